@@ -1,0 +1,1 @@
+"""Frames turned into text, HTML and charts."""

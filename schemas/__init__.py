@@ -1,0 +1,1 @@
+"""Tables, settings and errors. Imports nothing else of ours."""

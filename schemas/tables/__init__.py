@@ -1,0 +1,1 @@
+"""Each table, declared once: validation, DDL, Parquet metadata and docs derive from it."""

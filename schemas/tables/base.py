@@ -1,0 +1,39 @@
+"""What all table declarations share."""
+
+from functools import cache
+from typing import Any, ClassVar
+
+import pandera.polars as pa
+import polars as pl
+
+_LARGEST = 1.7976931348623157e308
+
+
+def column(description: str, *, nullable: bool = False, **checks: Any) -> Any:
+    """A described column."""
+    return pa.Field(description=description, nullable=nullable, **checks)
+
+
+def number(description: str, *, nullable: bool = False, low: float = -_LARGEST) -> Any:
+    """A finite float of at least `low`. A one-sided check would let NaN and infinity through."""
+    return column(
+        description, nullable=nullable, in_range={"min_value": low, "max_value": _LARGEST}
+    )
+
+
+class Table(pa.DataFrameModel):
+    """A table. Its docstring and column descriptions are the data dictionary's text."""
+
+    __table__: ClassVar[str]
+    __key__: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    @cache
+    def polars_schema(cls) -> pl.Schema:
+        """Column names and types, in order."""
+        return pl.Schema({name: spec.dtype.type for name, spec in cls.to_schema().columns.items()})
+
+    @classmethod
+    def no_rows(cls) -> pl.DataFrame:
+        """The table, empty."""
+        return pl.DataFrame(schema=cls.polars_schema())

@@ -1,0 +1,1 @@
+"""Files, URLs, Yahoo and databases, each read into one raw price frame."""

@@ -1,0 +1,1 @@
+"""Pure computation, with no file and no clock: screening, models, forecasts, backtests."""

@@ -1,0 +1,1 @@
+"""All storage and SQL: the DuckDB price store, Parquet snapshots and the lock."""
