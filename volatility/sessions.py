@@ -1,0 +1,94 @@
+"""Trading sessions: by an exchange's calendar where one is set, else by the symbol's own week."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from difflib import get_close_matches
+from functools import cache
+from threading import Lock
+
+import numpy as np
+
+from schemas.errors import VolmillError
+from volatility.arrays import Days, Ints
+
+WEEKDAYS = 0b0011111  # a week mask: bit 0 is Monday
+EVERY_DAY = 0b1111111
+
+_BUILDING = Lock()  # exchange_calendars and its holiday rules keep caches of their own
+_EPOCH = date(1970, 1, 1)
+_YEAR = 366
+
+
+def check_calendar(code: str) -> None:
+    """Refuse a code that exchange_calendars does not know."""
+    import exchange_calendars
+
+    codes = exchange_calendars.get_calendar_names()
+    if code not in codes:
+        nearest = get_close_matches(code.upper(), codes, n=1, cutoff=0)[0]
+        raise VolmillError(
+            f'calendar = "{code}" is not an exchange calendar. Did you mean "{nearest}"? '
+            "Use the exchange's ISO 10383 code, such as XNYS, XLON or XETR."
+        )
+
+
+def missed_sessions(
+    last_days: Days, tonight: date, week_masks: Ints, calendars: Sequence[str | None]
+) -> Ints:
+    """The sessions after each last day, up to and including tonight."""
+    today = (tonight - _EPOCH).days
+    missed = np.zeros(len(last_days), np.int64)
+    for which, sessions in _schedules(last_days, today, week_masks, calendars):
+        after = last_days[which].astype("datetime64[D]") + 1
+        missed[which] = np.busday_count(after, np.datetime64(today + 1, "D"), busdaycal=sessions)
+    return np.maximum(missed, 0)
+
+
+def next_sessions(days: Days, week_masks: Ints, calendars: Sequence[str | None]) -> Days:
+    """The first session after each day."""
+    following = np.zeros(len(days), np.int32)
+    horizon = int(days.max(initial=0)) + _YEAR
+    for which, sessions in _schedules(days, horizon, week_masks, calendars):
+        after = days[which].astype("datetime64[D]") + 1
+        following[which] = np.busday_offset(after, 0, "forward", busdaycal=sessions).view(np.int64)
+    return following
+
+
+def _schedules(
+    days: Days, last: int, week_masks: Ints, calendars: Sequence[str | None]
+) -> Iterator[tuple[Ints, np.busdaycalendar]]:
+    """Each group of positions that shares a week and an exchange, with its sessions."""
+    codes = np.array([code or "" for code in calendars], dtype=str)
+    for code in np.unique(codes):
+        for mask in np.unique(week_masks[codes == code]):
+            which = np.flatnonzero((codes == code) & (week_masks == mask))
+            span = np.arange(days[which].min(), last + 1).astype("datetime64[D]")
+            week = [bool((mask or WEEKDAYS) >> weekday & 1) for weekday in range(7)]
+            is_open = np.is_busday(span, week)
+            if not (code and len(span)):
+                yield which, np.busdaycalendar(week)
+                continue
+            decades = span[[0, -1]].astype("datetime64[Y]").astype(int) // 10
+            for decade in range(decades[0], decades[1] + 1):
+                first, stop, sessions = _decade(str(code), 1970 + 10 * decade)
+                covered = (span >= first) & (span < stop)
+                is_open[covered] = np.isin(span[covered], sessions)
+            yield which, np.busdaycalendar([True] * 7, span[~is_open])
+
+
+@cache
+def _decade(code: str, year: int) -> tuple[np.datetime64, np.datetime64, np.ndarray]:
+    """The part of a decade whose holidays the calendar records, and the sessions in it."""
+    with _BUILDING:
+        from exchange_calendars.calendar_utils import global_calendar_dispatcher as known
+
+        check_calendar(code)
+        exchange = known._calendar_factories[known.resolve_alias(code)]
+        first, last = np.datetime64(f"{year:04}-01-01"), np.datetime64(f"{year + 9:04}-12-31")
+        # pandas' timestamps end in 1677 and 2262.
+        first = max(first, np.datetime64(exchange.bound_min() or "1700-01-01", "D"))
+        last = min(last, np.datetime64(exchange.bound_max() or "2199-12-31", "D"))
+        if first >= last:
+            return first, first, np.array([], "datetime64[D]")
+        sessions = exchange(start=str(first), end=str(last)).sessions
+        return first, last + 1, sessions.to_numpy().astype("datetime64[D]")
