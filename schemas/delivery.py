@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
+
+from schemas.errors import VolmillError
 
 RAW_PRICES = pl.Schema(
     {
@@ -37,3 +40,13 @@ class Delivery:
     chunks: Iterable[pl.DataFrame]
     # Symbols that only a file's name vouches for: many vendors name every file alike.
     guessed_symbols: frozenset[str] = frozenset()
+    # The files that the rows come from; none for a live source.
+    paths: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class UnreadableFile:
+    """A file that gave no rows, and why."""
+
+    path: Path
+    error: VolmillError
