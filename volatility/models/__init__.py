@@ -1,0 +1,25 @@
+"""The model family: estimation by either engine, filtering and forecasts.
+
+Everything works on many windows at once, and fit i goes with window i.
+"""
+
+from volatility.models.distributions import tail_quantiles
+from volatility.models.estimation import estimate, needs_compiling, runs_on_numba
+from volatility.models.ewma import EWMA, ewma_estimates
+from volatility.models.persistence import ignores_shocks, long_run
+from volatility.models.projection import project, residuals
+from volatility.models.regressor import with_regressor
+
+__all__ = [
+    "EWMA",
+    "estimate",
+    "ewma_estimates",
+    "ignores_shocks",
+    "long_run",
+    "needs_compiling",
+    "project",
+    "residuals",
+    "runs_on_numba",
+    "tail_quantiles",
+    "with_regressor",
+]

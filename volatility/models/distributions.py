@@ -1,0 +1,103 @@
+"""The standardised shocks' distributions: tails and expectations."""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from schemas.model import Model
+from volatility.arrays import Estimates, Floats
+from volatility.models.coefficients import Coefficients, positions
+
+if TYPE_CHECKING:
+    from arch.univariate import Distribution
+
+_LEVELS = np.array([0.05, 0.025, 0.01])
+_SHORTFALL = 1  # the level whose tail mean is wanted
+
+# The trapezoid rule in log |z| converges fast in spite of a kink at 0 and heavy tails.
+_SPACING = 0.125
+_SIZES = np.exp(np.arange(-16, 16, _SPACING))
+NODES = np.concatenate((-_SIZES[::-1], _SIZES))
+
+
+def arch_distribution(name: str) -> "Distribution":
+    """arch's class for one of our names."""
+    from arch.univariate import GeneralizedError, Normal, SkewStudent, StudentsT
+
+    return {"normal": Normal, "t": StudentsT, "skewt": SkewStudent, "ged": GeneralizedError}[name]()
+
+
+def shape_of(fit: Coefficients) -> tuple[float, ...]:
+    """One fit's shape and skew, as far as it has them."""
+    return tuple(fit.values[positions(fit.terms, "shape", "skew")])
+
+
+@lru_cache(maxsize=64)
+def node_weights(name: str, shape: tuple[float, ...]) -> Floats:
+    """Probabilities such that E f(z) = weights @ f(NODES)."""
+    with np.errstate(over="ignore"):
+        log_density = arch_distribution(name).loglikelihood(
+            np.array(shape), NODES, np.ones_like(NODES), individual=True
+        )
+    weights: Floats = np.exp(log_density) * np.abs(NODES)
+    weights /= weights.sum()
+    return weights
+
+
+@lru_cache(maxsize=64)
+def strata(name: str, shape: tuple[float, ...], count: int) -> Floats:
+    """The medians of `count` equally likely slices of the distribution."""
+    levels = (np.arange(count) + 0.5) / count
+    return np.asarray(arch_distribution(name).ppf(levels, np.array(shape)))
+
+
+def downside_share(name: str, shape: tuple[float, ...]) -> float:
+    """The part of the variance that comes from negative shocks."""
+    if name != "skewt":
+        return 0.5
+    return _skewed_downside_share(shape)
+
+
+@lru_cache(maxsize=64)
+def _skewed_downside_share(shape: tuple[float, ...]) -> float:
+    return float(arch_distribution("skewt").partial_moment(2, 0.0, np.array(shape)))
+
+
+def tail_quantiles(model: Model, estimates: Estimates) -> Floats:
+    """Window x 4: the 5%, 2.5% and 1% quantiles, and the mean below the 2.5% quantile."""
+    if model.distribution == "normal":
+        quantiles = special.ndtri(_LEVELS)
+        density = np.exp(-(quantiles[_SHORTFALL] ** 2) / 2) / np.sqrt(2 * np.pi)
+        tails = np.append(quantiles, -density / _LEVELS[_SHORTFALL])
+        return np.tile(tails, (len(estimates.values), 1))
+    # Between refits many windows share a fit.
+    shapes, which = np.unique(
+        estimates.values[:, positions(estimates.terms, "shape", "skew")],
+        axis=0,
+        return_inverse=True,
+    )
+    known = np.isfinite(shapes).all(axis=1)
+    table = np.full((len(shapes), len(_LEVELS) + 1), np.nan)
+    if model.distribution == "t":
+        table[known] = _student_tails(shapes[known])
+    else:
+        for row in np.flatnonzero(known):
+            table[row] = _arch_tails(model.distribution, shapes[row])
+    return table[which]
+
+
+def _student_tails(nu: Floats) -> Floats:
+    quantiles = special.stdtrit(nu, _LEVELS)
+    edge = quantiles[:, [_SHORTFALL]]
+    density = (1 + edge**2 / nu) ** (-(nu + 1) / 2) / (np.sqrt(nu) * special.beta(0.5, nu / 2))
+    shortfall = -density * (nu + edge**2) / ((nu - 1) * _LEVELS[_SHORTFALL])
+    return np.asarray(np.hstack((quantiles, shortfall)) * np.sqrt((nu - 2) / nu))
+
+
+def _arch_tails(name: str, shape: Floats) -> Floats:
+    distribution = arch_distribution(name)
+    quantiles = np.asarray(distribution.ppf(_LEVELS, shape))
+    below = distribution.partial_moment(1, float(quantiles[_SHORTFALL]), shape)
+    return np.append(quantiles, below / _LEVELS[_SHORTFALL])

@@ -1,0 +1,78 @@
+"""One pool of processes for every thread's arch fits, since arch holds the GIL."""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from concurrent.futures import Executor
+from functools import partial
+from pathlib import Path
+
+from schemas.model import Model
+from volatility.arrays import Estimates
+from volatility.models.mean import Regression
+
+_HANDFUL = 8  # fits that take less time than starting the workers
+_IDLE_SECONDS = 60
+_ONE_THREAD = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+# A worker inherits a search path on which a user's own schemas/ may come before ours. This is
+# text because a function of ours could not be unpickled until it had run.
+_START_WORKER = f"""
+import sys
+sys.path.insert(0, {str(Path(__file__).parents[2])!r})
+from {__name__} import follow
+follow(parent)
+"""
+_starting = threading.Lock()
+_fitting = threading.Lock()  # arch changes the process's warning filters as it fits
+
+
+def fit_all(model: Model, regressions: list[Regression]) -> list[Estimates]:
+    """arch's fit of each regression. Where it runs makes no difference to it."""
+    fit = partial(_fit, model)
+    if len(regressions) > _HANDFUL and (executor := _executor()):
+        return list(executor.map(fit, regressions))
+    return list(map(fit, regressions))
+
+
+def _fit(model: Model, regression: Regression) -> Estimates:
+    with _fitting:
+        from volatility.models.arch_fit import fit
+
+        return fit(model, regression)
+
+
+def _executor() -> Executor | None:
+    from joblib import cpu_count
+    from joblib.externals.loky import get_reusable_executor
+
+    # A daemonic process, such as a Dask worker, may not have children.
+    if multiprocessing.current_process().daemon or cpu_count() == 1:
+        return None
+    with _starting:
+        executor: Executor = get_reusable_executor(
+            max_workers=cpu_count(),
+            timeout=_IDLE_SECONDS,
+            initializer=exec,
+            initargs=(_START_WORKER, {"parent": os.getpid()}),
+            env=dict.fromkeys(_ONE_THREAD, "1") | {"PYTHONSAFEPATH": "1"},
+        )
+    return executor
+
+
+def follow(parent: int) -> None:
+    """Make this worker leave Ctrl-C to its parent, and end when the parent does."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

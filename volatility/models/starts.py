@@ -1,0 +1,60 @@
+"""Where the search for a maximum begins, in standard units."""
+
+import itertools
+
+import numpy as np
+
+from schemas.model import Model
+from volatility.arrays import Floats
+from volatility.models.coefficients import positions
+from volatility.models.mean import Regression
+from volatility.models.scaling import least_squares
+
+# Total alpha and beta: the usual case, short memory and very long memory each have their optima.
+_MEMORIES = ((0.08, 0.88), (0.25, 0.35), (0.015, 0.98))
+_SHAPES = {"normal": 0.0, "t": 6.0, "skewt": 6.0, "ged": 1.4}
+_CANCELLING_ROOTS = (0.9, -0.7)
+
+
+def starts(model: Model, regression: Regression) -> list[Floats]:
+    """Each start of the mean and of the variance, at least once."""
+    means, variances = _mean_starts(model, regression), _variance_starts(model)
+    pairs = zip(itertools.cycle(means), itertools.cycle(variances))
+    count = max(len(means), len(variances))
+    return [mean + variance for mean, variance in itertools.islice(pairs, count)]
+
+
+def _mean_starts(model: Model, regression: Regression) -> list[Floats]:
+    ar, ma = positions(model.terms, "ar"), positions(model.terms, "ma")
+    plain = np.zeros(len(model.terms))
+    plain[: len(regression.columns)] = least_squares(regression.columns, regression.target)
+    if not (model.ar and model.ma):
+        return [plain]
+    # The mean's own limits apply from here, and a price level's root may be just past them.
+    largest = np.abs(np.roots(np.append(1.0, -plain[ar]))).max()
+    if largest > 0.999:
+        plain[ar] *= (0.999 / largest) ** np.arange(1, model.ar + 1)
+    # Returns are close to white noise, which any equal pair of AR and MA roots also describes.
+    means = [plain]
+    for root in _CANCELLING_ROOTS:
+        means.append(plain.copy())
+        means[-1][ar] = 0.0
+        means[-1][[ar[0], ma[0]]] = root, -root
+    return means
+
+
+def _variance_starts(model: Model) -> list[Floats]:
+    vectors = []
+    for alpha, beta in ((0.0, 0.0),) if model.variance == "constant" else _MEMORIES:
+        if model.garch_lags == 0:
+            alpha, beta = 3 * alpha, 0.0
+        totals = {"omega": 1 - alpha - beta, "alpha": alpha, "beta": beta}
+        if model.variance == "egarch":
+            totals = {"alpha": 2 * alpha, "beta": alpha + beta if beta else 0.0}
+        totals |= {"delta": 1.5, "shape": _SHAPES[model.distribution]}
+        vector = np.zeros(len(model.terms))
+        for stem, total in totals.items():
+            places = positions(model.terms, stem)
+            vector[places] = total / max(len(places), 1)
+        vectors.append(vector)
+    return vectors
