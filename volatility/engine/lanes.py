@@ -1,0 +1,223 @@
+"""A 512-bit vector type for numba: 8 doubles or 16 singles, with ordinary arithmetic.
+
+Left to itself LLVM keeps a recursion's state in memory and often picks narrower vectors. This type
+states the vectors outright; on a processor with narrower ones LLVM splits each operation.
+
+Every primitive takes numba's types and returns its result's type and the code to emit.
+"""
+
+import operator
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+Lanes = Any  # a value of LanesType; it exists only in compiled code
+Bundle = Any  # a tuple of Lanes
+Emission = tuple[Any, Callable[..., Any]]
+
+VECTOR_BYTES = 64
+FUSED = ("contract",)  # allows fused multiply-add, and no other liberty
+_INDEX = ir.IntType(32)
+
+
+class LanesType(types.Type):
+    """numba's name for a vector of `count` floats."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.count = 8 * VECTOR_BYTES // dtype.bitwidth
+        self.fraction_bits = 52 if dtype.bitwidth == 64 else 23
+        self.bias = 1023 if dtype.bitwidth == 64 else 127
+        element = ir.DoubleType() if dtype.bitwidth == 64 else ir.FloatType()
+        self.vector = ir.VectorType(element, self.count)
+        self.bits = ir.VectorType(ir.IntType(dtype.bitwidth), self.count)
+        super().__init__(name=f"Lanes({dtype})")
+
+
+register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
+
+
+def primitive(define: Callable[..., Emission]) -> Callable[..., Any]:
+    """Make `define` callable from compiled code. Its first parameter is numba's typing context."""
+
+    @wraps(define)
+    def typed(typing: Any, *kinds: Any) -> Emission:
+        result, emit = define(typing, *kinds)
+        return result(*kinds), lambda context, builder, _, values: emit(context, builder, *values)
+
+    return cast(Callable[..., Any], intrinsic(prefer_literal=True)(typed))
+
+
+def emit_pick(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, len(order))(order))
+
+
+def emit_spread(context: Any, builder: Any, value: Any, kind: Any, lanes: LanesType) -> Any:
+    """A number in every lane; a vector as it is."""
+    if kind == lanes:
+        return value
+    number = context.cast(builder, value, kind, lanes.dtype)
+    first = builder.insert_element(lanes.vector(ir.Undefined), number, _INDEX(0))
+    return emit_pick(builder, first, first, [0] * lanes.count)
+
+
+def _arithmetic_type(_: Any) -> Callable[[Any, Any], Any]:
+    return lambda left, right: next((k for k in (left, right) if isinstance(k, LanesType)), None)
+
+
+def _arithmetic(name: str, context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    left, right = (
+        emit_spread(context, builder, value, kind, signature.return_type)
+        for value, kind in zip(values, signature.args, strict=True)
+    )
+    return getattr(builder, name)(left, right, flags=FUSED)
+
+
+for _operator, _name in (
+    (operator.add, "fadd"),
+    (operator.iadd, "fadd"),
+    (operator.sub, "fsub"),
+    (operator.mul, "fmul"),
+    (operator.truediv, "fdiv"),
+):
+    type_callable(_operator)(_arithmetic_type)
+    for _pair in ((LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)):
+        lower_builtin(_operator, *_pair)(partial(_arithmetic, _name))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    first = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+    return builder.bitcast(first, LanesType(kind.dtype).vector.as_pointer())
+
+
+@primitive
+def width(_: Any, array: Any) -> Emission:
+    """How many of the array's elements make a vector."""
+    count = LanesType(array.dtype).count
+    return types.intp, lambda context, *_: context.get_constant(types.intp, count)
+
+
+@primitive
+def spread(_: Any, array: Any, number: Any) -> Emission:
+    """The number in every lane, at the array's precision."""
+    lanes = LanesType(array.dtype)
+    return lanes, lambda context, builder, _, value: emit_spread(
+        context, builder, value, number, lanes
+    )
+
+
+@primitive
+def positions(_: Any, array: Any) -> Emission:
+    """0, 1, 2, ... at the array's precision."""
+    lanes = LanesType(array.dtype)
+    return lanes, lambda *_: lanes.vector([float(lane) for lane in range(lanes.count)])
+
+
+@primitive
+def load(_: Any, array: Any, offset: Any) -> Emission:
+    """The vector that starts at array[offset]."""
+
+    def emit(context: Any, builder: Any, values: Any, at: Any) -> Any:
+        return builder.load(_address(context, builder, array, values, at), align=1)
+
+    return LanesType(array.dtype), emit
+
+
+@primitive
+def store(_: Any, array: Any, offset: Any, lanes: Any) -> Emission:
+    """Write a vector from array[offset] on."""
+
+    def emit(context: Any, builder: Any, values: Any, at: Any, vector: Any) -> Any:
+        builder.store(vector, _address(context, builder, array, values, at), align=1)
+        return context.get_dummy_value()
+
+    return types.none, emit
+
+
+@primitive
+def lane(_: Any, lanes: Any, index: Any) -> Emission:
+    """One lane's number."""
+    return lanes.dtype, lambda _, builder, vector, at: builder.extract_element(vector, at)
+
+
+@primitive
+def if_positive(_: Any, test: Any, then: Any, otherwise: Any) -> Emission:
+    """Lane by lane, `then` where test > 0 and `otherwise` elsewhere."""
+
+    def emit(context: Any, builder: Any, vector: Any, yes: Any, no: Any) -> Any:
+        return builder.select(
+            builder.fcmp_ordered(">", vector, test.vector(None)),
+            emit_spread(context, builder, yes, then, test),
+            emit_spread(context, builder, no, otherwise, test),
+        )
+
+    return test, emit
+
+
+@primitive
+def shift(_: Any, lanes: Any, by: Any, fill: Any) -> Emission:
+    """Move each value up by a constant number of lanes; `fill` enters at the bottom."""
+
+    def emit(context: Any, builder: Any, vector: Any, _: Any, entering: Any) -> Any:
+        order = [lanes.count + index - by.literal_value for index in range(lanes.count)]
+        return emit_pick(
+            builder, emit_spread(context, builder, entering, fill, lanes), vector, order
+        )
+
+    return lanes, emit
+
+
+@primitive
+def square_root(_: Any, lanes: Any) -> Emission:
+    """Lane by lane."""
+
+    def emit(_: Any, builder: Any, vector: Any) -> Any:
+        name = f"llvm.sqrt.v{lanes.count}f{lanes.dtype.bitwidth}"
+        kind = ir.FunctionType(lanes.vector, [lanes.vector])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [vector])
+
+    return lanes, emit
+
+
+@primitive
+def split(_: Any, lanes: Any) -> Emission:
+    """Positive numbers as (fraction, exponent): fraction * 2**exponent, with 1 <= fraction < 2."""
+    result = types.UniTuple(lanes, 2)
+    digits = lanes.fraction_bits
+
+    def emit(context: Any, builder: Any, vector: Any) -> Any:
+        def as_fraction_of(power: int, bits: Any) -> Any:
+            exponent = lanes.bits([(lanes.bias + power) << digits] * lanes.count)
+            return builder.bitcast(builder.or_(bits, exponent), lanes.vector)
+
+        bits = builder.bitcast(vector, lanes.bits)
+        low = builder.and_(bits, lanes.bits([(1 << digits) - 1] * lanes.count))
+        high = builder.lshr(bits, lanes.bits([digits] * lanes.count))
+        # Before AVX-512 no instruction turns 64-bit integers into floats, so go through the bits.
+        offset = lanes.vector([2.0**digits + lanes.bias] * lanes.count)
+        exponent = builder.fsub(as_fraction_of(digits, high), offset)
+        return context.make_tuple(builder, result, [as_fraction_of(0, low), exponent])
+
+    return result, emit
+
+
+def emit_total(context: Any, builder: Any, vector: Any, lanes: LanesType) -> Any:
+    count = lanes.count
+    while count := count // 2:
+        halves = (list(range(count)), list(range(count, 2 * count)))
+        vector = builder.fadd(*(emit_pick(builder, vector, vector, half) for half in halves))
+    number = builder.extract_element(vector, _INDEX(0))
+    return context.cast(builder, number, lanes.dtype, types.float64)
+
+
+@primitive
+def total(_: Any, lanes: Any) -> Emission:
+    """The sum of the lanes."""
+    return types.float64, lambda context, builder, vector: emit_total(
+        context, builder, vector, lanes
+    )

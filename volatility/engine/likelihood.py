@@ -1,0 +1,143 @@
+"""The deviance, -2 log-likelihood, with its exact gradient and Hessian in one pass.
+
+With z = u^2 / h, a return adds log h + z under the normal, and under the Student-t
+log h + (shape + 1) log(1 + z / (shape - 2)), besides constants.
+"""
+
+import math
+
+from volatility.arrays import Floats
+from volatility.engine.bundles import add_outer, add_scaled, repeat, store_triangle
+from volatility.engine.compilation import Switch, inlined, inner
+from volatility.engine.lanes import Lanes, if_positive, lane, load, split, total, width
+from volatility.engine.parameters import BETA, FALL, MU, OMEGA, RISE, SIZE, TAIL
+from volatility.engine.recursion import (
+    Stretches,
+    advance,
+    coefficients,
+    opening_state,
+    returns_ahead,
+    steps_in,
+)
+from volatility.engine.student import student_constant
+
+_LOG_TWO = math.log(2)
+_LOG_TWO_PI = math.log(2 * math.pi)
+
+
+@inlined
+def _log_of_product(data: Stretches, fractions: Lanes, exponents: Lanes) -> float:
+    """A sum of logarithms is kept as a running product, so that a pass takes only this one."""
+    product = 1.0
+    for index in range(width(data)):
+        product *= lane(fractions, index)
+    return math.log(product) + _LOG_TWO * float(total(exponents))
+
+
+@inner
+def deviance(
+    data: Stretches,
+    count: int,
+    point: Floats,
+    gradient: Floats,
+    hessian: Floats,
+    asymmetric: Switch,
+    student: Switch,
+) -> float:
+    """The deviance at `point`. Fills the gradient and the Hessian for the variant's coordinates."""
+    model = coefficients(data, point)
+    mu, zero, one = model[0], model[5], model[6]
+    shape = 1 / point[TAIL]
+    excess = shape - 2
+    state = opening_state(data, count, point, asymmetric)
+    ahead = returns_ahead(data, count)
+
+    slopes = with_mu = with_shape = repeat(zero, 5)
+    bends, outer = repeat(zero, 8), repeat(zero, 15)
+    squares = by_mu = by_mu_mu = by_mu_shape = tails = tail_squares = zero
+    variances = kernels = one
+    variance_exponents = kernel_exponents = zero
+    for step in range(steps_in(data, count)):
+        shock = load(data, step * width(data)) - mu
+        variances, exponent = split(if_positive(ahead, variances * state[0], variances))
+        variance_exponents += exponent
+        precision = if_positive(ahead, 1.0 / state[0], zero)  # so that padding adds nothing
+        pull = shock * precision
+        z = shock * pull
+        if student is None:
+            squares += z
+            by_mu += pull
+            by_mu_mu += precision
+            by_h = precision - pull * pull
+            by_h_h = precision * (pull * pull - by_h)
+            by_h_mu = pull * precision
+        else:
+            kernels, exponent = split(kernels + kernels * (z * (1 / excess)))
+            kernel_exponents += exponent
+            inverse = 1.0 / (excess + z)
+            tail = z * inverse
+            tails += tail
+            tail_squares += tail * tail
+            weight = (shape + 1) * inverse
+            damped = weight - weight * tail
+            by_mu += weight * pull
+            by_mu_mu += precision * (damped - weight * tail)
+            by_h = precision - weight * (pull * pull)
+            by_h_h = precision * (damped * (pull * pull) - by_h)
+            by_h_mu = damped * pull * precision
+            weight_slope = (3.0 * inverse - tail) * inverse * pull
+            by_mu_shape += weight_slope
+            with_shape = add_scaled(with_shape, weight_slope * pull, state[1:6])
+        slopes = add_scaled(slopes, by_h, state[1:6])
+        bends = add_scaled(bends, by_h, state[6:])
+        with_mu = add_scaled(with_mu, by_h_mu, state[1:6])
+        outer = add_outer(outer, by_h_h, state[1:6], state[1:6])
+        state = advance(state, shock, model, asymmetric)
+        ahead = ahead - 1.0
+
+    store_triangle(hessian, outer, 4 if asymmetric is None else 5)
+    gradient[MU] = total(slopes[MU] - 2.0 * by_mu)
+    gradient[OMEGA] = total(slopes[OMEGA])
+    gradient[BETA] = total(slopes[BETA])
+    gradient[RISE] = total(slopes[RISE])
+    hessian[MU, MU] += total(bends[0] + 4.0 * with_mu[MU] + 2.0 * by_mu_mu)
+    hessian[OMEGA, MU] += total(2.0 * with_mu[OMEGA])
+    hessian[BETA, MU] += total(bends[1] + 2.0 * with_mu[BETA])
+    hessian[BETA, OMEGA] += total(bends[2])
+    hessian[BETA, BETA] += total(bends[3])
+    hessian[RISE, MU] += total(bends[4] + 2.0 * with_mu[RISE])
+    hessian[RISE, BETA] += total(bends[5])
+    if asymmetric is not None:
+        gradient[FALL] = total(slopes[FALL])
+        hessian[FALL, MU] += total(bends[6] + 2.0 * with_mu[FALL])
+        hessian[FALL, BETA] += total(bends[7])
+
+    value = _log_of_product(data, variances, variance_exponents)
+    if student is None:
+        value += total(squares) + count * _LOG_TWO_PI
+    else:
+        constant, slope, bend = student_constant(shape)
+        logs = _log_of_product(data, kernels, kernel_exponents)
+        value += count * constant + (shape + 1) * logs
+        first, second = total(tails) / excess, total(tail_squares) / excess
+        slope = count * slope + logs - (shape + 1) * first
+        bend = count * bend - 2 * first + (shape + 1) * (2 * first - second) / excess
+        chain = -shape * shape  # the shape's derivative by TAIL
+        gradient[TAIL] = chain * slope
+        hessian[TAIL, TAIL] = chain * (chain * bend - 2 * shape * slope)
+        hessian[TAIL, MU] = chain * total(with_shape[MU] + 2.0 * by_mu_shape)
+        hessian[TAIL, OMEGA] = chain * total(with_shape[OMEGA])
+        hessian[TAIL, BETA] = chain * total(with_shape[BETA])
+        hessian[TAIL, RISE] = chain * total(with_shape[RISE])
+        if asymmetric is not None:
+            hessian[TAIL, FALL] = chain * total(with_shape[FALL])
+    mirror(hessian)
+    return value
+
+
+@inlined
+def mirror(matrix: Floats) -> None:
+    """Complete a symmetric matrix from its lower triangle."""
+    for i in range(SIZE):
+        for j in range(i):
+            matrix[j, i] = matrix[i, j]

@@ -1,0 +1,109 @@
+"""The variance recursion and its derivatives, with one stretch of the window in each lane.
+
+A window is cut into as many equal stretches as there are lanes, and stored so that one vector
+holds the same step of every stretch. The recursion is linear in its state, so the state at which
+each stretch opens can be found exactly: run all stretches from zero, then pass each one's end to
+the next, decayed by the stretch's length. One window thus fills the vectors by itself, stays in
+the first-level cache, and shares no arithmetic with any other window.
+
+The state is a bundle of h and those of its derivatives that are not always zero:
+    0       h
+    1 to 5  by mu, omega, beta, rise, fall
+    6 to 13 by mu mu, beta mu, beta omega, beta beta, rise mu, rise beta, fall mu, fall beta
+"""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from volatility.arrays import Floats
+from volatility.engine.bundles import add_scaled, repeat, shift_each
+from volatility.engine.compilation import Switch, inlined
+from volatility.engine.lanes import Bundle, Lanes, if_positive, load, positions, spread, width
+from volatility.engine.parameters import BETA, FALL, MU, OMEGA, RISE
+
+Stretches = NDArray[Any]  # single or double precision; step s of lane l is at s * width + l
+
+
+@inlined
+def steps_in(data: Stretches, count: int) -> int:
+    """The length of a stretch. The last lanes are padded at their end."""
+    return int((count + width(data) - 1) // width(data))
+
+
+@inlined
+def returns_ahead(data: Stretches, count: int) -> Lanes:
+    """How many returns lie at or after each lane's first; counted down, it masks the padding."""
+    return count - positions(data) * steps_in(data, count)
+
+
+@inlined
+def coefficients(data: Stretches, point: Floats) -> Bundle:
+    """mu, omega, beta, rise and fall, then the constants 0 and 1, as vectors."""
+    return (
+        spread(data, point[MU]),
+        spread(data, point[OMEGA]),
+        spread(data, point[BETA]),
+        spread(data, point[RISE]),
+        spread(data, point[FALL]),
+        spread(data, 0.0),
+        spread(data, 1.0),
+    )
+
+
+@inlined
+def advance(state: Bundle, shock: Lanes, model: Bundle, asymmetric: Switch) -> Bundle:
+    """The state one return later."""
+    _, omega, beta, rise, fall, zero, one = model
+    weight, up, down = rise, shock, zero
+    if asymmetric is not None:
+        weight = if_positive(shock, rise, fall)
+        up = if_positive(shock, shock, zero)
+        down = shock - up
+    news = (omega + weight * (shock * shock),)
+    slopes = (-2.0 * weight * shock, one, state[0], up * up, down * down)
+    bends = (2.0 * weight, state[1], state[2], state[3] + state[3])
+    shock_bends = (-2.0 * up, state[4], -2.0 * down, state[5])
+    return add_scaled(news + slopes + bends + shock_bends, beta, state)
+
+
+@inlined
+def _first_state(model: Bundle, asymmetric: Switch) -> Bundle:
+    """The state at the first return. The presample of standardised returns is 1 + mu^2."""
+    mu, omega, beta, rise, fall, zero, one = model
+    up, down = one, zero
+    if asymmetric is not None:
+        up = down = 0.5 * one
+    persistence = beta + up * rise + down * fall
+    level, slope = 1.0 + mu * mu, 2.0 * mu
+    slopes = (persistence * slope, one, level, up * level, down * level)
+    bends = (2.0 * persistence, slope, zero, zero, up * slope, zero, down * slope, zero)
+    return (omega + persistence * level, *slopes, *bends)
+
+
+@inlined
+def opening_state(data: Stretches, count: int, point: Floats, asymmetric: Switch) -> Bundle:
+    """The state at each lane's first return."""
+    model = coefficients(data, point)
+    zero = model[5]
+    steps = steps_in(data, count)
+    ends = repeat(zero, 14)
+    for step in range(steps):
+        ends = advance(ends, load(data, step * width(data)) - model[0], model, asymmetric)
+
+    # beta^steps and its two derivatives; cut off before it becomes a slow subnormal number.
+    beta = point[BETA]
+    power = beta ** float(steps - 2)
+    power = power if power > 1e-25 else 0.0
+    decay, slope, bend = power * beta * beta, steps * power * beta, steps * (steps - 1) * power
+
+    state = first = _first_state(model, asymmetric)
+    for _ in range(width(data) - 1):
+        twice = 2.0 * slope * state[3] + bend * state[0]
+        by_beta = (
+            *(ends[0], ends[1], ends[2], ends[3] + slope * state[0], ends[4], ends[5], ends[6]),
+            *(ends[7] + slope * state[1], ends[8] + slope * state[2], ends[9] + twice),
+            *(ends[10], ends[11] + slope * state[4], ends[12], ends[13] + slope * state[5]),
+        )
+        state = shift_each(add_scaled(by_beta, decay, state), first)
+    return state
