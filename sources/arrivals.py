@@ -1,0 +1,94 @@
+"""What a source has that the store has not: new or changed files, and live replies."""
+
+import hashlib
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+from schemas.delivery import Delivery, UnreadableFile
+from schemas.document import Document
+from schemas.errors import VolmillError
+from schemas.file_format import FileFormat
+from schemas.source import Source
+from sources.files import read_files
+
+# A file written this recently may be written again within the same tick of the file system's clock.
+SETTLING_NS = 2 * 10**9
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A delivery, and the documents that it comes from."""
+
+    delivery: Delivery
+    documents: Sequence[Document]
+    misread: frozenset[str] = frozenset()  # as they were, but last read under other settings
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A source's files, by what has to be done with them."""
+
+    changed: dict[Path, Document]
+    misread: frozenset[str]
+    touched: list[Document]  # unchanged, but with new times
+    unchanged: int
+    errors: list[VolmillError]
+
+
+def survey_files(
+    paths: Sequence[Path], source: Source, base: Path, known: Mapping[str, Document], today: date
+) -> Survey:
+    """Compare files with what is `known` of them, looking inside only where their times differ."""
+    layout = source.model_dump_json(include=set(FileFormat.model_fields), exclude_defaults=True)
+    options = source.model_dump_json(include={"calendar", "allow_non_positive"})
+    changed, misread, touched, errors = {}, set(), [], []
+    for path in paths:
+        name = str(path.relative_to(base) if path.is_relative_to(base) else path)
+        before = known.get(name)
+        try:
+            now = replace(_examine(path, name, before), layout=layout, options=options)
+        except OSError as error:
+            errors.append(VolmillError(f"{name} cannot be read: {error.strerror}."))
+            continue
+        if before is None or before.digest != now.digest:
+            changed[path] = now
+        elif before.layout != layout:
+            changed[path] = now
+            misread.add(name)
+        elif before.options != options or (before.reread_on or date.max) <= today:
+            changed[path] = now
+        elif before.stamp != now.stamp:
+            touched.append(replace(now, reread_on=before.reread_on))
+    return Survey(
+        changed, frozenset(misread), touched, len(paths) - len(changed) - len(errors), errors
+    )
+
+
+def file_arrivals(survey: Survey, source: Source, base: Path) -> Iterator[Arrival | VolmillError]:
+    """Read the changed files, oldest first."""
+    yield from survey.errors
+    paths = sorted(survey.changed, key=lambda path: (survey.changed[path].modified, path))
+    for read in read_files(paths, source, base):
+        if isinstance(read, UnreadableFile):
+            yield read.error
+        else:
+            documents = [survey.changed[path] for path in read.paths]
+            names = (document.name for document in documents)
+            yield Arrival(read, documents, survey.misread.intersection(names))
+
+
+def _examine(path: Path, name: str, before: Document | None) -> Document:
+    status = path.stat()
+    stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    if before and before.stamp == stamp:
+        return replace(before, reread_on=None)
+    if time.time_ns() - status.st_ctime_ns < SETTLING_NS:
+        stamp = ""
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    # Touching or copying an old download does not make it a newer word.
+    modified = before.modified if before and before.digest == digest else status.st_mtime_ns
+    return Document(name, modified, stamp=stamp, digest=digest)

@@ -1,0 +1,134 @@
+"""The first step of a run: bring the sources' prices into the store."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from schemas.acceptance import split_unsound
+from schemas.errors import VolmillError
+from schemas.project import Project
+from schemas.source import Source
+from schemas.tables.prices import validate_prices
+from sources.arrivals import Arrival, file_arrivals, survey_files
+from sources.files import find_files
+from warehouse.prices import Added, Intake, PriceStore
+
+
+@dataclass(frozen=True)
+class Ingested:
+    """What came in, and what could not."""
+
+    files_read: int
+    files_unchanged: int
+    prices_added: int
+    prices_revised: int
+    symbols_rebased: int
+    rows_rejected: int  # for the first time
+    errors: list[VolmillError]
+
+
+@task(cache_policy=NO_CACHE)
+def ingest(
+    project: Project,
+    store: PriceStore,
+    paths: Sequence[str],
+    as_of: date,
+    run_id: str,
+    progress: Callable[[str], None],
+) -> Ingested:
+    """Store what is new in the given paths, else in the configured sources.
+
+    A file or source that fails is reported in `errors`, and the rest go on.
+    """
+    run = _Ingestion(project, store, run_id, progress)
+    for source, files in run.find(paths):
+        run.take_files(source, files)
+    return Ingested(
+        run.files_read,
+        run.files_unchanged,
+        sum(added.prices_added for added in run.added),
+        sum(added.prices_revised for added in run.added),
+        len({symbol for added in run.added for symbol in added.rebased}),
+        sum(added.rows_rejected for added in run.added),
+        run.errors,
+    )
+
+
+class _Ingestion:
+    def __init__(
+        self, project: Project, store: PriceStore, run_id: str, progress: Callable[[str], None]
+    ) -> None:
+        self.project, self.store, self.run_id, self.progress = project, store, run_id, progress
+        self.today = project.today()
+        self.files_read = self.files_unchanged = 0
+        self.added: list[Added] = []
+        self.errors: list[VolmillError] = []
+
+    def find(self, paths: Sequence[str]) -> list[tuple[Source, list[Path]]]:
+        """Each file, under the first source that covers it."""
+        project = self.project
+        configured = [source for source in project.settings.sources if source.path]
+        source_of: dict[Path, Source] = {}
+        for pattern, source in [(path, None) for path in paths] or [
+            (str(source.path), source) for source in configured
+        ]:
+            try:
+                files = find_files(pattern, project.folder)
+            except VolmillError as error:
+                self.errors.append(error)
+                continue
+            plain = Source(path=pattern)
+            for file in files:
+                covering = source or (project.source_for(file) if configured else plain)
+                source_of.setdefault(file, covering if covering in configured else plain)
+        groups: dict[int, tuple[Source, list[Path]]] = {}
+        for file, source in source_of.items():
+            groups.setdefault(id(source), (source, []))[1].append(file)
+        return list(groups.values())
+
+    def take_files(self, source: Source, files: Sequence[Path]) -> None:
+        base = self.project.folder
+        survey = survey_files(files, source, base, self.store.documents(), self.today)
+        self.store.remember(survey.touched)
+        self.files_unchanged += survey.unchanged
+        if survey.changed:
+            self.progress(f"Reading {source.path} ({len(survey.changed):,} new or changed)")
+        for arrival in file_arrivals(survey, source, base):
+            if self.take(source, arrival) and isinstance(arrival, Arrival):
+                self.files_read += len(arrival.documents)
+
+    def take(self, source: Source, arrival: Arrival | VolmillError) -> bool:
+        """Store one delivery, or note why it could not be."""
+        if isinstance(arrival, VolmillError):
+            self.errors.append(arrival)
+            return False
+        intake = Intake(
+            self.checked(source, arrival),
+            arrival.documents,
+            self.run_id,
+            source.calendar,
+            arrival.delivery.guessed_symbols,
+            arrival.misread,
+        )
+        try:
+            self.added.append(self.store.add(intake))
+        except VolmillError as error:
+            self.errors.append(error)
+            return False
+        self.errors += self.added[-1].errors
+        return True
+
+    def checked(
+        self, source: Source, arrival: Arrival
+    ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        for raw in arrival.delivery.chunks:
+            accepted, rejected = split_unsound(
+                raw, today=self.today, allow_non_positive=source.allow_non_positive
+            )
+            validate_prices(accepted)
+            yield accepted, rejected

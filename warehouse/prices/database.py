@@ -1,0 +1,181 @@
+"""The store's tables, and the connection to them."""
+
+import errno
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from schemas.acceptance import EVIDENCE_COLUMNS, PRICE_COLUMNS
+from schemas.errors import VolmillError
+from schemas.tables.prices import PriceRevisions, PricesWithEvidence, RejectedPrices
+from warehouse.views import OFFLINE
+
+MEMORY_LIMIT = "400MB"
+VALUES = (*PRICE_COLUMNS, *EVIDENCE_COLUMNS)
+
+_SQL_TYPES = {
+    pl.String: "VARCHAR",
+    pl.Date: "DATE",
+    pl.Float64: "DOUBLE",
+    pl.Int32: "INTEGER",
+    pl.Int64: "BIGINT",
+    pl.Boolean: "BOOLEAN",
+}
+
+# No primary keys: their indexes make loading ten times slower. Merging keeps the keys unique.
+TABLES: dict[str, Mapping[str, Any]] = {
+    # A row is `loose` until it has been moved next to the other rows of its symbol.
+    "prices": {"symbol_id": pl.Int32, "origin_id": pl.Int32, "loose": pl.Boolean}
+    | {name: kind for name, kind in PricesWithEvidence.polars_schema().items() if name != "symbol"},
+    "rejected_prices": RejectedPrices.polars_schema(),
+    "price_revisions": PriceRevisions.polars_schema(),
+    "symbols": {
+        "symbol_id": pl.Int32,
+        "symbol": pl.String,
+        "first_date": pl.Date,
+        "last_date": pl.Date,
+        "n_prices": pl.Int64,
+        "calendar": pl.String,
+        "filled": pl.Int32,  # bit i is set where VALUES[i] holds anything
+        "ends_unadjusted": pl.Boolean,  # the newest adjusted close equals the close
+    },
+    "documents": {
+        "name": pl.String,
+        "modified": pl.Int64,
+        "live": pl.Boolean,
+        "stamp": pl.String,
+        "digest": pl.String,
+        "layout": pl.String,
+        "options": pl.String,
+        "reread_on": pl.Date,
+    },
+    "origins": {
+        "origin_id": pl.Int32,
+        "origin": pl.String,
+        "document": pl.String,
+        "modified": pl.Int64,
+        "run_id": pl.String,
+        "calendar": pl.String,
+        "earliest_date": pl.Date,  # of any reading
+        "first_date": pl.Date,  # of the newest reading
+        "last_date": pl.Date,
+    },
+    # Prices that lost to another origin's. Their own origin cannot bring them back by repetition.
+    "overruled": {
+        "symbol_id": pl.Int32,
+        "origin_id": pl.Int32,
+        "date": pl.Date,
+        "close": pl.Float64,
+    },
+    "changes": {"version": pl.Int64, "symbol": pl.String, "first_date": pl.Date},
+    # The version at which each published file last changed.
+    "partitions": {"table_name": pl.String, "part": pl.String, "version": pl.Int64},
+}
+
+
+class Database:
+    """A connection that speaks in polars frames."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.connection = connection
+
+    def query(self, sql: str, **values: Any) -> pl.DataFrame:
+        """A SELECT's rows. Frames among `values` are tables; the rest are `$name` parameters."""
+        with self._bound(values) as params:
+            return self.connection.sql(sql, params=params).pl()
+
+    def run(self, sql: str, **values: Any) -> None:
+        """Run a statement, with `values` as in `query`."""
+        with self._bound(values) as params:
+            self.connection.execute(sql, params)
+
+    def insert(self, table: str, rows: pl.DataFrame) -> None:
+        """Append rows; columns that they lack are NULL, and those that the table lacks are left."""
+        if rows.height:
+            known = rows.select(name for name in rows.columns if name in TABLES[table])
+            self.run(f"INSERT INTO {table} BY NAME FROM incoming", incoming=known)
+
+    def upsert(self, table: str, rows: pl.DataFrame, *key: str) -> None:
+        """Insert rows in place of those with the same key."""
+        if rows.height:
+            same = " AND ".join(f"{table}.{name} = keys.{name}" for name in key)
+            self.run(f"DELETE FROM {table} USING keys WHERE {same}", keys=rows.select(key))
+            self.insert(table, rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All of the block's changes, or none."""
+        self.run("BEGIN")
+        try:
+            yield
+        except BaseException:
+            with suppress(duckdb.Error):  # after an I/O error there is nothing left to roll back
+                self.connection.execute("ROLLBACK")
+            raise
+        self.run("COMMIT")
+
+    @contextmanager
+    def reader(self) -> Iterator["Database"]:
+        """A connection for this thread alone."""
+        with self.connection.cursor() as cursor:
+            yield Database(cursor)
+
+    @contextmanager
+    def _bound(self, values: dict[str, Any]) -> Iterator[dict[str, Any] | None]:
+        frames = {name: value for name, value in values.items() if isinstance(value, pl.DataFrame)}
+        with storage_errors():
+            for name, frame in frames.items():
+                self.connection.register(name, frame.to_arrow())
+            try:
+                yield {name: value for name, value in values.items() if name not in frames} or None
+            finally:
+                with suppress(duckdb.Error):  # must not hide why the statement failed
+                    for name in frames:
+                        self.connection.unregister(name)
+
+
+@contextmanager
+def storage_errors() -> Iterator[None]:
+    """Raise DuckDB's failures to write as what they are."""
+    try:
+        yield
+    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+        for code, words in _STORAGE_FAULTS.items():
+            if words in str(error):
+                raise OSError(code, str(error)) from error
+        raise
+
+
+_STORAGE_FAULTS = {
+    errno.ENOSPC: "No space left",
+    errno.EDQUOT: "quota exceeded",
+    errno.EFBIG: "File too large",
+    errno.EACCES: "Permission denied",
+    errno.EROFS: "Read-only file system",
+    errno.EIO: "Input/output error",
+}
+
+
+def open_database(path: Path) -> Database:
+    """Connect, and create the tables if the file is new."""
+    config = OFFLINE | {"memory_limit": MEMORY_LIMIT, "python_enable_replacements": False}
+    try:
+        with storage_errors():
+            database = Database(duckdb.connect(path, config=config))
+    except duckdb.IOException as error:
+        raise VolmillError(
+            f"{path} cannot be opened: {error}\nClose any program that has it open (queries belong "
+            "on `volmill sql`); if it is damaged, restore the data folder from a backup."
+        ) from None
+    database.run("SET enable_progress_bar = false")
+    with database.transaction():
+        for table, schema in TABLES.items():
+            columns = ", ".join(
+                f'"{name}" {_SQL_TYPES[kind.base_type()]}' for name, kind in schema.items()
+            )
+            database.run(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
+    return database

@@ -1,0 +1,100 @@
+"""A delivery's rows, held on disk so that they can be taken by symbol, whatever their order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+ROWS_IN_MEMORY = 1_500_000
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    """Rows sorted by symbol."""
+
+    rows: pl.DataFrame | Path
+    runs: pl.DataFrame  # symbol, n_rows, offset, first_date, last_date
+
+    def slice(self, offset: int, length: int) -> pl.DataFrame:
+        if isinstance(self.rows, pl.DataFrame):
+            return self.rows.slice(offset, length)
+        with pa.memory_map(str(self.rows)) as file:
+            return pl.DataFrame(pa.ipc.open_file(file).read_all().slice(offset, length))
+
+
+class Spool:
+    """Takes chunks in any order, and gives all rows of a range of symbols."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._chunks: list[_Chunk] = []
+        self._rows = 0
+
+    def add(self, rows: pl.DataFrame) -> None:
+        """Keep a chunk that has `symbol` and `date`."""
+        if rows.is_empty():
+            return
+        rows, runs = _by_symbol(rows)
+        self._rows += rows.height
+        if self._rows <= ROWS_IN_MEMORY:
+            self._chunks.append(_Chunk(rows, runs))
+            return
+        self._folder.mkdir(exist_ok=True)
+        path = self._folder / f"{len(self._chunks)}.arrow"
+        table = rows.to_arrow()
+        with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+            writer.write_table(table)
+        self._chunks.append(_Chunk(path, runs))
+
+    def symbols(self) -> pl.DataFrame:
+        """symbol, n_rows, first_date and last_date; sorted."""
+        schema = {"symbol": pl.String, "n_rows": pl.Int64, "first_date": pl.Date}
+        none = pl.DataFrame(schema=schema | {"last_date": pl.Date})
+        return (
+            pl.concat([none, *(chunk.runs.select(none.columns) for chunk in self._chunks)])
+            .group_by("symbol")
+            .agg(pl.sum("n_rows"), pl.min("first_date"), pl.max("last_date"))
+            .sort("symbol")
+        )
+
+    def take(self, symbols: pl.Series) -> pl.DataFrame:
+        """The rows of neighbouring sorted symbols; `member` is each row's index into them."""
+        return pl.concat(self._slices(symbols), how="diagonal", rechunk=True)
+
+    def _slices(self, symbols: pl.Series) -> Iterator[pl.DataFrame]:
+        for chunk in self._chunks:
+            names = chunk.runs["symbol"]
+            runs = chunk.runs[
+                names.search_sorted(symbols[0]) : names.search_sorted(symbols[-1], side="right")
+            ]
+            if runs.height:
+                members = symbols.search_sorted(runs["symbol"]).to_numpy().astype(np.int32)
+                member = np.repeat(members, runs["n_rows"].to_numpy())
+                yield chunk.slice(runs["offset"][0], len(member)).with_columns(member=member)
+
+
+def _by_symbol(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    symbols = rows["symbol"]
+    rows = rows.drop("symbol")
+    if symbols.is_sorted():
+        names, counts = symbols.rle().struct.unnest().select("value", "len")
+        n_rows = counts.to_numpy().astype(np.int64)
+    else:
+        names = symbols.unique().sort()
+        codes = symbols.cast(pl.Enum(names)).to_physical().to_numpy()
+        rows = rows.rechunk()[np.argsort(codes, kind="stable").astype(np.uint32)]
+        n_rows = np.bincount(codes).astype(np.int64)
+    offsets = np.cumsum(n_rows) - n_rows
+    days = rows["date"].to_physical().to_numpy()
+    return rows, pl.DataFrame(
+        {
+            "symbol": names,
+            "n_rows": n_rows,
+            "offset": offsets,
+            "first_date": pl.Series(np.minimum.reduceat(days, offsets)).cast(pl.Date),
+            "last_date": pl.Series(np.maximum.reduceat(days, offsets)).cast(pl.Date),
+        }
+    )
