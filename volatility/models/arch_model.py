@@ -111,8 +111,9 @@ class JointModel(ARCHModel):
         shocks = self.resids(self._start)
         bounds = self.bounds() + self.volatility.bounds(shocks) + self.distribution.bounds(shocks)
         low, high = np.array(bounds, dtype=np.float64).T
-        parts = [part.constraints() for part in (self, self.volatility, self.distribution)]
+        parts = [part.constraints() for part in (self, self.volatility)]
         blocks = block_diag(*(matrix for matrix, _ in parts))
+        blocks = np.pad(blocks, ((0, 0), (0, self.distribution.num_params)))
         matrix = np.vstack((np.eye(len(low)), -np.eye(len(low)), blocks))
         floor = np.concatenate((low, -high, *(floor for _, floor in parts)))
         return matrix[np.isfinite(floor)], floor[np.isfinite(floor)]

@@ -69,11 +69,5 @@ def _fill_from_arch(model: Model, windows: Windows, estimates: Estimates) -> Non
         }
         fits = pool.fit_all(model, list(regressions.values()))
         for index, fit in zip(regressions, fits, strict=True):
-            if _is_better(fit, estimates.log_likelihood[index]):
-                for name in _ARRAYS:
-                    getattr(estimates, name)[index] = getattr(fit, name)[0]
-
-
-def _is_better(fit: Estimates, rival: float) -> bool:
-    """A verified optimum is no answer if the first engine has already seen a higher point."""
-    return bool(np.isnan(rival) or (fit.converged[0] and fit.log_likelihood[0] > rival - 0.05))
+            for name in _ARRAYS:
+                getattr(estimates, name)[index] = getattr(fit, name)[0]

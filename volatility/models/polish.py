@@ -81,13 +81,22 @@ def _measure(log_densities: LogDensities, values: Floats, kinked: Flags) -> Poin
     return Point(values, float(centre.sum()), scores, scores.sum(axis=0), information, units)
 
 
+def touched_limits(point: Point, limits: tuple[Floats, Floats]) -> Floats:
+    """The normals of the limits that the point lies on, in its units."""
+    normals, slack = _distances(point, *limits)
+    return normals[slack < _TOUCHING]
+
+
+def _distances(point: Point, matrix: Floats, floor: Floats) -> tuple[Floats, Floats]:
+    lengths = np.linalg.norm(matrix * point.units, axis=1)
+    return matrix * point.units / lengths[:, None], (matrix @ point.values - floor) / lengths
+
+
 def _newton_step(point: Point, matrix: Floats, floor: Floats) -> tuple[Floats, float]:
     """A feasible step, and what the quadratic model says is left to gain."""
     gradient = point.gradient * point.units
     information = point.information * np.outer(point.units, point.units)
-    lengths = np.linalg.norm(matrix * point.units, axis=1)
-    normals = matrix * point.units / lengths[:, None]
-    slack = (matrix @ point.values - floor) / lengths
+    normals, slack = _distances(point, matrix, floor)
     touching = slack < _TOUCHING
     held = touching.copy()
     if touching.any():  # a limit that the gradient pulls away from is let go

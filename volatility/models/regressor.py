@@ -61,9 +61,10 @@ def _pair(
         return shared, own[1][here], other[1][there], np.ones_like(spans)
     if not len(shared):
         return shared, np.empty(0), np.empty(0), spans
-    # The first shared date's returns cover the same days only if both series begin there.
-    rows = slice(0 if here[0] == there[0] == 0 else 1, None)
     y, x = _compound(model, own[1], here), _compound(model, other[1], there)
+    # No earlier shared date bounds the first row. It stays only as the window's own first return.
+    x[0] = other[1][there[0]]
+    rows = slice(0 if here[0] == 0 else 1, None)
     return shared[rows], y[rows], x[rows], spans[rows]
 
 
