@@ -15,6 +15,7 @@ Flags = NDArray[np.bool_]
 
 HORIZONS = (5, 10, 21, 63, 252)
 
+_Scalar = TypeVar("_Scalar", bound=np.generic)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -26,7 +27,7 @@ def compiled(**options: Any) -> Callable[[_Function], _Function]:
 
 @dataclass(frozen=True)
 class Windows:
-    """Many runs of returns, oldest first: window i is values[start[i]:stop[i]]. They may overlap."""
+    """Runs of returns, oldest first: window i is values[start[i]:stop[i]]. They may overlap."""
 
     values: Floats
     days: Days  # beside values
@@ -53,6 +54,42 @@ class Windows:
     def last(self, count: int) -> Self:
         """Each window's newest `count` returns; all of them for 0."""
         return replace(self, start=np.maximum(self.start, self.stop - count)) if count else self
+
+    @property
+    def first_days(self) -> Days:
+        """The date of each window's oldest return; arbitrary for an empty window."""
+        return _at(self.days, self.start)
+
+    @property
+    def last_days(self) -> Days:
+        """The date of each window's newest return; arbitrary for an empty window."""
+        return _at(self.days, self.stop - 1)
+
+    @property
+    def last_values(self) -> Floats:
+        """Each window's newest return; arbitrary for an empty window."""
+        return _at(self.values, self.stop - 1)
+
+    def since(self, first_days: Days) -> Self:
+        """Each window's returns from a date of its own, found by bisection."""
+        low, high = self.start, self.stop
+        while (searching := low < high).any():
+            middle = (low + high) // 2
+            early = searching & (_at(self.days, middle) < first_days)
+            low, high = np.where(early, middle + 1, low), np.where(early, high, middle)
+        return replace(self, start=low)
+
+
+def _at(array: NDArray[_Scalar], positions: Ints) -> NDArray[_Scalar]:
+    return (
+        array.take(positions, mode="clip") if len(array) else np.zeros(len(positions), array.dtype)
+    )
+
+
+def spread(starts: Ints, counts: Ints) -> Ints:
+    """The ranges starts[i] ... starts[i] + counts[i] - 1, end to end."""
+    offsets = np.cumsum(counts) - counts
+    return np.repeat(starts - offsets, counts) + np.arange(counts.sum())
 
 
 @dataclass(frozen=True)

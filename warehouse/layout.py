@@ -1,8 +1,9 @@
 """Where things live under data/, and the version of that format."""
 
 import json
+import os
 from pathlib import Path
-from typing import Any
+from uuid import uuid4
 
 from schemas.errors import VolmillError
 
@@ -15,9 +16,10 @@ STAGING = "staging"
 CURRENT = "results/current"
 SNAPSHOTS = "results/snapshots"
 
-# Inside a snapshot.
+# Inside a snapshot. The manifest is written last: a folder that has one is whole.
 MANIFEST = "manifest.json"
 VIEWS = "results.duckdb"
+VIEWS_LOCATION = "results.location"
 PRIVATE_PREFIX = "_"
 
 
@@ -25,7 +27,7 @@ def check_format(data: Path) -> None:
     """Refuse a warehouse that a newer volmill wrote, before anything in it is read or changed."""
     if not (data / FORMAT_FILE).exists():
         return
-    found = read_json(data / FORMAT_FILE)["format"]
+    found = json.loads((data / FORMAT_FILE).read_bytes())["format"]
     if found > FORMAT_VERSION:
         raise VolmillError(
             f"{data} is in format {found}, written by a newer volmill; this one reads format "
@@ -33,14 +35,40 @@ def check_format(data: Path) -> None:
         )
 
 
+def create_layout(data: Path) -> None:
+    """Make the warehouse's folders, and record its format."""
+    check_format(data)
+    for folder in (SNAPSHOTS, JOURNAL):
+        (data / folder).mkdir(parents=True, exist_ok=True)
+    if not (data / FORMAT_FILE).exists():
+        write_whole(data / FORMAT_FILE, json.dumps({"format": FORMAT_VERSION}))
+
+
 def current_snapshot(data: Path) -> Path | None:
     """The newest snapshot's own folder, which no later run changes; None before the first."""
     check_format(data)
     folder = (data / CURRENT).resolve()
-    return folder if (folder / MANIFEST).exists() else None
+    if (folder / MANIFEST).exists():
+        return folder
+    # Some backup tools drop symbolic links.
+    return max((path.parent for path in (data / SNAPSHOTS).glob(f"*/{MANIFEST}")), default=None)
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    """One of the warehouse's small JSON files."""
-    content: dict[str, Any] = json.loads(path.read_bytes())
-    return content
+def write_whole(path: Path, text: str) -> None:
+    """Write a small file so that a crash or a full disk leaves the old one or the new one."""
+    partial = path.with_name(f".{uuid4().hex}")
+    try:
+        partial.write_text(text, encoding="utf-8")
+        sync_to_disk(partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def sync_to_disk(path: Path) -> None:
+    """Make a file, or a folder's entries, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

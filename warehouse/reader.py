@@ -1,7 +1,7 @@
 """Queries on the published tables. A reader takes no lock and sees one whole snapshot."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +12,7 @@ import polars as pl
 from schemas.errors import VolmillError
 from schemas.settings import suggestion
 from warehouse.layout import current_snapshot
-from warehouse.views import OFFLINE, create_views
+from warehouse.views import OFFLINE, create_views, ensure_views
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class Results:
                 f"{data.parent} has no results yet. Make some with `volmill run PRICES.csv`, "
                 "or name another project with --dir."
             )
-        # Fresh views rather than results.duckdb, whose paths are wrong after a move.
+        with suppress(OSError):  # a reader may have no right to write, and does not need the file
+            ensure_views(snapshot)
         with duckdb.connect(config=OFFLINE) as connection:
             connection.execute("SET enable_progress_bar = false")
             create_views(connection, snapshot, private)

@@ -2,10 +2,11 @@
 
 import glob
 from pathlib import Path
+from uuid import uuid4
 
 import duckdb
 
-from warehouse.layout import PRIVATE_PREFIX
+from warehouse.layout import PRIVATE_PREFIX, VIEWS, VIEWS_LOCATION, sync_to_disk, write_whole
 
 OFFLINE: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
 
@@ -21,10 +22,21 @@ def create_views(connection: duckdb.DuckDBPyConnection, files: Path, private: bo
             )
 
 
-def write_views(snapshot: Path, target: Path) -> None:
-    """Write a database of views pinned to `snapshot`, in a format that DuckDB 1.x opens too."""
-    config = OFFLINE | {"storage_compatibility_version": "v1.0.0"}
-    with duckdb.connect(target, config=config) as connection:
-        connection.execute("BEGIN")
-        create_views(connection, snapshot)
-        connection.execute("COMMIT")
+def ensure_views(snapshot: Path) -> None:
+    """Give a snapshot its database of pinned views, anew if the project has moved."""
+    location = snapshot / VIEWS_LOCATION
+    if location.exists() and location.read_text(encoding="utf-8") == str(snapshot):
+        return
+    partial = snapshot / f".{uuid4().hex}.duckdb"
+    config = OFFLINE | {"storage_compatibility_version": "v1.0.0"}  # for analysts on DuckDB 1.x
+    try:
+        with duckdb.connect(partial, config=config) as connection:
+            connection.execute("BEGIN")
+            create_views(connection, snapshot)
+            connection.execute("COMMIT")
+            connection.execute("CHECKPOINT")  # closing would hide a failure to write
+    except duckdb.OperationalError as error:
+        raise OSError(str(error)) from error
+    sync_to_disk(partial)
+    partial.replace(snapshot / VIEWS)
+    write_whole(location, str(snapshot))

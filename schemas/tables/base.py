@@ -37,3 +37,12 @@ class Table(pa.DataFrameModel):
     def no_rows(cls) -> pl.DataFrame:
         """The table, empty."""
         return pl.DataFrame(schema=cls.polars_schema())
+
+    @classmethod
+    def checked(cls, rows: pl.DataFrame) -> pl.DataFrame:
+        """`rows`, once they have passed the declaration's checks."""
+        cls.validate(rows)
+        return rows
+
+
+Tables = dict[type[Table], pl.DataFrame]

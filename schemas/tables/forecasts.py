@@ -60,6 +60,7 @@ class Latest(Forecasts):
     __key__ = ("symbol", "model")
 
     as_of: pl.Date = column("The date of the last price that the row knows.", nullable=True)
+    run_id: pl.String = column("The run that published the forecast.", nullable=True)
     previous_volatility: pl.Float64 = number(
         "`volatility` a session earlier, as it was published.", nullable=True, low=0
     )

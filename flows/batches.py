@@ -1,0 +1,101 @@
+"""Run batches on the workers, a few at a time, so that memory does not grow with their number."""
+
+import time
+import traceback
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.futures import PrefectFuture
+from prefect.logging import get_run_logger
+from prefect.utilities.annotations import quote
+
+from flows.runners import Workers
+from reports.text import some_of
+from schemas.errors import RunFailedError, VolmillError
+from schemas.run import Run
+from tasks.fit import Loader, fit_batch
+from tasks.plan import head_dates
+from tasks.progress import say
+from tasks.publish import score_forecasts
+from volatility.models import needs_compiling
+from volatility.planning import Batch, head_thresholds
+from volatility.screening import Context
+from volatility.work import Outcome
+from warehouse.revision import Revision
+from warehouse.writer import Warehouse
+
+_SECONDS_BETWEEN_REPORTS = 2
+
+
+class Progress:
+    """Counts batches off, in the log and as a progress bar in the UI."""
+
+    def __init__(self, batches: Sequence[Batch]) -> None:
+        self.total, self.done = len(batches), 0
+        if any(needs_compiling(model) for model in {batch.model for batch in batches}):
+            say("Compiling the engine for this machine. Only the first run pays for this.")
+        self.bar = create_progress_artifact(0, description="Batches done") if batches else None
+        self.began = self.reported = time.monotonic()
+
+    def advance(self, batch: Batch) -> None:
+        """Count one batch, and report now and then."""
+        self.done += 1
+        now = time.monotonic()
+        if self.done < self.total and now - self.reported < _SECONDS_BETWEEN_REPORTS:
+            return
+        self.reported, share = now, self.done / self.total
+        left = (now - self.began) * (1 / share - 1)
+        say(
+            f"{share:4.0%}  batch {self.done:,} of {self.total:,}: {batch.model.name} through "
+            f"{batch.spans['last'].max()!s}" + (f", about {left:,.0f} s to go" if left else "")
+        )
+        update_progress_artifact(self.bar, 100 * share)
+
+
+@dataclass
+class Fitter:
+    """Fits batches into a warehouse's draft, and collects what went wrong."""
+
+    run: Run
+    context: Context
+    workers: Workers
+    progress: Progress
+    recompute: bool = False
+    problems: list[VolmillError] = field(default_factory=list)
+
+    def fit(self, warehouse: Warehouse, batches: Sequence[Batch]) -> None:
+        """While the workers fit, this thread reads the next batch and writes out the last."""
+        revision = Revision(warehouse.draft, self.run)
+        loader = Loader(warehouse, self.context, self.run.run_id, self.recompute)
+        thresholds = head_thresholds(batches, head_dates(warehouse))
+        running: deque[tuple[Batch, PrefectFuture[Outcome]]] = deque()
+        with self.run.timing("fit"):
+            for batch, threshold in zip(batches, thresholds, strict=True):
+                work = quote(loader.load(batch, threshold))  # keeps Prefect from searching it
+                running.append((batch, self.workers.runner.submit(fit_batch, {"work": work})))
+                if len(running) > self.workers.count:
+                    self._collect(revision, *running.popleft())
+            while running:
+                self._collect(revision, *running.popleft())
+        with self.run.timing("publish"):
+            score_forecasts(revision)
+
+    def _collect(self, revision: Revision, batch: Batch, future: PrefectFuture[Outcome]) -> None:
+        try:
+            outcome = future.result()
+        except Exception as lost:  # the worker itself failed; the other batches still count
+            outcome = Outcome(errors=dict.fromkeys(batch.spans["symbol"], lost))
+        for tables in outcome.tables:
+            revision.add(tables)
+        if outcome.errors:
+            error = next(iter(outcome.errors.values()))
+            get_run_logger().error("".join(traceback.format_exception(error)))
+            self.problems.append(
+                RunFailedError(
+                    f"{batch.model.name} failed for {some_of(list(outcome.errors))}: {error!r}"
+                )
+            )
+        outcome.tables.clear()  # Prefect holds on to a task's result until the flow ends
+        self.progress.advance(batch)

@@ -1,0 +1,26 @@
+"""Where batches run: on this machine's threads, or on a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from joblib import cpu_count
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+
+from schemas.settings import Settings
+
+
+@dataclass(frozen=True)
+class Workers:
+    """A started task runner, and how many batches it works on at once."""
+
+    runner: TaskRunner[Any]
+    count: int
+
+
+@contextmanager
+def start_workers(settings: Settings) -> Iterator[Workers]:
+    """Threads suffice on one machine, because the kernels, numpy and polars release the GIL."""
+    with ThreadPoolTaskRunner(max_workers=cpu_count()) as runner:
+        yield Workers(runner, cpu_count())

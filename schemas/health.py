@@ -1,0 +1,35 @@
+"""The state of a project, as `status`, the report and a run's summary show it."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import polars as pl
+
+from schemas.run import Run
+
+
+@dataclass(frozen=True)
+class Health:
+    """Facts only; reports.attention decides which of them need a person."""
+
+    as_of: date | None  # of the newest forecast
+    symbols: int
+    statuses: dict[str, int]  # rows of `latest` by status
+    runs: list[Run]  # newest first, those that published nothing among them
+    # Rows of `latest` that are not ok: symbol, model, as_of, status, reason.
+    troubled: pl.DataFrame
+    # Unsettled alerts of suspect symbols, newest first: symbol, date, kind, evidence.
+    open_alerts: pl.DataFrame
+    # Forecasts that predate a change to their inputs: symbol, first, last, n.
+    outdated: pl.DataFrame
+    # The reasons for which rows were rejected, with counts: reason, n.
+    rejections: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Concern:
+    """Something that needs a person, and the commands that settle it."""
+
+    text: str
+    commands: tuple[str, ...] = ()
+    symbol: str | None = None

@@ -1,0 +1,22 @@
+"""Progress, for the terminal and the Prefect UI alike."""
+
+import logging
+
+from prefect.logging import get_run_logger
+
+from reports.text import printable_lines
+
+TERMINAL = logging.getLogger("volmill.progress")  # the command line gives it a handler
+TERMINAL.propagate = False
+
+
+def say(message: str) -> None:
+    """Tell whoever is watching the run."""
+    text = printable_lines(message)
+    TERMINAL.info(text)
+    get_run_logger().info(text)
+
+
+def say_waiting() -> None:
+    """Explain a pause at the lock."""
+    say("Another run has the warehouse; waiting for it.")

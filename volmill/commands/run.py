@@ -1,0 +1,13 @@
+"""volmill run."""
+
+from argparse import Namespace
+
+from schemas.project import Project
+from volmill.launch import absolute_paths, launch
+
+
+def main(args: Namespace, project: Project) -> int:
+    """Run the nightly flow."""
+    as_of = project.today() if args.as_of == "today" else args.as_of
+    launch("nightly", project, args.verbose, as_of=as_of, paths=absolute_paths(args.paths))
+    return 0

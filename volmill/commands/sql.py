@@ -1,0 +1,80 @@
+"""volmill sql."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+
+import duckdb
+import polars as pl
+import polars.selectors as cs
+
+from reports.text import format_table, write_csv
+from schemas.errors import VolmillError
+from schemas.project import Project
+from warehouse.reader import Results
+
+MOST_TABLE_ROWS = 10_000
+
+
+def main(args: Namespace, project: Project) -> int:
+    """Print a query's result. CSV and JSON stream, so they can be of any size."""
+    with Results.open(project.data_path) as results:
+        try:
+            relation = results.connection.sql(args.query)
+            if relation is None:  # a statement such as COPY
+                return 0
+            if args.format == "table":
+                _print_table(next(_pieces(relation, MOST_TABLE_ROWS + 1)))
+            elif args.format == "csv":
+                for index, piece in enumerate(_pieces(relation)):
+                    write_csv(piece, sys.stdout, header=index == 0)
+            else:
+                _print_json(_pieces(relation))
+        except duckdb.Error as error:
+            raise VolmillError(f"{error}\n`volmill sql 'SHOW TABLES'` lists the tables.") from None
+    return 0
+
+
+def _print_table(rows: pl.DataFrame) -> None:
+    print(format_table(rows.head(MOST_TABLE_ROWS), null="NULL"))
+    if rows.height > MOST_TABLE_ROWS:
+        print(f"Cut at {MOST_TABLE_ROWS:,} rows; --format csv gives all.", file=sys.stderr)
+
+
+def _print_json(pieces: Iterator[pl.DataFrame]) -> None:
+    opening = "["
+    for piece in pieces:
+        if piece.height:
+            sys.stdout.write(opening + piece.write_json()[1:-1])
+            opening = ","
+    print("[]" if opening == "[" else "]")
+
+
+def _pieces(relation: duckdb.DuckDBPyRelation, rows: int = 100_000) -> Iterator[pl.DataFrame]:
+    """The result in frames, at least one. Types that CSV lacks are given as DuckDB spells them."""
+    plain = ", ".join(
+        f"#{position}" + ("::VARCHAR" if kind.id in _AS_TEXT else "") + f" AS {_quoted(name)}"
+        for position, (name, kind) in enumerate(
+            zip(relation.columns, relation.types, strict=True), 1
+        )
+    )
+    reader = relation.project(plain).to_arrow_reader(rows)
+    empty = True
+    for batch in reader:
+        empty = False
+        yield _frame(batch)
+    if empty:
+        yield _frame(reader.schema.empty_table())
+
+
+_AS_TEXT = {"list", "array", "struct", "map", "union", "interval", "blob", "bit", "uuid", "variant"}
+
+
+def _frame(table: object) -> pl.DataFrame:
+    frame = pl.DataFrame(table)  # type: ignore[arg-type]
+    whole = [name for name, kind in frame.schema.items() if kind == pl.Decimal(38, 0)]
+    return frame.with_columns(pl.col(whole).cast(pl.Int128)).cast({cs.decimal(): pl.Float64})
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
