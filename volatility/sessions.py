@@ -9,7 +9,7 @@ from threading import Lock
 import numpy as np
 
 from schemas.errors import VolmillError
-from volatility.arrays import Days, Ints
+from volatility.arrays import Days, Flags, Ints
 
 WEEKDAYS = 0b0011111  # a week mask: bit 0 is Monday
 EVERY_DAY = 0b1111111
@@ -52,6 +52,15 @@ def next_sessions(days: Days, week_masks: Ints, calendars: Sequence[str | None])
         after = days[which].astype("datetime64[D]") + 1
         following[which] = np.busday_offset(after, 0, "forward", busdaycal=sessions).view(np.int64)
     return following
+
+
+def are_holidays(days: Days, calendars: Sequence[str | None]) -> Flags:
+    """Whether each day's exchange, if it has one, was closed."""
+    closed = np.zeros(len(days), np.bool_)
+    masks = np.full(len(days), EVERY_DAY)
+    for which, sessions in _schedules(days, int(days.max(initial=0)), masks, calendars):
+        closed[which] = ~np.is_busday(days[which].astype("datetime64[D]"), busdaycal=sessions)
+    return closed
 
 
 def _schedules(

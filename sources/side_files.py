@@ -1,0 +1,52 @@
+"""Small files of facts about a symbol and a date, which people write by hand."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import polars as pl
+
+from schemas.errors import VolmillError
+from sources.files import parse_dates, read_cells
+
+FORMULA_START = r"[=+\-@]"  # a spreadsheet would run such text, unless an apostrophe leads it
+
+
+def read_facts(path: Path, layout: str, aliases: Mapping[str, str]) -> pl.DataFrame:
+    """`line`, `symbol` and `date`, and the other columns as text. Blank rows are dropped."""
+    cells = read_cells(path)
+    for alias, name in {"ticker": "symbol", **aliases}.items():
+        if alias in cells.columns and name not in cells.columns:
+            cells = cells.rename({alias: name})
+    for name in "symbol", "date":
+        if name not in cells.columns:
+            raise VolmillError(f"{path}: no {name} column. Its first line should be {layout}")
+    text = pl.exclude("line")
+    cells = cells.with_columns(text.str.strip_chars().replace("", None))
+    cells = cells.filter(pl.any_horizontal(text.is_not_null()))
+    refuse(path, cells, cells["symbol"].is_null(), "symbol", "a symbol")
+    dates = parse_dates(cells["date"], str(path))
+    refuse(path, cells, dates.is_null(), "date", "a date such as 2024-03-28")
+    return cells.with_columns(
+        pl.col("symbol").str.replace(f"^'({FORMULA_START})", "$1"), date=dates
+    )
+
+
+def refuse(path: Path, cells: pl.DataFrame, bad: pl.Series, column: str, wanted: str) -> None:
+    """Stop at the first bad cell: to pass over it would quietly change a forecast."""
+    if bad.any():
+        line, text = cells.filter(bad).select("line", column).row(0)
+        raise VolmillError(f'{path}, line {line}: {column} is "{text or ""}". Write {wanted}.')
+
+
+def refuse_conflicts(path: Path, facts: pl.DataFrame, column: str) -> None:
+    """Stop where one symbol and date have two values in a column."""
+    differing = facts.drop_nulls(column).filter(
+        pl.col(column).n_unique().over("symbol", "date") > 1
+    )
+    if len(differing):
+        symbol, day = differing.select("symbol", "date").row(0)
+        lines = differing.filter(symbol=symbol, date=day)["line"].cast(pl.String)
+        raise VolmillError(
+            f"{path}, lines {' and '.join(lines)}: {symbol} has more than one {column} on {day}. "
+            "Keep the right one."
+        )

@@ -1,0 +1,118 @@
+"""Splits and dividends that a source states, applied only where the prices still show them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from volatility.arrays import Flags, Floats, Ints
+from volatility.screening.histories import Histories
+from volatility.screening.verdicts import Factors
+
+_FRACTIONS = [3 / 2, 5 / 2, 5 / 3, *range(2, 11), 12, 15, 20, 25, 30, 40, 50]
+_SPLITS = np.log(np.array(_FRACTIONS + [1 / ratio for ratio in _FRACTIONS]))
+_VISIBLE = 3.0  # usual moves; an action this large shows in the price, or is already taken out
+_RESTATED = 0.05  # the least log difference between a stated previous close and the last close
+
+
+@dataclass(frozen=True)
+class Actions:
+    """The stated actions, by ascending row."""
+
+    rows: Ints
+    split: Floats  # new shares for each old one; 1 for none
+    dividend: Floats
+    restated: Flags  # known only from the previous-close column
+    factor: Floats  # taken out of the move; 1 where the prices were already adjusted
+
+    @property
+    def factors(self) -> Factors:
+        """Those that were applied."""
+        applied = self.factor != 1
+        return Factors(self.rows[applied], self.factor[applied], self.factor[applied])
+
+
+def nearest_split(move: Floats) -> Floats:
+    """The log move of the common split or reverse split that is nearest each log move."""
+    nearest: Floats = _SPLITS[np.abs(move[:, None] - _SPLITS).argmin(axis=1)]
+    return nearest
+
+
+def find_actions(histories: Histories, listed: pl.DataFrame) -> Actions:
+    """Actions from the prices' own columns and from a list, which wins where both speak."""
+    rows, split, dividend = _stated(histories, listed)
+    factor = np.ones(len(rows))
+    usual = histories.usual_moves(rows)
+    move = np.log(histories.ratio[rows])
+    adjusted = ~np.isnan(
+        histories.column("adj_close", rows) * histories.column("adj_close", rows - 1)
+    )
+    with np.errstate(all="ignore"):
+        close = histories.close[rows]
+        in_column = move - np.log(close / histories.close[rows - 1])
+        for size, invertible in (-np.log(split), True), (-np.log1p(dividend / close), False):
+            visible = np.abs(size) > _VISIBLE * usual
+            if invertible:  # some vendors write a 2:1 split as 0.5
+                size = np.where(visible & (np.abs(move + size) < np.abs(size) / 4), -size, size)
+            shows = np.abs(move - size) < np.abs(move)
+            taken_out = adjusted & (np.abs(in_column + size) < np.abs(size) / 2)
+            size = np.where(np.where(visible, shows, ~adjusted) & ~taken_out, size, 0)
+            size = np.where(np.isfinite(size + move), size, 0)
+            factor, move = factor * np.exp(size), move - size
+
+    more, steps = _restated(histories)
+    more, steps = more[~np.isin(more, rows)], steps[~np.isin(more, rows)]
+    order = np.argsort(np.concatenate((rows, more)))
+    return Actions(
+        rows=np.concatenate((rows, more))[order],
+        split=np.concatenate((split, 1 / steps))[order],
+        dividend=np.concatenate((dividend, np.zeros(len(more))))[order],
+        restated=order >= len(rows),
+        factor=np.concatenate((factor, steps))[order],
+    )
+
+
+def _stated(histories: Histories, listed: pl.DataFrame) -> tuple[Ints, Floats, Floats]:
+    """Rows, splits and dividends. One dated between two prices belongs to the later."""
+    found: dict[str, dict[int, float]] = {"split": {}, "dividend": {}}
+    located = histories.locate(listed) if len(listed) else None
+    for name, none, combined in (
+        ("split", 1, pl.col("split").product()),
+        ("dividend", 0, pl.col("dividend").sum()),
+    ):
+        if histories.has(name):
+            values = histories.column(name)
+            rows = np.flatnonzero((values > 0) & (values != none))
+            found[name].update(zip(rows.tolist(), values[rows].tolist(), strict=True))
+        if located is not None:
+            inside = located["row"].to_numpy() < histories.bounds[located["owner"].to_numpy() + 1]
+            given = located.filter(inside, pl.col(name) > 0, pl.col(name) != none)
+            found[name].update(given.group_by("row").agg(combined).iter_rows())
+    rows = np.array(sorted(found["split"] | found["dividend"]), np.int64)
+    rows = rows[rows > histories.firsts(rows)]
+    split = np.array([found["split"].get(row, 1.0) for row in rows.tolist()])
+    return rows, split, np.array([found["dividend"].get(row, 0.0) for row in rows.tolist()])
+
+
+def _restated(histories: Histories) -> tuple[Ints, Floats]:
+    """Rows whose previous close the exchange restated for an action, and by what factor.
+
+    A previous close that equals the last close shows nothing: many vendors just copy it.
+    """
+    if not histories.has("previous_close"):
+        return np.zeros(0, np.int64), np.zeros(0)
+    stated, close, days = histories.column("previous_close"), histories.close, histories.days
+    with np.errstate(all="ignore"):
+        rows = np.flatnonzero(np.abs(stated[1:] / close[:-1] - 1) > _RESTATED) + 1
+        rows = rows[rows > histories.firsts(rows)]
+        step, move = np.log(stated[rows] / close[rows - 1]), np.log(histories.ratio[rows])
+        explains = np.abs(move - step) < np.abs(move) / 2
+        # If it is back at the price before the last, then the last was a glitch.
+        earlier = np.maximum(rows - 2, histories.firsts(rows))
+        corrects = np.abs(np.log(stated[rows] / close[earlier])) < np.abs(step) / 2
+    # After a missing row it is that day's close, and the step a true move.
+    dates = days[rows - 1].astype("datetime64[D]"), days[rows].astype("datetime64[D]")
+    adjacent = np.busday_count(*dates) <= 1
+    exact = np.abs(step - nearest_split(step)) < 0.005
+    chosen = explains & ~corrects & (exact | (adjacent & (stated[rows] != close[rows])))
+    return rows[chosen], np.exp(step[chosen])

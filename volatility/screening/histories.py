@@ -1,0 +1,145 @@
+"""A batch of price histories as arrays, and the moves from each price to the next."""
+
+from functools import cached_property
+from math import log, sqrt
+
+import numpy as np
+import polars as pl
+
+from volatility.arrays import Days, Floats, Ints, compiled
+from volatility.screening.verdicts import Factors
+
+HUGE = 0.33  # the least log move that may be a split: 0.72x or 1.39x, so 3:2 is well past it
+
+_DECAY = 0.94
+_MOVES = 60  # that set the usual move
+_UNKNOWN_MOVE = 0.03
+_RARE = 4  # up to this many huge moves among them are accidents; more are the symbol's nature
+
+
+class Histories:
+    """Prices of many symbols, sorted by symbol and date. A row is a position in them."""
+
+    def __init__(self, prices: pl.DataFrame) -> None:
+        self._prices = prices
+        self.days: Days = prices["date"].to_physical().to_numpy()
+        self.close: Floats = prices["close"].cast(pl.Float64).to_numpy()
+        # Copies are writable and views are not; numba would compile everything for each.
+        self.days.flags.writeable = self.close.flags.writeable = False
+        lengths = prices["symbol"].to_physical().rle().struct.field("len").to_numpy()
+        self.bounds: Ints = np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
+        self.symbols = prices["symbol"].gather(self.bounds[:-1]).cast(pl.String)
+
+        close, adjusted = (prices[name].cast(pl.Float64) for name in ("close", "adj_close"))
+        if adjusted.null_count() < len(adjusted) and adjusted.min() <= 0:  # type: ignore[operator]
+            # Subtracting dividends can take an adjusted close below zero while the price is sound.
+            adjusted = adjusted.set((adjusted <= 0) & (close > 0), None)
+        self._adjusted = adjusted
+        # NaN where a price is not positive. A symbol's first row holds nothing of use.
+        if adjusted.null_count() == len(adjusted):
+            ratio = _ratios(close)
+        elif adjusted.has_nulls():
+            ratio = _ratios(adjusted).fill_null(_ratios(close))
+        else:
+            ratio = _ratios(adjusted)
+        self.ratio: Floats = ratio.to_numpy(writable=True)
+        self.ratio[self.bounds[:-1]] = 1.0
+
+    def owners(self, rows: Ints) -> Ints:
+        """Each row's position in `symbols`."""
+        return np.searchsorted(self.bounds, rows, "right") - 1
+
+    def firsts(self, rows: Ints) -> Ints:
+        """The first row of each row's symbol."""
+        return self.bounds[self.owners(rows)]
+
+    def has(self, column: str) -> bool:
+        """Whether the prices come with this optional column."""
+        return column in self._prices.columns
+
+    def column(self, name: str, rows: Ints | None = None) -> Floats:
+        """A column, or its values at rows in an array of any shape; NaN where there is none."""
+        if rows is None:
+            return self._prices[name].cast(pl.Float64).to_numpy()
+        if not self.has(name):
+            return np.full(rows.shape, np.nan)
+        series = self._adjusted if name == "adj_close" else self._prices[name]
+        return series.gather(rows.ravel()).cast(pl.Float64).to_numpy().reshape(rows.shape)
+
+    def locate(self, facts: pl.DataFrame) -> pl.DataFrame:
+        """The facts about these symbols, in order, with `owner`, `row` and `priced`.
+
+        `row` is the symbol's first on or after the date, or one past its last; `priced` says
+        whether it has that very date.
+        """
+        owners = self.symbols.to_frame("symbol").with_row_index("owner")
+        found = facts.with_columns(pl.col("symbol").cast(pl.String)).join(owners, on="symbol")
+        found = found.sort("owner", "date", maintain_order=True)
+        owner, days = found["owner"].to_numpy(), found["date"].to_physical().to_numpy()
+        rows = np.zeros(len(found), np.int64)
+        for index, start, count in zip(
+            *np.unique(owner, return_index=True, return_counts=True), strict=True
+        ):
+            first, stop = self.bounds[index : index + 2]
+            part = slice(start, start + count)
+            rows[part] = first + np.searchsorted(self.days[first:stop], days[part])
+        priced = self.days[np.minimum(rows, self.bounds[owner + 1] - 1)] == days
+        return found.with_columns(pl.col("owner").cast(pl.Int64), row=rows, priced=priced)
+
+    def usual_moves(self, rows: Ints) -> Floats:
+        """The size of a day's log move just before each row."""
+        return _usual_moves(self.ratio, rows, self.firsts(rows))
+
+    @cached_property
+    def unrated(self) -> Ints:
+        """The rows whose move starts or ends at a price that is not positive."""
+        return np.flatnonzero(np.isnan(self.ratio))
+
+    @cached_property
+    def level(self) -> Floats:
+        """The price that is modelled: the adjusted close where there is one."""
+        return self._adjusted.fill_null(self._prices["close"]).to_numpy(writable=True)
+
+    @cached_property
+    def changes_of_basis(self) -> Factors:
+        """Where `level` passes between adjusted and plain closes, the step this alone makes."""
+        rows = np.flatnonzero(np.diff(self._adjusted.is_null().to_numpy())) + 1
+        rows = rows[(rows > self.firsts(rows)) & (self.close[rows] * self.close[rows - 1] > 0)]
+        step = self.level[rows] / self.close[rows] * self.close[rows - 1] / self.level[rows - 1]
+        return Factors(rows, step, step)
+
+
+def _ratios(price: pl.Series) -> pl.Series:
+    """Each price over the one before; null where either is missing."""
+    before = price.shift()
+    ratio = price / before
+    if not 1e-50 < (price.min() or 0) <= price.max() < 1e50:  # type: ignore[operator]
+        sound = (price > 0) & (before > 0) & ratio.is_between(1e-100, 1e100)
+        ratio = ratio.set(~sound & ratio.is_not_null(), np.nan)
+    return ratio
+
+
+@compiled()
+def _usual_moves(ratio: Floats, rows: Ints, firsts: Ints) -> Floats:
+    """An exponentially weighted root mean square that passes over zeros and rare huge moves."""
+    usual = np.empty(len(rows))
+    for index in range(len(rows)):
+        weight, weights, squares, huge_squares, seen, huge = 1.0, 0.0, 0.0, 0.0, 0, 0
+        row = rows[index] - 1
+        while row > max(firsts[index], rows[index] - 5 * _MOVES) and seen < _MOVES:
+            move = abs(log(ratio[row]))
+            if move > 1e-6:
+                if move < HUGE:
+                    squares += weight * move * move
+                else:
+                    huge_squares += weight * min(move, 1.0) ** 2
+                    huge += 1
+                weights += weight
+                weight *= _DECAY
+                seen += 1
+            row -= 1
+        if huge > _RARE:
+            squares += huge_squares
+        guess = weight if seen < 10 else 0.0
+        usual[index] = max(sqrt((squares + guess * _UNKNOWN_MOVE**2) / (weights + guess)), 1e-4)
+    return usual

@@ -1,0 +1,110 @@
+"""What screening decided about each row's move, and from which row on that was known."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volatility.arrays import Floats, Ints, compiled
+
+Codes = NDArray[np.int8]
+
+
+class Verdict(IntEnum):
+    """What the move from the previous row's price to this row's is."""
+
+    ORDINARY = 0
+    UNCHANGED = 1
+    FIRST_PRICE = 2  # no move at all
+    FILLED = 3  # a copy of the last price, on a day without trading
+    FROZEN = 4
+    RESUMED = 5  # spans a long gap or a frozen run
+    RESUMED_FAR = 6  # the same, and the returns before it are a poor guide to what follows
+    UNSETTLED = 7  # split or crash?
+    FIRST_MOVE = 8  # huge, with nothing to check the first price against
+    GLITCH = 9  # to a bad price
+    GLITCH_END = 10  # from a bad price
+    DECIMAL_GLITCH = 11  # to a price whose decimal point slipped
+    DECIMAL_GLITCH_END = 12
+    BRIDGE = 13  # from a lone bad price, measured from the good one before it
+    UNIT_CHANGE = 14
+    SPLIT = 15
+    BAD_ADJUSTMENT = 16  # in the adjusted close alone
+    REAL = 17  # huge, and borne out by the day's trading
+    ACCEPTED = 18
+    EXCLUDED = 19
+
+
+OUT, IN, FILTER_ONLY = 0, 1, 2
+
+
+def roles(levels: bool) -> Codes:
+    """By verdict, whether a row's return (or, with `levels`, its price) is in the sample."""
+    role = np.full(len(Verdict), IN, np.int8)
+    role[[Verdict.FILLED, Verdict.FROZEN, Verdict.GLITCH, Verdict.EXCLUDED]] = OUT
+    if not levels:
+        role[[Verdict.FIRST_PRICE, Verdict.FIRST_MOVE, Verdict.GLITCH_END]] = OUT
+        role[[Verdict.RESUMED, Verdict.RESUMED_FAR]] = OUT
+        role[Verdict.UNSETTLED] = FILTER_ONLY
+    return role
+
+
+class Ledger(NamedTuple):
+    """Each row's verdicts. Later prices revise a row at most once, `delay` rows after it."""
+
+    early: Codes
+    final: Codes
+    delay: NDArray[np.int16]
+
+    def known(self, rows: Ints, as_of: Ints) -> Codes:
+        """The verdict on each of `rows` at the close of the row beside it in `as_of`."""
+        return np.where(rows + self.delay[rows] > as_of, self.early[rows], self.final[rows])
+
+    def record(self, rows: Ints | int, verdict: Verdict) -> None:
+        """Give a verdict that was known on the day."""
+        self.early[rows] = self.final[rows] = verdict
+
+    def revise(self, row: int, verdict: Verdict, as_of: int) -> None:
+        """Replace a row's verdict from a later row on."""
+        self.final[row], self.delay[row] = verdict, as_of - row
+
+
+@compiled(inline="always")
+def verdict_at(ledger: Ledger, row: int, as_of: int) -> int:
+    """`Ledger.known` for one row, in compiled code."""
+    return int(ledger.early[row] if row + ledger.delay[row] > as_of else ledger.final[row])
+
+
+class Factors(NamedTuple):
+    """The parts of moves that are no return, such as 0.5 for a 2:1 split, by ascending row."""
+
+    rows: Ints
+    early: Floats  # until the row is revised
+    final: Floats
+
+    def times(self, other: "Factors") -> "Factors":
+        """Both sets of factors together."""
+        rows = np.union1d(self.rows, other.rows)
+        early, final = np.ones(len(rows)), np.ones(len(rows))
+        for part in self, other:
+            at = np.searchsorted(rows, part.rows)
+            early[at] *= part.early
+            final[at] *= part.final
+        return Factors(rows, early, final)
+
+    def at(self, rows: Ints) -> Floats:
+        """The final factor of each row; 1 where there is none."""
+        found = np.isin(rows, self.rows)
+        factors = np.ones(len(rows))
+        factors[found] = self.final[np.searchsorted(self.rows, rows[found])]
+        return factors
+
+
+@dataclass(frozen=True)
+class Decided:
+    """The rows that a person has settled."""
+
+    accepted: Ints
+    excluded: Ints
