@@ -1,5 +1,7 @@
 """How the published forecasts held up."""
 
+from typing import Any
+
 import polars as pl
 
 from schemas.tables.base import column, number
@@ -12,9 +14,72 @@ class Backtests(ModelRow):
     __table__ = "backtests"
     __key__ = ("symbol", "model", "measure", "test")
 
-    measure: pl.String = column("The forecast under test.")
-    test: pl.String = column("The test.")
+    measure: pl.String = column(
+        "The column of `forecasts` under test: `value_at_risk_95`, `value_at_risk_99`, "
+        "`expected_shortfall_975` or `volatility`."
+    )
+    test: pl.String = column(
+        "`kupiec`, `christoffersen_independence`, `christoffersen_conditional_coverage`, "
+        "`traffic_light`, `acerbi_szekely`, `mcneil_frey` or `diebold_mariano`; "
+        "with `_250` at the end for the last 250 sessions."
+    )
+    sample: pl.String = column("`all` or `last_250`.", isin=["all", "last_250"])
+    first_as_of: pl.Date = column("The `as_of` of the sample's first scored forecast.")
+    last_as_of: pl.Date = column("The `as_of` of its last.")
     n_obs: pl.Int64 = column("Forecasts scored.", ge=0)
-    breaches: pl.Int64 = column("Losses beyond the forecast.", nullable=True)
-    statistic: pl.Float64 = number("The test statistic.", nullable=True)
-    p_value: pl.Float64 = number("Its p-value.", nullable=True, low=0)
+    breaches: pl.Int64 = column(
+        "Losses beyond the VaR; for expected shortfall, beyond `value_at_risk_975`.", nullable=True
+    )
+    expected_breaches: pl.Float64 = number("Those of a correct VaR.", nullable=True, low=0)
+    statistic: pl.Float64 = number("NULL where the sample gives none.", nullable=True)
+    p_value: pl.Float64 = number(
+        "A small one speaks against the forecasts; for `diebold_mariano`, it says that the two "
+        "losses differ, and a negative statistic favours the model.",
+        nullable=True,
+        low=0,
+    )
+    zone: pl.String = column(
+        "For `traffic_light`: `green`, `yellow` or `red`.",
+        nullable=True,
+        isin=["green", "yellow", "red"],
+    )
+    qlike: pl.Float64 = number(
+        "For `diebold_mariano`: the mean QLIKE loss of `volatility`; lower is better.",
+        nullable=True,
+    )
+    ewma_qlike: pl.Float64 = number("The same for `ewma_volatility`.", nullable=True)
+
+
+def _count(description: str) -> Any:
+    return number(description, low=0)
+
+
+class BacktestTallies(ModelRow):
+    """Sums over the forecasts before `resume_from`, so that a run need not read those again."""
+
+    __table__ = "backtest_tallies"
+    __key__ = ("symbol", "model")
+
+    resume_from: pl.Date = column("The `as_of` of the first forecast that is not in the sums.")
+    first_as_of: pl.Date = column("That of the first scored one in them.", nullable=True)
+    last_as_of: pl.Date = column("That of the last.", nullable=True)
+    scored: pl.Float64 = _count("Forecasts scored.")
+    pairs: pl.Float64 = _count("Those whose next session's forecast was scored too.")
+    breaches_95: pl.Float64 = _count("Losses beyond the 95% VaR.")
+    entries_95: pl.Float64 = _count("Pairs of no breach, then a breach.")
+    exits_95: pl.Float64 = _count("Pairs of a breach, then none.")
+    repeats_95: pl.Float64 = _count("Pairs of two breaches.")
+    breaches_99: pl.Float64 = _count("Losses beyond the 99% VaR.")
+    entries_99: pl.Float64 = _count("Pairs of no breach, then a breach.")
+    exits_99: pl.Float64 = _count("Pairs of a breach, then none.")
+    repeats_99: pl.Float64 = _count("Pairs of two breaches.")
+    tail_scored: pl.Float64 = _count("Scored forecasts whose shortfall lies below their mean.")
+    tail_breaches: pl.Float64 = _count("Their losses beyond the 97.5% VaR.")
+    tail_sum: pl.Float64 = number("The sum of those losses as multiples of the shortfall.")
+    tail_squares: pl.Float64 = _count("The sum of the multiples' squares.")
+    compared: pl.Float64 = _count("Scored forecasts with both volatilities above 0.")
+    qlike: pl.Float64 = number("The sum of the model's losses.")
+    ewma_qlike: pl.Float64 = number("The sum of the benchmark's.")
+    gap_products: pl.Float64 = number("Newey-West's weighted sum of d[t] d[t+k]; d is their gap.")
+    gap_sums: pl.Float64 = number("The same of d[t] + d[t+k].")
+    gap_weights: pl.Float64 = _count("The sum of the weights.")

@@ -1,0 +1,99 @@
+"""The tests, from sums over scored forecasts. Each works on many symbols at once."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from volatility.arrays import Floats
+
+Sums = Mapping[str, Floats]
+# A measure, a test, and that test's columns of `backtests`; NaN stands for NULL.
+Result = tuple[str, str, dict[str, NDArray[Any]]]
+
+ZONES = ("green", "yellow", "red")
+_ZONE_STARTS = (0.95, 0.9999)  # cumulative probabilities, from the Basel Committee (1996)
+_TAIL = 0.025
+_FEWEST_TO_COMPARE = 30  # below this, a Newey-West variance is too rough for a p-value
+_ROUNDING = 1e-9
+
+
+def run_tests(sums: Sums) -> list[Result]:
+    """Every test of every measure."""
+    with np.errstate(all="ignore"):
+        return [
+            *_value_at_risk(sums, "95", 0.05),
+            *_value_at_risk(sums, "99", 0.01),
+            *_expected_shortfall(sums),
+            _diebold_mariano(sums),
+        ]
+
+
+def _value_at_risk(sums: Sums, level: str, rate: float) -> Iterator[Result]:
+    measure, n, breaches = f"value_at_risk_{level}", sums["scored"], sums[f"breaches_{level}"]
+    counts = {"n_obs": n, "breaches": breaches, "expected_breaches": rate * n}
+
+    coverage = _likelihood_ratio(breaches, n, rate)
+    entries, exits, repeats = (sums[f"{step}_{level}"] for step in ("entries", "exits", "repeats"))
+    pooled, after_breach = (entries + repeats) / sums["pairs"], exits + repeats
+    independence = _likelihood_ratio(repeats, after_breach, pooled)
+    independence += _likelihood_ratio(entries, sums["pairs"] - after_breach, pooled)
+    independence[sums["pairs"] == 0] = np.nan
+    for test, statistic, freedom in (
+        ("kupiec", coverage, 1),
+        ("christoffersen_independence", independence, 1),
+        ("christoffersen_conditional_coverage", coverage + independence, 2),
+    ):
+        p_value = special.erfc(np.sqrt(statistic / 2)) if freedom == 1 else np.exp(-statistic / 2)
+        yield measure, test, counts | {"statistic": statistic, "p_value": p_value}
+
+    at_most = special.bdtr(breaches, n.astype(np.int64), rate)
+    at_least = special.bdtrc(breaches - 1, n.astype(np.int64), rate)
+    # In a handful of sessions even no breach at all has a cumulative probability above 95%.
+    zone = np.where(breaches > 0, np.digitize(at_most, _ZONE_STARTS), 0)
+    light = {"statistic": at_most, "p_value": at_least, "zone": zone}
+    yield measure, "traffic_light", counts | light
+
+
+def _likelihood_ratio(hits: Floats, trials: Floats, rate: Floats | float) -> Floats:
+    """Twice the binomial log-likelihood at the observed rate, less that at `rate`."""
+    half = special.rel_entr(hits, trials * rate) + special.rel_entr(
+        trials - hits, trials * (1 - rate)
+    )
+    ratio: Floats = np.maximum(2 * half, 0)
+    return ratio
+
+
+def _expected_shortfall(sums: Sums) -> Iterator[Result]:
+    """Two one-sided tests for understated risk. A breach's multiple should average 1."""
+    measure, n, breaches = "expected_shortfall_975", sums["tail_scored"], sums["tail_breaches"]
+    total, expected = sums["tail_sum"], _TAIL * n
+    counts = {"n_obs": n, "breaches": breaches, "expected_breaches": expected}
+    mean = total / breaches
+    variance = (sums["tail_squares"] - total * mean) / (breaches - 1)
+    varies = (breaches > 1) & (variance > _ROUNDING * mean**2)
+
+    # Under the null the total is a binomial number of multiples with mean 1. A gamma with its mean
+    # and variance keeps the skew that a normal would lose.
+    scale = 1 - _TAIL + np.where(varies, variance / mean**2, 0)
+    p_value = special.gammaincc(expected / scale, np.maximum(total, 0) / scale)
+    z2 = 1 - total / expected
+    yield measure, "acerbi_szekely", counts | {"statistic": z2, "p_value": p_value}
+
+    t = np.where(varies, (mean - 1) / np.sqrt(variance / breaches), np.nan)
+    p_value = special.stdtr(breaches - 1, -t)
+    yield measure, "mcneil_frey", counts | {"statistic": t, "p_value": p_value}
+
+
+def _diebold_mariano(sums: Sums) -> Result:
+    n = sums["compared"]
+    qlike, ewma_qlike = sums["qlike"] / n, sums["ewma_qlike"] / n
+    gap = qlike - ewma_qlike
+    variance = (sums["gap_products"] - gap * sums["gap_sums"] + gap**2 * sums["gap_weights"]) / n
+    # An EWMA model differs from the benchmark by rounding alone.
+    varies = variance > _ROUNDING * (_ROUNDING + gap**2)
+    t = np.where(varies & (n >= _FEWEST_TO_COMPARE), gap / np.sqrt(variance / n), np.nan)
+    columns = {"n_obs": n, "statistic": t, "p_value": 2 * special.stdtr(n - 1, -np.abs(t))}
+    return "volatility", "diebold_mariano", columns | {"qlike": qlike, "ewma_qlike": ewma_qlike}

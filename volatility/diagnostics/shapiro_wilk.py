@@ -1,0 +1,89 @@
+"""The Shapiro-Wilk test of normality, by Royston's approximation (AS R94), as in R."""
+
+from functools import cache
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+from numpy.typing import NDArray
+from scipy import special
+
+from volatility.arrays import Floats, Ints, Residuals, compiled
+from volatility.diagnostics.moments import ANY_ORDER, NEGLIGIBLE
+
+Singles = NDArray[np.float32]
+
+# The lengths for which Royston fitted the p-value's polynomials.
+FEWEST, MOST = 12, 5000
+
+_LARGEST_WEIGHT = (0.0, 0.221157, -0.147981, -2.071190, 4.434685, -2.706056)
+_SECOND_WEIGHT = (0.0, 0.042981, -0.293762, -1.752461, 5.682633, -3.582633)
+_MEAN = (-1.5861, -0.31082, -0.083751, 0.0038915)
+_LOG_DEVIATION = (-0.4803, -0.082676, 0.0030302)
+
+_SORTED_TOGETHER = 32  # windows; their copies stay in the processor's cache
+
+
+def shapiro_wilk(residuals: Residuals) -> tuple[Floats, Floats]:
+    """W and its p-value for each window; NaN outside FEWEST to MOST residuals."""
+    lengths = np.diff(residuals.bounds)
+    w = np.full(len(lengths), np.nan)
+    testable = np.flatnonzero((lengths >= FEWEST) & (lengths <= MOST))
+    for first in range(0, len(testable), _SORTED_TOGETHER):
+        windows = testable[first : first + _SORTED_TOGETHER]
+        counts = lengths[windows]
+        # Single precision halves the cost of the sort, and moves W by under 1e-7.
+        ordered = np.empty((len(windows), counts.max()), np.float32)
+        _copy(residuals.standardized, residuals.bounds[windows], counts, ordered)
+        ordered.sort()
+        weights = np.concatenate([_weights(count) for count in counts.tolist()])
+        w[windows] = _squared_correlations(ordered, counts, weights, np.empty(len(windows)))
+    log_n = np.log(np.clip(lengths, FEWEST, MOST))
+    with np.errstate(divide="ignore"):
+        score = (np.log1p(-w) - polyval(log_n, _MEAN)) / np.exp(polyval(log_n, _LOG_DEVIATION))
+    return w, special.ndtr(-score)
+
+
+@cache  # 50 MB if every length up to MOST turns up
+def _weights(n: int) -> Floats:
+    """The weights of the larger half of n ordered values, largest first."""
+    scores: Floats = -special.ndtri((np.arange(1, n // 2 + 1) - 0.375) / (n + 0.25))
+    total = 2 * np.square(scores).sum()
+    ends = scores[:2] / np.sqrt(total)
+    ends += polyval(n**-0.5, _LARGEST_WEIGHT), polyval(n**-0.5, _SECOND_WEIGHT)
+    scores *= np.sqrt((1 - 2 * np.square(ends).sum()) / (total - 2 * np.square(scores[:2]).sum()))
+    scores[:2] = ends
+    return scores
+
+
+@compiled()
+def _copy(values: Floats, starts: Ints, counts: Ints, rows: Singles) -> None:
+    """One window a row, padded with what sorts last."""
+    for window in range(len(rows)):
+        source, row, padding = (
+            values[starts[window] :],
+            rows[window],
+            rows[window, counts[window] :],
+        )
+        for t in range(counts[window]):
+            row[t] = source[t]
+        for t in range(len(padding)):
+            padding[t] = np.inf
+
+
+@compiled(fastmath=ANY_ORDER)
+def _squared_correlations(ordered: Singles, counts: Ints, weights: Floats, w: Floats) -> Floats:
+    for window in range(len(ordered)):
+        x, n = ordered[window], counts[window]
+        median = np.float64(x[n // 2])
+        total = squares = weighted = 0.0
+        for t in range(n // 2):
+            # The unsigned index spares a check for wrapping, which would stop vectorisation.
+            low, high = x[t] - median, x[np.uint64(n - 1 - t)] - median
+            total += low + high
+            squares += low * low + high * high
+            weighted += weights[t] * (high - low)
+        weights = weights[n // 2 :]
+        variation = squares - total * total / n
+        varies = variation > NEGLIGIBLE * n * median * median
+        w[window] = min(weighted * weighted / variation, 1.0) if varies else np.nan
+    return w
