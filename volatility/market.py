@@ -11,6 +11,8 @@ class Market:
     """Whole histories, sorted by symbol and date, and their screening."""
 
     def __init__(self, prices: pl.DataFrame, context: Context) -> None:
+        if "adj_close" not in prices.columns:
+            prices = prices.with_columns(adj_close=pl.lit(None, pl.Float64))
         self.screen = Screen(prices, context)
         self.days: Days = prices["date"].to_physical().to_numpy()
         runs = prices["symbol"].rle().struct.unnest()

@@ -6,7 +6,7 @@ import polars as pl
 
 from schemas.tables.base import Table, column, number
 
-Instant = Annotated[pl.Datetime, False, "us", "UTC"]
+Instant = Annotated[pl.Datetime, "us", "UTC"]
 
 
 class Runs(Table):

@@ -1,0 +1,148 @@
+"""Settings, init, sql and the demo."""
+
+import io
+import json
+import re
+import subprocess
+import sys
+import tomllib
+
+import polars as pl
+import pyarrow.parquet as pq
+import pytest
+
+from reports.dictionary import data_dictionary
+from schemas.settings import Settings
+from tests.harness import ROOT, Mill, simulated_prices
+
+ODD_SYMBOLS = ["0700", "=1+1", "BTC/USDT", "NA", "it's", "x\x1b[31m"]
+
+
+@pytest.fixture(scope="module")
+def published(prefect_server, tmp_path_factory):
+    mill = Mill(tmp_path_factory.mktemp("odd") / "it's [a] folder=1")
+    mill("run", mill.write(simulated_prices(ODD_SYMBOLS, days=300)))
+    return mill
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ('timezon = "UTC"', 'timezon: unknown key. Did you mean "timezone"?'),
+        ("[[models]]\nwindw = 5", 'models #1 windw: unknown key. Did you mean "window"?'),
+        ('[[models]]\nvariance = "gjrr"', 'Did you mean "gjr"?'),
+        ("[[models]]\nwindow = -1", "models #1 window: Input should be greater than or equal to 0"),
+        ('timezone = "Europe/Londn"', 'Did you mean "Europe/London"?'),
+        ("[models]\nwindow = 500", "write [[models]]"),
+        ('[[models]]\nsymbols = "AAPL"', "write a list"),
+        ("[[models]]\n[[models]]", '2 models are named "garch"'),
+        ('[[models]]\ntimezone = "UTC"', "Move it above"),
+        ("window = ", "cannot be read as TOML"),
+    ],
+)
+def test_a_bad_setting_names_the_key_and_the_fix(tmp_path, settings, message):
+    mill = Mill(tmp_path)
+    mill.configure(settings)
+    assert message in mill("run", status=2).err
+    assert not (tmp_path / "data").exists()
+
+
+def test_init_writes_settings_that_are_valid_and_never_overwrites(tmp_path):
+    mill = Mill(tmp_path)
+    mill("init")
+    text = (tmp_path / "volmill.toml").read_text()
+    assert Settings.model_validate(tomllib.loads(text)).models == Settings().models
+    uncommented = re.sub(r"(?m)^# (?=\w+ = |\[\[)", "", text)
+    assert len(Settings.model_validate(tomllib.loads(uncommented)).models) == 2
+    assert "exists already" in mill("init", status=2).err
+
+
+def test_symbols_stay_text_in_every_format(published):
+    query = "SELECT symbol FROM latest ORDER BY 1"
+    assert [
+        row["symbol"] for row in json.loads(published("sql", query, "--format", "json").out)
+    ] == ODD_SYMBOLS
+    as_csv = pl.read_csv(
+        io.StringIO(published("sql", query, "--format", "csv").out), infer_schema=False
+    )
+    assert as_csv["symbol"].to_list() == ["0700", "'=1+1", *ODD_SYMBOLS[2:]]
+    assert "\x1b" not in published("sql", query).out
+    for symbol in ODD_SYMBOLS:
+        assert "\x1b" not in published("summary", symbol).out
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("SELECT sum(x) AS s, 1.5 AS d FROM range(4) t(x)", "s,d\n6,1.5\n"),
+        ("SELECT [1, 2] AS l, INTERVAL 2 DAY AS i", 'l,i\n"[1, 2]",2 days\n'),
+        ("SELECT 1 AS a, 2 AS a", "a,a_1\n1,2\n"),
+        ("SELECT symbol FROM latest WHERE false", "symbol\n"),
+        ("SELECT 0.1::DOUBLE + 0.2 AS exact", "exact\n0.30000000000000004\n"),
+    ],
+)
+def test_sql_prints_any_result(published, query, expected):
+    assert published("sql", query, "--format", "csv").out == expected
+    assert (
+        len(json.loads(published("sql", query, "--format", "json").out)) == expected.count("\n") - 1
+    )
+    assert published("sql", query).out.count("\n") == expected.count("\n") + 1
+
+
+def test_reading_commands_explain_their_errors(published, tmp_path):
+    assert "SHOW TABLES" in published("sql", "FROM lastest", status=2).err
+    assert (
+        "late failure"
+        in published(
+            "sql",
+            "SELECT if(x < 900000, x, error('late failure')) FROM range(1e6::INT) t(x)",
+            "--format",
+            "csv",
+            status=2,
+        ).err
+    )
+    assert 'Did you mean "NA"' in published("summary", "na", status=2).err
+    assert "It has: garch" in published("summary", "NA", "--model", "x", status=2).err
+    assert "no results yet" in Mill(tmp_path)("status", status=2).err
+
+
+@pytest.mark.parametrize(
+    "command", [["sql", "FROM latest"], ["summary", "NA"], ["status"], ["backtest"]]
+)
+def test_reading_commands_leave_the_heavy_libraries_alone(published, command):
+    script = (
+        "import sys; from volmill.main import main; main(sys.argv[1:]);"
+        "print({'prefect', 'numba', 'pandera', 'arch'} & set(sys.modules))"
+    )
+    arguments = [sys.executable, "-c", script, "--dir", published.folder, *command]
+    assert subprocess.check_output(arguments, text=True).endswith("set()\n")
+
+
+def test_parquet_files_describe_their_columns(published):
+    for table in ("latest", "prices", "conditional_volatility", "superseded_forecasts"):
+        file = next((published.snapshot / table).glob("*.parquet"))
+        described = json.loads(pq.read_metadata(file).metadata[b"volmill.columns"])
+        assert list(described) == pq.read_schema(file).names
+        assert all(described.values())
+
+
+def test_the_data_dictionary_is_current():
+    assert (ROOT / "docs/tables.md").read_text() == data_dictionary(), "run `make docs`"
+
+
+def test_the_demo_shows_both_reference_fits_and_spares_a_users_folder(mill, tmp_path):
+    shown = mill("demo").out
+    for figure in ("0.12553", "-2250.753", "0.0653", "0.0684"):
+        assert figure in shown
+    assert set(mill.table("latest")["symbol"]) == {
+        "AAPL",
+        "AMZN",
+        "DAX",
+        "FB",
+        "GOOG",
+        "NASDAQ",
+        "SP500",
+    }
+    occupied = Mill(tmp_path / "occupied")
+    occupied.configure('timezone = "UTC"')
+    assert "not empty" in occupied("demo", status=2).err

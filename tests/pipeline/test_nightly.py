@@ -1,0 +1,187 @@
+"""The nightly flow, through the command."""
+
+from datetime import date
+
+import polars as pl
+import pytest
+
+from tests.harness import simulated_prices
+from volatility import work
+
+FEED = '[[sources]]\npath = "prices.csv"\n'
+PRICES = simulated_prices(["AAA", "BBB", "CCC"], days=320)
+DAYS = PRICES["date"].unique().sort()
+
+
+def through(day, prices=PRICES):
+    return prices.filter(pl.col("date") <= DAYS[day])
+
+
+def statuses(mill):
+    return {row[0]: row[1:] for row in mill.table("latest")["symbol", "status", "reason"].rows()}
+
+
+@pytest.fixture
+def fed(mill):
+    mill.configure(FEED)
+    mill.write(through(300))
+    mill("run", "--as-of", DAYS[300])
+    return mill
+
+
+def test_a_rerun_fits_nothing_and_makes_no_snapshot(fed, monkeypatch):
+    before = fed.snapshot
+    monkeypatch.delattr(work, "walk_forward")
+    assert "Nothing new" in fed("run").err
+    fed.write(through(300).reverse())
+    fed("run")
+    assert fed.snapshot == before
+
+
+def test_the_first_run_fits_the_newest_price_and_later_ones_fill_the_gap(fed):
+    assert fed.table("forecasts")["as_of"].to_list() == [DAYS[300]] * 3
+    fed.write(through(305))
+    assert "15 forecasts" in fed("run").out
+    assert fed.table("forecasts")["as_of"].to_list() == DAYS[300:306].to_list() * 3
+    assert set(fed.table("conditional_volatility")["as_of"]) == {DAYS[305]}
+    assert fed.table("conditional_volatility").height == 3 * 305
+    assert fed.table("prices")["close"].to_list() == through(305)["close"].to_list()
+    assert fed.sql("SELECT sum(n_forecasts)::INT FROM runs").item() == 18
+
+
+def test_a_late_run_adds_its_row_and_leaves_latest_alone(fed):
+    latest, path = fed.table("latest"), fed.table("conditional_volatility")
+    fed("run", "--as-of", DAYS[295])
+    assert set(fed.table("forecasts")["as_of"]) == {DAYS[295], DAYS[300]}
+    assert fed.table("latest").equals(latest)
+    assert fed.table("conditional_volatility").equals(path)
+
+
+def test_a_holiday_is_a_quiet_success(fed):
+    before = fed.snapshot
+    fed("run", "--as-of", DAYS[301])
+    assert fed.snapshot == before
+
+
+def test_one_markets_holiday_does_not_fail_the_others(mill):
+    mill.configure('[[sources]]\npath = "open.csv"\n[[sources]]\npath = "shut.csv"\n')
+    mill.write(through(301).filter(symbol="AAA"), "open.csv")
+    mill.write(through(300).remove(symbol="AAA"), "shut.csv")
+    mill("run", "--as-of", DAYS[301])
+    assert set(statuses(mill).values()) == {("ok", None)}
+
+
+def test_a_feed_that_is_behind_fails_the_run_and_marks_latest(fed):
+    held = fed.table("latest")["volatility"]
+    assert "3 sessions behind" in fed("run", "--as-of", DAYS[303], status=1).err
+    assert set(statuses(fed).values()) == {("stale", "no_new_price")}
+    assert fed.table("latest")["volatility"].equals(held)
+    assert fed.sql("SELECT status FROM runs ORDER BY started_at DESC")["status"][0] == "failed"
+    fed("run")  # with no date of its own, a run does not turn the clock back
+    assert set(statuses(fed).values()) == {("stale", "no_new_price")}
+
+
+def test_a_partial_feed_is_published_and_then_fails(fed):
+    fed.write(pl.concat([through(301).filter(symbol="AAA"), through(300).remove(symbol="AAA")]))
+    assert "2 of 3 active symbols" in fed("run", "--as-of", DAYS[301], status=1).err
+    assert fed.table("latest")["as_of"].to_list() == [DAYS[301], DAYS[300], DAYS[300]]
+
+
+def test_a_delisted_symbol_stays_in_latest_without_failing_runs(mill):
+    mill.configure(FEED)
+    mill.write(pl.concat([through(270).filter(symbol="AAA"), through(300).remove(symbol="AAA")]))
+    mill("run", "--as-of", DAYS[300])
+    assert statuses(mill)["AAA"] == ("stale", "no_new_price")
+
+
+def test_symbols_that_cannot_be_fitted_get_a_status(mill):
+    young = PRICES.filter(symbol="BBB").tail(60).with_columns(symbol=pl.lit("YOUNG"))
+    newborn = young.tail(2).with_columns(symbol=pl.lit("NEWBORN"))
+    flat = PRICES.filter(symbol="BBB").with_columns(symbol=pl.lit("FLAT"), close=pl.lit(7.0))
+    mill.configure('[[models]]\nsymbols = ["AAA", "YOUNG", "NEWBORN", "FLAT", "ABSENT"]')
+    mill("run", mill.write(pl.concat([PRICES, young, newborn, flat])))
+    assert statuses(mill) == {
+        "AAA": ("ok", None),
+        "ABSENT": ("unavailable", "no_prices"),
+        "FLAT": ("unavailable", "frozen_price"),
+        "NEWBORN": ("unavailable", "short_history"),
+        "YOUNG": ("fallback", "short_history"),
+    }
+    row = mill.table("latest").filter(symbol="YOUNG").row(0, named=True)
+    assert row["volatility"] == row["ewma_volatility"]
+    assert row["volatility_21d"] == pytest.approx(row["volatility"] * 21**0.5)
+    assert 0 < row["value_at_risk_95"] < row["value_at_risk_99"]
+    for symbol in statuses(mill):
+        assert "Status" in mill("summary", symbol).out
+
+
+def test_a_missing_regressor_is_a_status(mill):
+    mill.configure('[[models]]\nx = "NOWHERE"\nx_lags = [1]\nvariance = "constant"')
+    mill("run", mill.write(PRICES))
+    assert set(statuses(mill).values()) == {("fallback", "missing_regressor")}
+
+
+def test_a_symbol_that_trips_a_bug_fails_the_run_but_not_the_rest(fed, monkeypatch):
+    real = work.walk_forward
+
+    def tripping(model, market, *rest):
+        if market.rows_of("BBB"):
+            raise ZeroDivisionError("a bug")
+        return real(model, market, *rest)
+
+    fed.write(through(301))
+    with monkeypatch.context() as patch:
+        patch.setattr(work, "walk_forward", tripping)
+        assert "failed for BBB: ZeroDivisionError" in fed("run", status=1).err
+    assert statuses(fed) == {"AAA": ("ok", None), "BBB": ("stale", "not_run"), "CCC": ("ok", None)}
+    fed("run")
+    assert statuses(fed)["BBB"] == ("ok", None)
+
+
+def test_a_bad_row_is_rejected_with_its_line(mill):
+    path = mill.write(through(300))
+    path.write_text(path.read_text() + "AAA,2022-13-45,10\n")
+    mill("run", path)
+    rejected = mill.table("rejected_prices").select("line", "text", "reason")
+    assert rejected.rows() == [(3 * 301 + 2, "AAA,2022-13-45,10", "bad_date")]
+
+
+def test_an_unreadable_file_stores_nothing_and_spares_the_others(mill):
+    (bad := mill.folder / "notes.csv").write_text("dear diary\nno prices today\n")
+    assert "notes.csv" in mill("run", bad, status=2).err
+    assert not mill.snapshot.exists()
+    assert "notes.csv" in mill("run", bad, mill.write(PRICES), status=2).err
+    assert list(statuses(mill)) == ["AAA", "BBB", "CCC"]
+
+
+def test_a_run_with_no_prices_or_a_future_date_is_refused(mill):
+    assert "no prices" in mill("run", status=2).err
+    assert "future" in mill("run", mill.write(PRICES), "--as-of", date(2999, 1, 1), status=2).err
+    assert "no such file" in mill("run", "missing.csv", status=2).err
+
+
+def test_latest_splits_the_change_into_market_refit_and_revisions(fed):
+    published = fed.table("latest").row(0, named=True)
+    mu, omega, alpha, beta = (
+        fed.table("coefficients").filter(symbol="AAA", term=term)["estimate"].item()
+        for term in ("mu", "omega", "alpha1", "beta1")
+    )
+    fed.write(through(301))
+    fed("run")
+    now = fed.table("latest").row(0, named=True)
+    held = (
+        omega + alpha * (now["daily_return"] - mu) ** 2 + beta * published["volatility"] ** 2
+    ) ** 0.5
+    assert now["previous_volatility"] == published["volatility"]
+    assert now["change_from_market"] == pytest.approx(held - published["volatility"])
+    assert now["change_from_refit"] == pytest.approx(now["volatility"] - held)
+    assert now["change_from_revisions"] == pytest.approx(0, abs=1e-12)
+
+    corrected = pl.when(symbol="AAA", date=DAYS[300]).then(pl.col("close") * 1.03)
+    fed.write(through(302).with_columns(corrected.otherwise("close")))
+    fed("run")
+    after = fed.table("latest").row(0, named=True)
+    parts = [after[f"change_from_{cause}"] for cause in ("market", "refit", "revisions")]
+    assert abs(parts[2]) > 0.1
+    assert sum(parts) == pytest.approx(after["volatility"] - now["volatility"])
+    assert after["volatility_change"] == pytest.approx(sum(parts))
