@@ -20,6 +20,7 @@ from volatility.engine.parameters import (
     TAIL,
     copy_point,
     face_of,
+    shares_of,
 )
 from volatility.engine.recursion import Stretches
 from volatility.engine.search import find_optimum
@@ -45,9 +46,7 @@ def _fit_windows(
 ) -> None:
     unused = (not constant) << MU | (asymmetric is None) << FALL | (student is None) << TAIL
     shares = stack_vector(SIZE)
-    shares[BETA] = shares[RISE] = 1.0
-    if asymmetric is not None:
-        shares[RISE] = shares[FALL] = 0.5
+    shares_of(unused, shares)
     for window in range(len(start)):
         returns, result = values[start[window] : stop[window]], results[window]
         count = len(returns)
@@ -57,9 +56,7 @@ def _fit_windows(
         cut_into_stretches(returns, centre, scale, singles)
         cut_into_stretches(returns, centre, scale, doubles)
         point, hessian = stack_vector(SIZE), stack_matrix(SIZE, SIZE)
-        value = find_optimum(
-            singles, doubles, count, point, hessian, unused, shares, asymmetric, student
-        )
+        value = find_optimum(singles, doubles, count, point, hessian, unused, asymmetric, student)
         if math.isnan(value):
             continue
         copy_point(point, result[_POINT])

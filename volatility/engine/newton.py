@@ -22,9 +22,9 @@ _MAX_FACES = 16
 
 
 @inlined
-def _dependent(face: int) -> int:
+def _dependent(face: int, shares: Floats) -> int:
     """The coordinate that gives way to the others when the persistence is held at 1."""
-    if not holds(face, BETA):
+    if shares[BETA] > 0 and not holds(face, BETA):
         return BETA
     return FALL if holds(face, RISE) else RISE
 
@@ -36,7 +36,7 @@ def solve_on_face(matrix: Floats, face: int, shares: Floats, rows: Floats) -> bo
     Returns whether M is positive definite along the face. Where it is not, its diagonal is raised
     in place until it is, which turns negative curvature into as much positive curvature.
     """
-    dependent = _dependent(face)
+    dependent = _dependent(face, shares)
     ties = stack_vector(SIZE)
     if face & INTEGRATED:
         face |= 1 << dependent
@@ -100,7 +100,7 @@ def _bound_to_leave(point: Floats, slope: Floats, face: int, unused: int, shares
     """The bound whose Lagrange multiplier has the wrong sign by most, or -1."""
     price = 0.0
     if face & INTEGRATED:
-        price = -slope[_dependent(face)] / shares[_dependent(face)]
+        price = -slope[_dependent(face, shares)] / shares[_dependent(face, shares)]
     worst, bound = (price, SIZE) if price < 0 else (0.0, -1)
     for i in range(SIZE):
         if holds(face & ~unused, i):
@@ -148,7 +148,7 @@ def newton_step(
     else:
         gain = max(gain, 1.0)  # an unfinished programme proves nothing
     if face & INTEGRATED:
-        dependent = _dependent(face)
+        dependent = _dependent(face, shares)
         target[dependent] = 0.0
         target[dependent] = max(1 - persistence(target, shares), 0.0) / shares[dependent]
     return gain, convex

@@ -28,9 +28,17 @@ def holds(face: int, coordinate: int) -> bool:
 
 
 @inlined
+def shares_of(unused: int, shares: Floats) -> None:
+    """Set each coordinate's weight in the persistence, for a model without those in `unused`."""
+    shares[BETA] = 1.0
+    shares[RISE], shares[FALL] = (1.0, 0.0) if holds(unused, FALL) else (0.5, 0.5)
+
+
+@inlined
 def persistence(point: Floats, shares: Floats) -> float:
     """alpha1 + gamma1 / 2 + beta1, where `shares` holds each coordinate's weight in that sum."""
-    return float(point[BETA] + (shares[RISE] * point[RISE] + shares[FALL] * point[FALL]))
+    reaction = shares[RISE] * point[RISE] + shares[FALL] * point[FALL]
+    return float(reaction + shares[BETA] * point[BETA])
 
 
 @inlined

@@ -12,6 +12,7 @@ The state is a bundle of h and those of its derivatives that are not always zero
     6 to 13 by mu mu, beta mu, beta omega, beta beta, rise mu, rise beta, fall mu, fall beta
 """
 
+import math
 from typing import Any
 
 from numpy.typing import NDArray
@@ -87,14 +88,16 @@ def opening_state(data: Stretches, count: int, point: Floats, asymmetric: Switch
     model = coefficients(data, point)
     zero = model[5]
     steps = steps_in(data, count)
+    beta = point[BETA]
+    fading = -math.log(max(beta, 1e-30))
+    # Earlier returns have faded below the precision in use by the stretch's end.
+    reach = 4 + (14.0 if data.itemsize == 4 else 42.0) / max(fading, 1e-9)
     ends = repeat(zero, 14)
-    for step in range(steps):
+    for step in range(max(steps - int(reach), 0), steps):
         ends = advance(ends, load(data, step * width(data)) - model[0], model, asymmetric)
 
     # beta^steps and its two derivatives; cut off before it becomes a slow subnormal number.
-    beta = point[BETA]
-    power = beta ** float(steps - 2)
-    power = power if power > 1e-25 else 0.0
+    power = math.exp(-fading * (steps - 2)) if steps < reach else 0.0
     decay, slope, bend = power * beta * beta, steps * power * beta, steps * (steps - 1) * power
 
     state = first = _first_state(model, asymmetric)

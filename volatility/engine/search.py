@@ -1,6 +1,6 @@
 """From several starts to one verified optimum.
 
-The starts are explored in single precision, at twice the speed. Only an optimum that could win is
+Starts are explored in single precision, at twice the speed. Only a candidate that could win is
 polished, and verified, in double precision.
 """
 
@@ -11,61 +11,104 @@ import numpy as np
 from volatility.arrays import Floats
 from volatility.engine.bundles import stack_matrix, stack_vector
 from volatility.engine.compilation import Switch, inlined, inner
+from volatility.engine.exploration import DEVIANCE, MEMORY, explore
 from volatility.engine.likelihood import deviance
 from volatility.engine.newton import newton_step
-from volatility.engine.parameters import BETA, FALL, LOWER, OMEGA, RISE, SIZE, TAIL, copy_point
+from volatility.engine.parameters import (
+    BETA,
+    FALL,
+    LOWER,
+    OMEGA,
+    RISE,
+    SIZE,
+    TAIL,
+    copy_point,
+    shares_of,
+)
 from volatility.engine.recursion import Stretches
 
-# alpha1 and beta1; omega then gives the window's own variance.
-STARTS = np.array([[0.08, 0.88], [0.015, 0.98], [0.2, 0.3]])
-_STARTS = len(STARTS)
-_FIRST_TAIL = 1 / 6
+# alpha1 / (1 - beta1), and beta1. Every window gets the first three: a usual, a long and a short
+# memory. The others follow where those leave a doubt.
+_STARTS = np.array(
+    [
+        *[(0.7, 0.87), (0.8, 0.985), (0.25, 0.25)],
+        *[(0.1, 0.7), (0.4, 0.997), (0.6, 0.0), (0.95, 0.993), (0.7, 0.95), (0.95, 0.5)],
+    ]
+)
+_ALWAYS, _MOST = 3, len(_STARTS)
+_COLUMNS = MEMORY + 1
 
-# All in units of deviance.
-_ROUGH = 1e-2
-_EXACT = 1e-12
-_TIE = 0.05
+# In units of deviance.
+_WEAK_MEMORY = 20.0  # a short-memory start this near the optimum means a flat likelihood
+_ROUGH_ERROR = 0.05  # how much better than its rough value a candidate may turn out
 _CLEARLY_BETTER = 5.99  # the 5% point of chi-squared with two degrees of freedom
+_TOLERANCE = 1e-10
+_NOISE = 1e-13  # for each return
+_COLLAPSE = 0.1  # what the floor of omega may cost
+
+_LAST_STEP = 1e-6  # Newton's method squares the error, so this leaves about 1e-12
 _MAX_PASSES = 100
 
 
 @inner
-def descend(
+def polish(
     data: Stretches,
     count: int,
     point: Floats,
     hessian: Floats,
     unused: int,
-    shares: Floats,
-    tolerance: float,
     asymmetric: Switch,
     student: Switch,
 ) -> tuple[float, bool]:
-    """Move `point` downhill by Newton steps. Returns the deviance, and whether it is a minimum."""
-    gradient, trial = stack_vector(SIZE), stack_vector(SIZE)
-    copy_point(point, trial)
-    noise = count * (1e-6 if data.itemsize == 4 else 1e-13)
-    value, gain = math.inf, 0.0
+    """Take Newton steps from `point`. Returns the deviance, and whether the optimum is verified."""
+    gradient, target, shares = stack_vector(SIZE), stack_vector(SIZE), stack_vector(SIZE)
+    shares_of(unused, shares)
+    copy_point(point, target)
+    value = math.inf
     for _ in range(_MAX_PASSES):
-        reached = deviance(data, count, trial, gradient, hessian, asymmetric, student)
-        if reached < value + noise:
-            value = reached
-            copy_point(trial, point)
-            gain, convex = newton_step(point, gradient, hessian, unused, shares, trial)
-            if gain < tolerance:
-                copy_point(trial, point)
-                return value - gain, True
-        else:
+        reached = deviance(data, count, target, gradient, hessian, asymmetric, student)
+        if not reached < value + _NOISE * count:
             for i in range(SIZE):
-                trial[i] = point[i] + 0.3 * (trial[i] - point[i])
+                target[i] = point[i] + 0.3 * (target[i] - point[i])
+            continue
+        value = reached
+        copy_point(target, point)
+        gain = newton_step(point, gradient, hessian, unused, shares, target)[0]
+        settled = gain < _TOLERANCE
+        for i in range(SIZE):
+            settled &= abs(target[i] - point[i]) < _LAST_STEP
+        if settled:
+            copy_point(target, point)
+            # Where the variance collapses on a run of equal returns, only the floor stops the
+            # likelihood from growing without end: there is no optimum.
+            return value - gain, gradient[OMEGA] * LOWER[OMEGA] < _COLLAPSE
     return value, False
 
 
 @inlined
-def _set_start(point: Floats, alpha: float, beta: float, asymmetric: Switch) -> None:
-    point[OMEGA], point[BETA], point[RISE], point[TAIL] = 1 - alpha - beta, beta, alpha, _FIRST_TAIL
-    if asymmetric is not None:
-        point[FALL] = alpha
+def _reacts(point: Floats) -> bool:
+    return bool(point[RISE] > 0 or point[FALL] > 0)
+
+
+@inner
+def _best(candidates: Floats, reacting: bool) -> int:
+    """The candidate of least deviance, among those that react to shocks or among all; or -1."""
+    best, least = -1, math.inf
+    for index in range(len(candidates)):
+        if candidates[index, DEVIANCE] < least and (_reacts(candidates[index]) or not reacting):
+            best, least = index, candidates[index, DEVIANCE]
+    return best
+
+
+@inner
+def _constant_variance(
+    data: Stretches, count: int, unused: int, asymmetric: Switch, student: Switch
+) -> float:
+    """The deviance of the best fit with no dynamics."""
+    point, hessian = stack_vector(SIZE), stack_matrix(SIZE, SIZE)
+    point[OMEGA], point[TAIL] = 1.0, 1 / 6
+    unused |= 1 << BETA | 1 << RISE | 1 << FALL
+    return polish(data, count, point, hessian, unused, asymmetric, student)[0]
 
 
 @inner
@@ -76,23 +119,53 @@ def find_optimum(
     point: Floats,
     hessian: Floats,
     unused: int,
-    shares: Floats,
     asymmetric: Switch,
     student: Switch,
 ) -> float:
     """Set `point` and `hessian` to the chosen optimum. Returns its deviance, or NaN for none."""
-    optima, values = stack_matrix(_STARTS, SIZE), stack_vector(_STARTS)
-    for start in range(_STARTS):
-        _set_start(optima[start], STARTS[start, 0], STARTS[start, 1], asymmetric)
-        values[start], _ = descend(
-            singles, count, optima[start], hessian, unused, shares, _ROUGH, asymmetric, student
+    room = stack_matrix(_MOST, _COLUMNS)
+    found, opening = np.intp(0), math.inf
+    for start in range(_MOST):
+        if start == _ALWAYS and found == 1:
+            inside = _reacts(room[0]) and room[0, BETA] > 0
+            if inside and opening > room[0, DEVIANCE] + _WEAK_MEMORY:
+                break
+        share, beta, wary = _STARTS[start, 0], _STARTS[start, 1], start >= _ALWAYS
+        new, opening = explore(
+            singles,
+            count,
+            share,
+            beta,
+            room[:found],
+            wary,
+            room[found],
+            unused,
+            asymmetric,
+            student,
         )
-    best = 0
-    for start in range(_STARTS):
-        if values[start] < values[best]:
-            best = start
-    copy_point(optima[best], point)
-    value, verified = descend(
-        doubles, count, point, hessian, unused, shares, _EXACT, asymmetric, student
-    )
-    return value if verified else math.nan
+        found += new
+    candidates = room[:found]
+    for index in range(found):
+        candidates[index, DEVIANCE] -= _ROUGH_ERROR
+
+    # Polish the leader until the leader is the one polished last.
+    polished, verified, baseline = -1, False, math.nan
+    for _ in range(2 * _MOST + 1):
+        leader, reacting = _best(candidates, False), _best(candidates, True)
+        if reacting not in (leader, -1):
+            if math.isnan(baseline):
+                baseline = _constant_variance(doubles, count, unused, asymmetric, student)
+            if candidates[reacting, DEVIANCE] < baseline - _CLEARLY_BETTER:
+                leader = reacting
+        if leader == polished:
+            if not verified:
+                break
+            copy_point(candidates[leader], point)
+            return float(candidates[leader, DEVIANCE])
+        if leader < 0:
+            break
+        polished = leader
+        candidates[leader, DEVIANCE], verified = polish(
+            doubles, count, candidates[leader], hessian, unused, asymmetric, student
+        )
+    return math.nan
