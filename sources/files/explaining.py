@@ -1,0 +1,79 @@
+"""What was understood of a file, and why, in words."""
+
+from pathlib import Path
+
+import polars as pl
+
+from schemas.file_format import FileFormat
+from sources.files.containers import file_member
+from sources.files.names import NUMBER_ROLES
+from sources.files.reader import tables_in
+from sources.files.rows import read_rows
+from sources.files.tables import Table
+
+_NAMES_SHOWN = 8
+
+
+def explain_file(
+    path: Path, layout: FileFormat, base: Path
+) -> tuple[pl.DataFrame, dict[str, dict[str, str]]]:
+    """All of a file's raw rows and, for each table in it, the findings by topic."""
+    frames: list[pl.DataFrame] = []
+    explanations = {}
+    for table in tables_in(file_member(path, base), layout, {}):
+        rows = list(read_rows(table))
+        frames += rows
+        explanations[table.grid.origin] = _findings(table, rows[0])
+    return pl.concat(frames, how="diagonal"), explanations
+
+
+def _findings(table: Table, rows: pl.DataFrame) -> dict[str, str]:
+    header, plan, layout = table.header, table.plan, table.layout
+    findings = {"format": table.grid.kind}
+    if table.grid.header_line is None:
+        place = f"line {header.row.line}" if header.row.line else "none"
+        findings["header"] = f"{place}; the data starts on line {header.shape.first_line}"
+    findings["symbol"] = f"from {plan.symbol_source}"
+    if plan.guessed:
+        findings["symbol"] += "; set symbol in volmill.toml to choose another"
+    if plan.day:
+        findings["date"] = f"{plan.day}, from the file's name"
+    for role in ("date", *NUMBER_ROLES):
+        if columns := table.columns(role):
+            findings[role] = _listed(table, columns) + _reason(table, role)
+    if plan.filters:
+        findings["filter"] = "; ".join(
+            f"{_listed(table, [column])} is {' or '.join(values)}"
+            for column, values in plan.filters.items()
+        )
+    used = {*table.columns("symbol", "date", *NUMBER_ROLES), *plan.filters}
+    if unused := [c for c, name in enumerate(header.names) if name and c not in used]:
+        findings["not used"] = _listed(table, unused)
+    if not plan.day:
+        read = dict(rows.head(50).drop_nulls("date").select("line", "date").rows()[::-1])
+        column = plan.series[0].columns["date"]
+        for row in [row for row in header.sample if row.line in read][:1]:
+            findings["first date"] = f'"{row.cell(column)}" is {read[row.line]:%d %B %Y}'
+    if layout.date_format:
+        findings["date order"] = f"{layout.date_format}, as set"
+    if layout.decimal:
+        findings["decimal mark"] = f'"{layout.decimal}", as set'
+    return findings | table.notes
+
+
+def _listed(table: Table, columns: list[int]) -> str:
+    names = table.header.names
+    labels = list(
+        dict.fromkeys(f'"{names[c]}"' if names[c] else f"column {c + 1}" for c in columns)
+    )
+    more = f" and {len(labels) - _NAMES_SHOWN:,} more" if len(labels) > _NAMES_SHOWN else ""
+    return ", ".join(labels[:_NAMES_SHOWN]) + more
+
+
+def _reason(table: Table, role: str) -> str:
+    reason = ", as set" if role in table.layout.columns else ""
+    if role == "adj_close" and table.columns(role) == table.columns("close"):
+        reason += ", which yfinance has adjusted already"
+    if role == "adj_close" or (role == "close" and not table.columns("adj_close")):
+        reason += "; this is the price that is modelled"
+    return reason

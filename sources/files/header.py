@@ -1,0 +1,196 @@
+"""Where the table is: its header rows, the titles above them, and its first data row."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from schemas.errors import VolmillError
+from schemas.file_format import FileFormat
+from sources.files.date_spellings import looks_like_date, read_formatted
+from sources.files.grid import Grid, Row, Shape
+from sources.files.names import (
+    FIELD_ROLES,
+    is_price,
+    normalise,
+    roles_of,
+    split_compound,
+)
+from sources.files.numbers import MISSING, looks_like_number
+
+_SAMPLE_ROWS = 20
+_LEADING_COLUMNS = 40  # searched for a date; a wide table has its own among the first
+_EXTRA_HEADER_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Header:
+    """The rows around the column names."""
+
+    row: Row  # on line 0, with empty names, if the table has none
+    above: list[Row]
+    below: list[Row]  # further header rows, such as yfinance's tickers
+    sample: list[Row]  # the first data rows
+    shape: Shape
+
+    @property
+    def names(self) -> list[str]:
+        """One for each column."""
+        return [self.row.cell(column) for column in range(self.shape.width)]
+
+    def values(self, column: int) -> list[str]:
+        """A column's first filled cells."""
+        return [cell for row in self.sample if (cell := row.cell(column))]
+
+
+def is_date(cell: str, layout: FileFormat) -> bool:
+    """Whether a cell is a date, as the settings spell them or in any usual way."""
+    if layout.date_format and read_formatted(cell, layout.date_format).day_first:
+        return True
+    return looks_like_date(cell)
+
+
+def find_header(grid: Grid, layout: FileFormat) -> Header:
+    """The header that the format or the settings fix, else the one that the cells suggest."""
+    rows = grid.head
+    if grid.header_line is not None:
+        return header_at(rows, 0, 1)
+    if layout.header_row == 0:
+        return _headless(rows)
+    if layout.header_row:
+        index = next((i for i, row in enumerate(rows) if row.line == layout.header_row), None)
+        if index is None:
+            raise VolmillError(
+                f"{grid.origin}: line {layout.header_row} is empty. Set header_row to the line "
+                "that holds the column names."
+            )
+    else:
+        index = _named_row(rows, layout)
+    if index is None:
+        first = next((i for i, row in enumerate(rows) if _is_data(row, layout)), None)
+        if first is None:
+            raise VolmillError(
+                f"{grid.origin}: no table of dates and prices was found. If there is one, set "
+                "header_row, columns or date_format for this source in volmill.toml."
+            )
+        index = _row_of_symbols(rows, first)
+        if index is None:
+            return _headless(rows[first:])
+    start = index + 1
+    while start < min(len(rows), index + 1 + _EXTRA_HEADER_ROWS) and _is_label(rows[start], layout):
+        start += 1
+    return header_at(rows, index, start)
+
+
+def _has_date(row: Row, layout: FileFormat) -> bool:
+    return any(is_date(cell, layout) for cell in row.cells[:_LEADING_COLUMNS])
+
+
+def _is_data(row: Row, layout: FileFormat) -> bool:
+    others = (cell for cell in row.cells if cell and not is_date(cell, layout))
+    return _has_date(row, layout) and any(
+        looks_like_number(cell) or cell.lower() in MISSING for cell in others
+    )
+
+
+def _is_label(row: Row, layout: FileFormat) -> bool:
+    """Whether a row below the names carries tickers or units, rather than garbled data."""
+    first = row.cells[0]
+    if roles_of(first).keys() & {"symbol", "date"} and not _has_date(row, layout):
+        return True
+    if _has_date(row, layout) or any(character.isdigit() for character in first):
+        return False
+    filled = [cell for cell in row.cells if cell]
+    repeats_a_code = len(filled) > 2 and all(cell.isdigit() for cell in filled) and not first
+    return not any(map(looks_like_number, filled)) or (
+        repeats_a_code and 2 * len(set(filled)) <= len(filled)
+    )
+
+
+def _named_row(rows: list[Row], layout: FileFormat) -> int | None:
+    """The last row above the data that names a price, or the columns that the settings name."""
+    wanted = {normalise(name) for name in layout.columns.values() if isinstance(name, str)}
+    best, best_merit = None, 0
+    for index, row in enumerate(rows):
+        if _is_data(row, layout):
+            if best is not None or all(_is_data(r, layout) for r in rows[index : index + 3]):
+                break
+            continue
+        cells = [cell for cell in row.cells if cell]
+        if len(cells) < 2 or _has_date(row, layout):
+            continue
+        dated = any("date" in roles_of(cell) for cell in cells)
+        fields = sum(bool(FIELD_ROLES & roles_of(cell).keys()) for cell in cells[1:])
+        keyed = dated or any("symbol" in roles_of(cell) for cell in cells)
+        priced = any(map(is_price, cells if dated else cells[1:]))
+        merit = 8 * bool(wanted and wanted <= set(map(normalise, cells)))
+        merit += 4 * (priced and (keyed or fields > 1)) + dated
+        merit += 2 * (priced or any(split_compound(cell) for cell in cells[1:2] if dated))
+        follows_closely = best is not None and index - best <= _EXTRA_HEADER_ROWS
+        if merit > best_merit or (merit and merit == best_merit and not follows_closely):
+            best, best_merit = index, merit
+        elif merit and merit == best_merit and len(cells) >= sum(map(bool, rows[best or 0].cells)):
+            best = index
+        elif best_merit >= 4 and index > (best or 0) + 2 * _EXTRA_HEADER_ROWS + 10:
+            break
+    if best is not None and best_merit < 4:
+        # A weak match is a title unless the data follows it closely.
+        below = rows[best + 1 : best + 2 + _EXTRA_HEADER_ROWS]
+        data = [row for row in below if any(map(looks_like_number, row.cells[1:]))]
+        if data and _filled_width(rows[best]) < _filled_width(data[0]) - 1:
+            return None
+    return best
+
+
+def _filled_width(row: Row) -> int:
+    return max((place for place, cell in enumerate(row.cells, 1) if cell), default=0)
+
+
+def _row_of_symbols(rows: list[Row], first_data: int) -> int | None:
+    """The nearest row above the data that is wide enough to name its columns."""
+    needed = max(1, sum(map(bool, rows[first_data].cells)) - 1)
+    for index in range(first_data - 1, max(-1, first_data - 1 - _EXTRA_HEADER_ROWS), -1):
+        if sum(map(bool, rows[index].cells)) >= needed and _filled_width(rows[index]) > 1:
+            return index
+    return None
+
+
+def _headless(rows: list[Row]) -> Header:
+    count = Counter(len(row.cells) for row in rows[:_SAMPLE_ROWS]).most_common(1)[0][0]
+    shape = Shape(rows[0].line, count, count, frozenset({count}))
+    return Header(Row(0, [""] * count), [], [], rows[:_SAMPLE_ROWS], shape)
+
+
+def header_at(rows: list[Row], index: int, start: int) -> Header:
+    """The header whose names are in `rows[index]` and whose data begins at `rows[start]`."""
+    row, sample = rows[index], rows[start : start + _SAMPLE_ROWS]
+    counts = Counter(len(data.cells) for data in sample if len(data.cells) > 1)
+    usual = max(counts, key=lambda n: (counts[n], n == len(row.cells)), default=len(row.cells))
+    whole = [data for data in sample if len(data.cells) == usual]
+    if usual == len(row.cells) + 1 and all(data.cells[-1] for data in whole) and _row_names(whole):
+        row = Row(row.line, ["", *row.cells])
+    width = max(map(_filled_width, rows[index + 1 : start]), default=0)
+    width = max(width, _filled_width(row))
+    if usual <= len(row.cells) and 2 * sum(_filled_width(data) > width for data in whole) > len(
+        whole
+    ):
+        width = len(row.cells)  # columns with data but no name
+    sound = {width, len(row.cells)}
+    # Rows may all leave out a last column of remarks, or all end in a separator.
+    if usual < width:
+        if not any(roles_of(name) for name in row.cells[usual:]):
+            sound.add(usual)
+    elif 2 * sum(_filled_width(data) <= width for data in whole) > len(whole):
+        sound.add(usual)
+    last_label = rows[start - 1]
+    first_line = last_label.line + 1 + sum(cell.count("\n") for cell in last_label.cells)
+    if sample:
+        first_line = sample[0].line
+    shape = Shape(
+        first_line, width, max(usual, width) if usual in sound else width, frozenset(sound)
+    )
+    return Header(row, rows[:index], rows[index + 1 : start], sample, shape)
+
+
+def _row_names(rows: list[Row]) -> bool:
+    """Whether rows start with a label that has no header, as R's write.table leaves them."""
+    labels = [row.cells[0] for row in rows]
+    return labels == [str(number) for number in range(1, len(rows) + 1)]

@@ -1,0 +1,163 @@
+"""Numbers as people write them, and the evidence for the decimal mark."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from schemas.errors import VolmillError
+
+MISSING = frozenset(
+    {"", ".", "..", "-", "--", "---", "\u2013", "\u2014", "?", "\\n", "<na>", "#n/a n/a", "#na"}
+    | {"null", "none", "nan", "na", "n/a", "n.a.", "#n/a", "nd", "n/d", "nil", "missing", "#nv"}
+)
+_CODES = "USD|EUR|GBP|GBp|GBX|CHF|JPY|CNY|CAD|AUD|NZD|HKD|SGD|INR|BRL|SEK|NOK|DKK|PLN|ZAR|KRW|MXN"
+_CURRENCY = rf"[A-Z]{{0,2}}\$|[€£¥₹₩₽₺₪฿元円]|{_CODES}|Rs\.?|kr\.?|zł"
+_DECORATION = rf"^'|^=\x22|\x22$|\s*(?:{_CURRENCY})\s*"
+_GAPS = "[ '\u2019\u00a0\u202f\u2009]"
+_SCALES = {"K": 1e3, "k": 1e3, "M": 1e6, "B": 1e9}
+_NUMBER_LIKE = re.compile(
+    rf"[-+(\u2212]?(?:{_CURRENCY})?\s*[-+]?[.,]?\d(?:[\d.,]|{_GAPS})*"
+    rf"(?:[eE][-+]?\d+)?\s*(?:{_CURRENCY}|[KkMB%])?\)?"
+)
+_PLAINLY_DOT = re.compile(r"-?(?:\d+\.(?:\d{1,2}|\d{4,})|(?:0|\d{4,})\.\d+)")
+# A mark that a few stray cells contradict still stands; those cells become rejected rows.
+_STRAY_SHARE = 0.1
+
+
+def _pattern(decimal: str) -> str:
+    """A whole number written with this decimal mark; groups are Western or Indian."""
+    point, group = (r"\.", ",") if decimal == "." else (",", r"\.")
+    grouped = "|".join(rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+" for mark in (group, _GAPS))
+    whole = rf"\d+|{grouped}|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}}"
+    return rf"^[-+]?(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?$"
+
+
+def looks_like_number(cell: str) -> bool:
+    """Whether a cell is a number in any spelling."""
+    return _NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def holds_words(cells: Iterable[str]) -> bool:
+    """Whether a column's first cells hold text, and no number."""
+    present = False
+    for cell in cells:
+        if looks_like_number(cell):
+            return False
+        present = present or cell.lower() not in MISSING
+    return present
+
+
+def proves_dot(cell: str) -> bool:
+    """Whether a cell is a bare number whose dot cannot be a thousands mark."""
+    return _PLAINLY_DOT.fullmatch(cell) is not None
+
+
+def is_missing(cells: pl.Series) -> pl.Series:
+    """Which cells say that there is no value."""
+    if cells.dtype == pl.String:
+        return cells.str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
+    return cells.cast(pl.Float64, strict=False).is_nan().fill_null(True)
+
+
+def _bare(cells: pl.Expr) -> pl.Expr:
+    return (
+        cells.str.strip_chars()
+        .str.replace_all(_DECORATION, "")
+        .str.replace("\u2212", "-", literal=True)
+        .str.replace(r"^\((.*)\)$", "-$1")
+    )
+
+
+def to_numbers(cells: pl.Series, decimal: str, scaled: bool = False) -> pl.Series:
+    """Floats, null where a cell is no number. `scaled` admits 73.4K and 1.2M."""
+    if cells.dtype != pl.String:
+        return cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64, strict=False)
+    if decimal == ".":
+        plain = cells.cast(pl.Float64, strict=False)
+        if plain.null_count() == cells.null_count():
+            return plain
+        unread = (plain.is_null() & cells.is_not_null()).arg_true()
+        return plain.scatter(unread, _spelled_out(cells.gather(unread), decimal, scaled))
+    return _spelled_out(cells, decimal, scaled)
+
+
+def _spelled_out(cells: pl.Series, decimal: str, scaled: bool) -> pl.Series:
+    cell = pl.col("cell")
+    frame = cells.to_frame("cell").lazy().select(_bare(cell), scale=1.0)
+    if scaled:
+        scale = cell.str.tail(1).replace_strict(_SCALES, default=1.0)
+        frame = frame.select(cell.str.replace(r"\s*[KkMB]$", ""), scale=scale)
+    digits = cell.str.replace_all(rf"[^-+\deE{decimal}]", "").str.replace(",", ".", literal=True)
+    number = digits.cast(pl.Float64, strict=False) * pl.col("scale")
+    valid = cell.str.contains(_pattern(decimal))
+    return frame.select(pl.when(valid).then(number)).collect(engine="in-memory").to_series()
+
+
+@dataclass
+class DecimalEvidence:
+    """Counts of the cells that only one decimal mark can explain."""
+
+    dot: int = 0
+    comma: int = 0
+    doubtful: str | None = None  # a cell that the two marks read differently
+
+    def add(self, cells: pl.Series) -> None:
+        """Count more cells."""
+        cell = pl.col("cell")
+        dot, comma = (cell.str.contains(_pattern(mark)) for mark in ".,")
+        dots, commas, doubtful = (
+            cells.to_frame("cell")
+            .lazy()
+            .filter(cell.str.contains("[.,]"))
+            .select(_bare(cell).str.replace(r"\s*[KkMB%]$", ""))
+            .select(
+                dots=(dot & ~comma).sum(),
+                commas=(comma & ~dot).sum(),
+                doubtful=cell.filter(dot & comma).first(),
+            )
+            .collect(engine="in-memory")
+            .row(0)
+        )
+        self.dot += dots
+        self.comma += commas
+        self.doubtful = self.doubtful or doubtful
+
+    def verdict(self, origin: str) -> str | None:
+        """The mark that the cells prove, if any."""
+        if min(self.dot, self.comma) > max(1, _STRAY_SHARE * max(self.dot, self.comma)):
+            raise mixed_marks(origin)
+        if self.dot == self.comma:
+            if self.dot:
+                raise mixed_marks(origin)
+            return None
+        return "." if self.dot > self.comma else ","
+
+
+def mixed_marks(origin: str) -> VolmillError:
+    """The refusal of a column that uses both marks."""
+    return VolmillError(
+        f"{origin}: some prices have a decimal point and others a decimal comma. Mend the file, or "
+        'set decimal = "." or "," for this source in volmill.toml to reject the other rows.'
+    )
+
+
+def doubtful_mark(origin: str, example: str) -> VolmillError:
+    """The refusal of a column that either mark explains."""
+    return VolmillError(
+        f"{origin}: the mark in {example} could be a decimal or a thousands mark.\n"
+        'Set decimal = "." or "," for this source in volmill.toml.'
+    )
+
+
+def parse_numbers(cells: pl.Series, origin: str = "", decimal: str | None = None) -> pl.Series:
+    """A whole column as floats, null where unreadable; VolmillError if the mark is in doubt."""
+    if decimal is None and cells.dtype == pl.String:
+        evidence = DecimalEvidence()
+        evidence.add(cells)
+        decimal = evidence.verdict(origin)
+        # With nothing to compare it with, a lone 0.205 or 1.125 is what it seems; 1,125 is not.
+        if decimal is None and evidence.doubtful and "," in evidence.doubtful:
+            raise doubtful_mark(origin, evidence.doubtful)
+    return to_numbers(cells, decimal or ".").fill_nan(None).alias(cells.name)

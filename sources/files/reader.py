@@ -1,0 +1,175 @@
+"""Files, replies and frames as deliveries."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from schemas.delivery import RAW_PRICES, Delivery, UnreadableFile
+from schemas.errors import VolmillError
+from schemas.file_format import FileFormat
+from sources.files.containers import Member, file_member, reply_member, unpacked
+from sources.files.grid import frame_grid
+from sources.files.rows import read_rows, roles_given
+from sources.files.tables import Evidence, Table, open_tables, table_of
+
+SMALL_FILE_BYTES = 4_000_000
+BATCH_ROWS = 500_000
+
+Families = dict[tuple[str, ...], list[Evidence]]
+
+
+def tables_in(file: Member, layout: FileFormat, families: Families) -> Iterator[Table]:
+    """Each price table in a file. A table can be read until the next is asked for."""
+    with unpacked(file) as members:
+        for member in members:
+            for table in open_tables(member, layout):
+                table.families = families
+                yield table
+
+
+def _guessed(table: Table) -> set[str]:
+    return {s.symbol for s in table.plan.series if s.symbol} if table.plan.guessed else set()
+
+
+@dataclass
+class _Parsed:
+    """A small file, read to its end."""
+
+    path: Path
+    rows: pl.DataFrame
+    guessed: set[str]
+    symbols: set[str]
+
+    @cached_property
+    def span(self) -> tuple[int, int]:
+        days = self.rows["date"].drop_nulls().to_physical().sort()
+        return days[0], days[-1]
+
+    def overlaps(self, other: "_Parsed") -> bool:
+        shares_days = self.span[0] <= other.span[1] and other.span[0] <= self.span[1]
+        return shares_days and not self.symbols.isdisjoint(other.symbols)
+
+
+@dataclass
+class _Batch:
+    """Small files whose being stored together cannot change what becomes of any of them."""
+
+    files: list[_Parsed] = field(default_factory=list)
+    symbols: set[str] = field(default_factory=set)
+    guessed: set[str] = field(default_factory=set)
+    height: int = 0
+
+    def admits(self, file: _Parsed) -> bool:
+        if self.height >= BATCH_ROWS or file.rows.columns != self.files[0].rows.columns:
+            return False
+        if self.symbols.isdisjoint(file.symbols):
+            return True
+        # The store may refuse a guessed symbol, and takes a later file's price as a correction.
+        in_doubt = self.guessed & file.symbols or file.guessed & self.symbols
+        return not in_doubt and not any(map(file.overlaps, self.files))
+
+    def add(self, file: _Parsed) -> None:
+        self.files.append(file)
+        self.symbols |= file.symbols
+        self.guessed |= file.guessed
+        self.height += file.rows.height
+
+    def delivery(self) -> Delivery:
+        rows = pl.concat([file.rows for file in self.files]).rechunk()
+        return Delivery([rows], frozenset(self.guessed), tuple(file.path for file in self.files))
+
+
+def read_files(
+    paths: Sequence[Path], layout: FileFormat, base: Path
+) -> Iterator[Delivery | UnreadableFile]:
+    """The files' prices, in order. Small files come together, once each has proved readable."""
+    batch = _Batch()
+    families: Families = {}
+    for path in paths:
+        try:
+            read = _read_file(path, file_member(path, base), layout, families)
+        except VolmillError as error:
+            yield UnreadableFile(path, error)
+            continue
+        if batch.files and (isinstance(read, Delivery) or not batch.admits(read)):
+            yield batch.delivery()
+            batch = _Batch()
+        if isinstance(read, Delivery):
+            yield read
+        else:
+            batch.add(read)
+    if batch.files:
+        yield batch.delivery()
+
+
+def _read_file(
+    path: Path, file: Member, layout: FileFormat, families: Families
+) -> _Parsed | Delivery:
+    frames: list[pl.DataFrame] = []
+    guessed: set[str] = set()
+    symbols: set[str] = set()
+    roles: set[str] = set()
+    # Packed files are judged by their rows, since their size says little.
+    small, height = file.size <= SMALL_FILE_BYTES, 0
+    for table in tables_in(file, layout, families):
+        guessed |= _guessed(table)
+        roles.update(roles_given(table))
+        named = {series.symbol for series in table.plan.series if series.symbol}
+        for rows in read_rows(table) if small else ():
+            height += rows.height
+            if height > BATCH_ROWS:
+                small = False
+                break
+            frames.append(rows)
+            symbols.update(named or rows["symbol"].drop_nulls().unique().to_list())
+    if small:
+        return _Parsed(path, _joined(frames, roles), guessed, symbols)
+    stream = (rows for table in tables_in(file, layout, families) for rows in read_rows(table))
+    return Delivery(_in_chunks(stream, roles), frozenset(guessed), (path,))
+
+
+def _joined(frames: list[pl.DataFrame], roles: set[str]) -> pl.DataFrame:
+    """Frames as one, with every number column that any table of the file has."""
+    complete = []
+    for frame in frames:
+        if absent := roles.difference(frame.columns):
+            frame = frame.with_columns(pl.lit(None, pl.Float64).alias(role) for role in absent)
+            frame = frame.select(name for name in RAW_PRICES if name in frame.columns)
+        complete.append(frame)
+    return pl.concat(complete)
+
+
+def _in_chunks(frames: Iterable[pl.DataFrame], roles: set[str]) -> Iterator[pl.DataFrame]:
+    waiting, height = [], 0
+    for frame in frames:
+        waiting.append(frame)
+        height += frame.height
+        if height >= BATCH_ROWS:
+            yield _joined(waiting, roles)
+            waiting, height = [], 0
+    if waiting:
+        yield _joined(waiting, roles)
+
+
+def _delivery(tables: Iterable[Table]) -> Delivery:
+    frames: list[pl.DataFrame] = []
+    guessed: set[str] = set()
+    roles: set[str] = set()
+    for table in tables:
+        frames += read_rows(table, may_be_empty=True)
+        guessed |= _guessed(table)
+        roles.update(roles_given(table))
+    return Delivery(list(_in_chunks(frames, roles)), frozenset(guessed))
+
+
+def read_reply(content: bytes, origin: str, layout: FileFormat) -> Delivery:
+    """The prices in an HTTP reply, read to their end. A bare header gives no chunks."""
+    return _delivery(tables_in(reply_member(content, origin), layout, {}))
+
+
+def read_frame(frame: pl.DataFrame, origin: str, layout: FileFormat) -> Delivery:
+    """The prices in a typed frame, such as a query's result, with its rows counted from 1."""
+    return _delivery([table_of(frame_grid(origin, origin, "a frame", lambda: [frame]), layout)])

@@ -1,0 +1,101 @@
+"""`volmill inspect`: how files would be read. Nothing is stored."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import polars as pl
+
+from reports.text import counted, format_table, printable, printable_lines, write_csv
+from schemas.acceptance import PRICE_COLUMNS, split_rows
+from schemas.errors import VolmillError
+from schemas.project import Project
+from sources.files import explain_file, find_files
+
+_SYMBOLS_SHOWN = 12
+_REJECTIONS_SHOWN = 5
+
+
+def main(args: argparse.Namespace, project: Project) -> int:
+    """Describe each file, or print the accepted rows; 2 if any file cannot be read."""
+    paths = dict.fromkeys(path for name in args.paths for path in find_files(name, Path.cwd()))
+    status, prices = 0, []
+    for path in paths:
+        source = project.source_for(path)
+        try:
+            raw, explanations = explain_file(path, source, project.folder)
+        except VolmillError as error:
+            print(printable_lines(str(error)), file=sys.stderr)
+            status = error.exit_status
+            continue
+        accepted, rejected = split_rows(
+            raw, today=project.today(), allow_non_positive=source.allow_non_positive
+        )
+        if args.format == "csv":
+            prices.append(accepted.select("symbol", "date", *_price_columns(accepted)))
+            if rejected.height:
+                print(f"{printable(path.name)}: {_tally(rejected)}", file=sys.stderr)
+        else:
+            for origin, findings in explanations.items():
+                _print_findings(origin, findings)
+            _print_rows(accepted, rejected)
+    if prices:
+        _print_csv(prices)
+    return status
+
+
+def _price_columns(rows: pl.DataFrame) -> list[str]:
+    return [name for name in PRICE_COLUMNS if name in rows.columns]
+
+
+def _print_csv(prices: list[pl.DataFrame]) -> None:
+    schema = {"symbol": pl.String, "date": pl.Date, "close": pl.Float64, "adj_close": pl.Float64}
+    rows = pl.concat([pl.DataFrame(schema=schema), *prices], how="diagonal")
+    # As in a run, a later file's price replaces an earlier one's.
+    rows = rows.unique(["symbol", "date"], keep="last").sort("symbol", "date")
+    if sys.stdout.isatty():
+        spellings = {symbol: printable(symbol) for symbol in rows["symbol"].unique()}
+        rows = rows.with_columns(pl.col("symbol").replace(spellings))
+    write_csv(rows, sys.stdout)
+
+
+def _print_findings(origin: str, findings: dict[str, str]) -> None:
+    print(printable(origin))
+    width = max(map(len, findings))
+    for topic, finding in findings.items():
+        print(f"  {topic:<{width}}  {printable(finding)}")
+    print()
+
+
+def _tally(rejected: pl.DataFrame) -> str:
+    reasons = rejected["reason"].value_counts().sort("reason").iter_rows()
+    listing = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
+    return f"{counted(rejected.height, 'row')} rejected ({listing})"
+
+
+def _print_rows(accepted: pl.DataFrame, rejected: pl.DataFrame) -> None:
+    price = pl.coalesce(reversed(_price_columns(accepted))).sort_by("date")
+    symbols = accepted.group_by("symbol").agg(
+        prices=pl.len(),
+        first_date=pl.col("date").min(),
+        last_date=pl.col("date").max(),
+        first_price=price.first(),
+        last_price=price.last(),
+    )
+    print(f"{counted(accepted.height, 'price')} of {counted(symbols.height, 'symbol')} accepted")
+    _print_some(symbols.sort("symbol"), _SYMBOLS_SHOWN)
+    if rejected.height:
+        print(_tally(rejected))
+        where = ["source"] * (rejected["origin"].n_unique() > 1)
+        listing = rejected.rename({"origin": "source"}).select(
+            *where, "line", "symbol", "reason", pl.col("text").str.head(70)
+        )
+        _print_some(listing, _REJECTIONS_SHOWN)
+
+
+def _print_some(rows: pl.DataFrame, most: int) -> None:
+    if rows.height:
+        print(format_table(rows.head(most), digits=8))
+    if rows.height > most:
+        print(f"... and {rows.height - most:,} more")
+    print()
