@@ -69,5 +69,3 @@ def _is_usable(model: Model, joint: JointModel, values: Floats) -> bool:
     equation = variance_equation(model, Coefficients(model.terms, values))
     ours = equation.filter(shocks, float(np.mean(shocks**2)))
     return bool((np.abs(roots) < 1).all() and np.allclose(ours[:-1], variances, 1e-6, 0))
-
-

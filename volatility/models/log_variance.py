@@ -36,9 +36,10 @@ class LogVariance:
     def forecast(self, shocks: Floats, presample: float, steps: int, seed: list[int]) -> Floats:
         """The expected variance of each of the next sessions. It is exact, and needs no seed."""
         drift, convexity = self._future_shocks(steps - 1)
-        logs = self._run(shocks, presample, steps)[len(shocks) :]
-        logs[1:] += np.cumsum(drift + convexity)
-        return np.asarray(np.exp(np.minimum(logs, np.log(presample) + _RANGE)))
+        logs = self._run(shocks, presample, steps)
+        future = logs[len(shocks) :] + np.append(0.0, np.cumsum(drift + convexity))
+        # Near integration the expectation grows exponentially, on ever rarer paths.
+        return np.asarray(np.exp(np.minimum(future, logs[: len(shocks) + 1].max())))
 
     def persistence(self) -> float:
         """The share of the log variance that carries over."""

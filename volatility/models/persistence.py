@@ -10,6 +10,7 @@ from volatility.models.power_variance import PowerVariance
 
 _INTEGRATED = 1 - 1e-6
 _ZERO = 1e-8
+_OUT_OF_REACH = 1e4  # times the window's own variance
 
 
 def variance_equation(model: Model, fit: Coefficients) -> LogVariance | PowerVariance:
@@ -36,7 +37,9 @@ def long_run(model: Model, estimates: Estimates) -> tuple[Floats, Floats]:
         else:
             persistence = np.where(known, symmetric_persistence(fits), np.nan)
             variance = fits.total("omega") / (1 - persistence)
-    reverts = (persistence < _INTEGRATED) & np.isfinite(variance)
+        reverts = (persistence < _INTEGRATED) & np.isfinite(variance)
+        if model.variance == "egarch":  # whose limit is exponential in 1 / (1 - persistence)
+            reverts &= np.abs(np.log(variance / estimates.presample)) < np.log(_OUT_OF_REACH)
     return persistence, np.where(reverts, variance, np.nan)
 
 

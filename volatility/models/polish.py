@@ -51,9 +51,11 @@ def polish(
         step, gain = _newton_step(point, *limits)
         if gain < _FINISHED:
             break
+        # An optimiser may end just past a limit, and the way back is downhill.
+        lowest = point.log_likelihood - allowed_loss + 2 * min(point.gradient @ step, 0.0)
         for length in 0.5 ** np.arange(12):
             values = _onto_bounds(point.values + length * step, *limits)
-            if log_densities(values).sum() > point.log_likelihood - allowed_loss:
+            if log_densities(values).sum() > lowest:
                 break
         else:
             break
@@ -107,7 +109,7 @@ def _newton_step(point: Point, matrix: Floats, floor: Floats) -> tuple[Floats, f
         curvatures, axes = np.linalg.eigh(free.T @ information @ free)
         pull = axes.T @ free.T @ (gradient - information @ step)
         moves = pull / np.maximum(np.abs(curvatures), _FLAT)
-        gain = abs(gradient @ step) + pull @ moves / 2
+        gain = abs(gradient @ step) + step @ step + pull @ moves / 2
         step = step + free @ axes @ moves
         crossing = ~held & (slack + normals @ step < 0)
         if not (crossing & touching).any():

@@ -44,7 +44,9 @@ class PowerVariance:
             return expected
         news = np.zeros((order, _PATHS))
         news[: len(self._alpha)] = self._news(distributions.strata(*self._distribution, _PATHS))
-        return expected * self._convexity(known, beta[:, None] + damping * news, seed)
+        expected *= self._convexity(known, beta[:, None] + damping * news, seed)
+        # Near integration the expectation grows exponentially, on ever rarer paths.
+        return np.asarray(np.minimum(expected, power.max() ** (2 / self._delta)))
 
     def persistence(self) -> float:
         """The share of s that is expected to carry over."""
