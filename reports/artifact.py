@@ -1,0 +1,131 @@
+"""A run's summary, as the markdown that Prefect's UI shows."""
+
+import base64
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import polars as pl
+
+from reports.attention import concerns
+from reports.runs import describe_counts
+from reports.text import counted, printable
+from reports.universe import broadest_model, cross_section, movers, unit_of
+from schemas.health import Concern, Health
+from schemas.report import Universe
+from schemas.run import Run
+
+_CONCERNS_SHOWN, _MOVERS_SHOWN = 10, 10
+_BREAKS = (5, 10, 15, 20, 25, 30, 40, 50, 60, 80, 100, 150)
+_PUNCTUATION = re.compile(r"((?:www\.|://|@)+)|([!-/:-@\[-`{-~])", re.IGNORECASE)
+
+
+def format_run(run: Run) -> str:
+    """The outcome, counts and timings."""
+    dates = f"{run.start_date} to {run.as_of}" if run.start_date else run.as_of
+    title = ", ".join(map(str, filter(None, (f"{run.flow.capitalize()} run", dates))))
+    counts = {
+        "Files read": run.files_read,
+        "New prices": run.prices_added,
+        "Corrected": run.prices_revised,
+        "Rejected": run.rows_rejected,
+        "Fits": run.n_fits,
+        "Forecasts": run.n_forecasts,
+        "Superseded": run.n_superseded,
+    }
+    parts = [
+        f"# {title}: {run.status}",
+        *(f"> {plain(line)}" for line in (run.message or "").splitlines()),
+        _table(list(counts), [[f"{count:,}" for count in counts.values()]]),
+        f"Took {(run.finished_at - run.started_at).total_seconds():.1f} s: ingestion "
+        f"{run.ingest_seconds:.1f} s, fitting {run.fit_seconds:.1f} s, "
+        f"publishing {run.publish_seconds:.1f} s.",
+    ]
+    return "\n\n".join(parts)
+
+
+def format_results(health: Health, universe: Universe) -> str:
+    """How the published tables stand after the run."""
+    newest = f"as of {health.as_of}" if health.as_of else "with no forecast yet"
+    parts = [
+        f"**{counted(health.symbols, 'symbol')} {newest}:** {describe_counts(health.statuses)}.",
+        *_attention(concerns(health)),
+        *_movers(universe),
+        *_chart(universe),
+    ]
+    return "\n\n".join(parts)
+
+
+def plain(text: str) -> str:
+    """`text` as markdown that shows just that. No escape stops a bare link, but a code span does."""
+    return _PUNCTUATION.sub(lambda m: f"`{m[1]}`" if m[1] else f"\\{m[2]}", printable(text))
+
+
+def _attention(found: Sequence[Concern]) -> Iterator[str]:
+    yield "## Needs attention" if found else "Nothing needs attention."
+    for concern in found[:_CONCERNS_SHOWN]:
+        yield plain(" ".join(concern.text.splitlines()).strip())
+        if concern.commands:
+            yield "\n".join(f"    {printable(command)}" for command in concern.commands)
+    if len(found) > _CONCERNS_SHOWN:
+        yield f"And {len(found) - _CONCERNS_SHOWN:,} more; `volmill report` has all."
+
+
+def _movers(universe: Universe) -> Iterator[str]:
+    rows = []
+    for row in movers(universe).head(_MOVERS_SHOWN).to_dicts():
+        unit = unit_of(universe.models[row["model"]])
+        figures = (f"{row[name]:#.3g}{unit}" for name in ("previous_volatility", "volatility"))
+        names = plain(row["symbol"]), plain(row["model"])
+        rows.append([*names, *figures, f"{row['change']:+.1f}%", row["cause"] or "", row["status"]])
+    if rows:
+        yield "## Biggest movers in daily volatility"
+        yield _table(["Symbol", "Model", "Before", "Now", "Change", "Mostly from", "Status"], rows)
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def _chart(universe: Universe) -> Iterator[str]:
+    if (model := broadest_model(universe)) is None:
+        return
+    rows = cross_section(universe, model)
+    if rows.is_empty():
+        return
+    now = rows["annualized_volatility"]
+    before = (now * rows["previous_volatility"] / rows["volatility"]).drop_nulls()
+    yield f"## Annualised volatility under {plain(model)}"
+    yield f"The median of {counted(len(now), 'symbol')} is {now.quantile(0.5, 'linear'):.1f}%."
+    picture = base64.b64encode(_histogram(_counts(now), _counts(before)).encode()).decode()
+    yield f"![Symbols by annualised volatility](data:image/svg+xml;base64,{picture})"
+
+
+def _counts(values: pl.Series) -> list[int]:
+    below = pl.Series(values).sort().search_sorted(pl.Series(_BREAKS, dtype=pl.Float64))
+    return [high - low for low, high in pairwise([0, *below, len(values)])]
+
+
+def _histogram(now: Sequence[int], before: Sequence[int]) -> str:
+    """Drawn directly: importing a charting library would take longer than the whole summary."""
+    labels = [f"&lt;{_BREAKS[0]}", *(f"{a}-{b}" for a, b in pairwise(_BREAKS)), f"{_BREAKS[-1]}+"]
+    floor, scale = 210, 150 / max(*now, *before)
+    shapes = []
+    for place, (label, count, earlier) in enumerate(zip(labels, now, before, strict=True)):
+        x, height, was = 22 + 52 * place, count * scale, earlier * scale
+        shapes.append(
+            f'<rect x="{x + 4}" y="{floor - was:.1f}" width="14" height="{was:.1f}" fill="#c4ccd6"/>'
+            f'<rect x="{x + 19}" y="{floor - height:.1f}" width="28" height="{height:.1f}" '
+            f'fill="#24608f"/><text x="{x + 33}" y="{floor - height - 5:.1f}">{count or ""}</text>'
+            f'<text x="{x + 26}" y="{floor + 17}">{label}</text>'
+        )
+    earlier_key = '<tspan fill="#c4ccd6"> ■</tspan> a session earlier' if any(before) else ""
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="720" height="262" viewBox="0 0 720 262" '
+        'font-family="sans-serif" font-size="12" text-anchor="middle" fill="#39434f">'
+        '<rect width="720" height="262" rx="8" fill="#fff"/>'
+        '<text x="22" y="26" text-anchor="start">Number of symbols: '
+        f'<tspan fill="#24608f">■</tspan> now{earlier_key}</text>{"".join(shapes)}'
+        f'<path d="M22 {floor}H698" stroke="#8993a0"/>'
+        '<text x="360" y="250">Annualised volatility, %</text></svg>'
+    )

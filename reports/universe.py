@@ -1,0 +1,50 @@
+"""The symbols that stand out tonight."""
+
+import polars as pl
+
+from schemas.model import Model
+from schemas.report import Universe
+
+CHANGE = (100 * (pl.col("volatility") / pl.col("previous_volatility") - 1)).alias("change")
+
+# Rows whose figures are of now. A stale one's last change is old news.
+_CURRENT = ~pl.col("status").is_in(["stale", "unavailable"])
+_CAUSES = {
+    "change_from_market": "market",
+    "change_from_refit": "refit",
+    "change_from_revisions": "revised prices",
+}
+
+
+def unit_of(model: Model) -> str:
+    """What follows a model's figures: "%", or nothing for price units."""
+    return "%" if model.returns in ("log", "simple") else ""
+
+
+def movers(universe: Universe) -> pl.DataFrame:
+    """Symbols by the size of their `change` in volatility, each under its first model.
+
+    A halving ranks with a doubling. `cause` is the largest of the change's published parts.
+    """
+    largest = pl.max_horizontal(pl.col(part).abs() for part in _CAUSES)
+    cause = pl.coalesce(
+        pl.when(pl.col(part).abs() == largest).then(pl.lit(name)) for part, name in _CAUSES.items()
+    )
+    return (
+        universe.latest.unique("symbol", keep="first", maintain_order=True)
+        .filter(_CURRENT, pl.col("previous_volatility") > 0)
+        .with_columns(CHANGE, cause=cause)
+        .sort(-(pl.col("change") / 100).log1p().abs(), "symbol")
+    )
+
+
+def broadest_model(universe: Universe) -> str | None:
+    """The model that speaks for the universe: of those in percent, the one with most symbols."""
+    sizes = dict(universe.latest.drop_nulls("volatility")["model"].value_counts().iter_rows())
+    in_percent = [name for name, model in universe.models.items() if unit_of(model)]
+    return max(filter(sizes.get, in_percent), key=sizes.__getitem__, default=None)
+
+
+def cross_section(universe: Universe, model: str) -> pl.DataFrame:
+    """A model's current rows."""
+    return universe.latest.filter(_CURRENT, model=model)

@@ -1,0 +1,29 @@
+"""The summary that a run leaves in Prefect's UI."""
+
+from dataclasses import replace
+
+from prefect import task
+from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+
+from reports.artifact import format_results, format_run
+from schemas.project import Project
+from schemas.run import Run
+from warehouse.health import read_health
+from warehouse.layout import current_snapshot
+from warehouse.reader import Results
+from warehouse.report_data import read_universe
+
+
+@task(cache_policy=NO_CACHE)
+def leave_summary(project: Project, run: Run) -> None:
+    """Attach the run's counts and timings to it, with the state of the results if there are any."""
+    state = "No results are published yet."
+    if current_snapshot(project.data_path):
+        with Results.open(project.data_path, private=True) as results:
+            health = read_health(results, project.data_path)
+            universe = read_universe(results, project.settings.models)
+        # This run may not be on record yet; it settles what the last of its kind left open.
+        others = [other for other in health.runs if other.run_id != run.run_id]
+        state = format_results(replace(health, runs=[run, *others]), universe)
+    create_markdown_artifact(f"{format_run(run)}\n\n{state}", key=f"{run.flow}-summary")
