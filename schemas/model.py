@@ -115,7 +115,7 @@ class Model(Section):
         elif not self.x.strip():
             yield 'x is empty. Name the regressor\'s symbol, such as x = "SPY".'
         elif not self.x_lags:
-            yield "x needs x_lags, such as [1] for its last return or [0, 1] for the same day's too."
+            yield "x needs x_lags, such as [1] for the day before or [0, 1] for today too."
         elif len(set(self.x_lags)) < len(self.x_lags):
             yield "x_lags repeats a lag. List each once."
         elif self.symbols is not None and set(self.symbols) == {self.x}:

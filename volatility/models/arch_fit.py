@@ -63,7 +63,7 @@ def _kinked(model: Model) -> Flags:
 
 
 def _is_usable(model: Model, joint: JointModel, values: Floats) -> bool:
-    """Whether the shocks can be recovered, and none of arch's clamps on the variance was at work."""
+    """Whether the shocks can be recovered, and arch did not have to clamp the variance."""
     roots = np.roots(np.append(1.0, values[positions(model.terms, "ma")]))
     shocks, variances = joint.variances(values)
     equation = variance_equation(model, Coefficients(model.terms, values))

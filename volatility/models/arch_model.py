@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from arch.univariate import APARCH, EGARCH, GARCH, ConstantVariance
+from arch.univariate import APARCH, EGARCH, GARCH, ConstantVariance, SkewStudent
 from arch.univariate.base import ARCHModel
 from arch.univariate.volatility import VolatilityProcess
 from scipy.linalg import block_diag
@@ -16,6 +16,7 @@ from volatility.models.distributions import arch_distribution
 from volatility.models.mean import Regression
 
 _LARGEST_ROOT = 0.9999
+_LARGEST_SKEW = 0.95
 _SMALLEST_OMEGA = 1e-8
 _POWERS = (0.5, 4.0)  # below, the likelihood has a sharp peak at every return
 
@@ -67,6 +68,12 @@ class _Aparch(_FromMeanSquare, APARCH):
         return matrix, np.array([-1.0])
 
 
+class _SkewStudent(SkewStudent):
+    def bounds(self, resids: Any) -> list[tuple[float, float]]:
+        """At a skew of 1 one tail vanishes, and with it the quantiles."""
+        return [super().bounds(resids)[0], (-_LARGEST_SKEW, _LARGEST_SKEW)]
+
+
 def _process(model: Model) -> _FromMeanSquare:
     p, q = model.arch_lags, model.garch_lags
     match model.variance:
@@ -84,7 +91,8 @@ class JointModel(ARCHModel):
 
     def __init__(self, model: Model, regression: Regression, start: Floats) -> None:
         process = _process(model)
-        distribution = arch_distribution(model.distribution)
+        skewed = model.distribution == "skewt"
+        distribution = _SkewStudent() if skewed else arch_distribution(model.distribution)
         super().__init__(regression.target, process, distribution, rescale=False)
         self._model, self._regression = model, regression
         self._start, process.first_guess, _ = self._parse_parameters(start)

@@ -1,5 +1,6 @@
 """The standardised shocks' distributions: tails and expectations."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -26,7 +27,9 @@ def arch_distribution(name: str) -> "Distribution":
     """arch's class for one of our names."""
     from arch.univariate import GeneralizedError, Normal, SkewStudent, StudentsT
 
-    return {"normal": Normal, "t": StudentsT, "skewt": SkewStudent, "ged": GeneralizedError}[name]()
+    kinds: dict[str, Callable[[], Distribution]]
+    kinds = {"normal": Normal, "t": StudentsT, "skewt": SkewStudent, "ged": GeneralizedError}
+    return kinds[name]()
 
 
 def shape_of(fit: Coefficients) -> tuple[float, ...]:

@@ -32,7 +32,7 @@ def long_run(model: Model, estimates: Estimates) -> tuple[Floats, Floats]:
                 row[0] = equation.persistence()
                 if row[0] < _INTEGRATED:
                     row[1] = equation.long_run_variance()
-            persistence, variance = np.full((2, len(known)), np.nan)
+            persistence, variance = np.full((2, len(fits.values)), np.nan)
             persistence[known], variance[known] = table[which].T
         else:
             persistence = np.where(known, symmetric_persistence(fits), np.nan)

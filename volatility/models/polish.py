@@ -52,7 +52,7 @@ def polish(
         if gain < _FINISHED:
             break
         # An optimiser may end just past a limit, and the way back is downhill.
-        lowest = point.log_likelihood - allowed_loss + 2 * min(point.gradient @ step, 0.0)
+        lowest = point.log_likelihood - allowed_loss + 2 * min(float(point.gradient @ step), 0.0)
         for length in 0.5 ** np.arange(12):
             values = _onto_bounds(point.values + length * step, *limits)
             if log_densities(values).sum() > lowest:

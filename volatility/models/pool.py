@@ -6,8 +6,10 @@ import signal
 import threading
 import time
 from concurrent.futures import Executor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from schemas.model import Model
 from volatility.arrays import Estimates
@@ -15,12 +17,6 @@ from volatility.models.mean import Regression
 
 _HANDFUL = 8  # fits that take less time than starting the workers
 _IDLE_SECONDS = 60
-_ONE_THREAD = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
 # A worker inherits a search path on which a user's own schemas/ may come before ours. This is
 # text because a function of ours could not be unpickled until it had run.
 _START_WORKER = f"""
@@ -45,7 +41,15 @@ def _fit(model: Model, regression: Regression) -> Estimates:
     with _fitting:
         from volatility.models.arch_fit import fit
 
-        return fit(model, regression)
+        # Threads in BLAS would change the optimiser's rounding, and at this size only slow it.
+        with _blas().limit(limits=1):
+            return fit(model, regression)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """Finds the libraries that are loaded by now, so it must follow the import of arch."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _executor() -> Executor | None:
@@ -61,7 +65,7 @@ def _executor() -> Executor | None:
             timeout=_IDLE_SECONDS,
             initializer=exec,
             initargs=(_START_WORKER, {"parent": os.getpid()}),
-            env=dict.fromkeys(_ONE_THREAD, "1") | {"PYTHONSAFEPATH": "1"},
+            env={"PYTHONSAFEPATH": "1"},  # nor may the current folder shadow anything
         )
     return executor
 

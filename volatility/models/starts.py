@@ -13,7 +13,6 @@ from volatility.models.scaling import least_squares
 # Total alpha and beta: the usual case, short memory and very long memory each have their optima.
 _MEMORIES = ((0.08, 0.88), (0.25, 0.35), (0.015, 0.98))
 _SHAPES = {"normal": 0.0, "t": 6.0, "skewt": 6.0, "ged": 1.4}
-_CANCELLING_ROOTS = (0.9, -0.7)
 
 
 def starts(model: Model, regression: Regression) -> list[Floats]:
@@ -34,13 +33,11 @@ def _mean_starts(model: Model, regression: Regression) -> list[Floats]:
     largest = np.abs(np.roots(np.append(1.0, -plain[ar]))).max()
     if largest > 0.999:
         plain[ar] *= (0.999 / largest) ** np.arange(1, model.ar + 1)
-    # Returns are close to white noise, which any equal pair of AR and MA roots also describes.
-    means = [plain]
-    for root in _CANCELLING_ROOTS:
-        means.append(plain.copy())
-        means[-1][ar] = 0.0
-        means[-1][[ar[0], ma[0]]] = root, -root
-    return means
+    # No start has AR and MA roots that cancel. The optima along that ridge fit the first few
+    # shocks by accident, and their mean reversion would understate the risk of long horizons.
+    moving_average = np.zeros(len(model.terms))
+    moving_average[ma[0]] = np.clip(plain[ar[0]], -0.9, 0.9)
+    return [plain, moving_average]
 
 
 def _variance_starts(model: Model) -> list[Floats]:

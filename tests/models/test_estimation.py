@@ -1,0 +1,181 @@
+"""What holds for every fit, whichever engine and process makes it."""
+
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields, replace
+
+import numpy as np
+import psutil
+import pytest
+
+from schemas.model import Model
+from volatility import engine
+from volatility.models import estimate, ignores_shocks, long_run, project, residuals, tail_quantiles
+from volatility.models.polish import polish
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"constant": False}, {"variance": "gjr", "distribution": "t"}]
+)
+def test_the_engines_agree(settings, windows_of, indices):
+    growing = indices["CAC"][:800] * np.exp(np.arange(800) / 200)  # ends at persistence 1
+    windows = windows_of(indices["DAX"], indices["SMI"], growing)
+    fast = estimate(Model(**settings), windows)
+    slow = estimate(Model(**settings, engine="arch"), windows)
+    assert slow.terms == fast.terms
+    assert slow.by_arch.all()
+    assert not fast.by_arch.any()
+    assert long_run(Model(**settings), slow)[0][2] == pytest.approx(1, abs=1e-12)
+    assert slow.log_likelihood == pytest.approx(fast.log_likelihood, abs=1e-6)
+    for name in ("values", "std_errors", "robust_std_errors", "nyblom", "presample"):
+        assert getattr(slow, name) == pytest.approx(getattr(fast, name), rel=2e-4, nan_ok=True)
+
+
+def test_arch_answers_for_what_numba_cannot_verify(monkeypatch, windows_of, indices):
+    windows = windows_of(indices["DAX"], indices["SMI"], np.ones(300))
+    fast = estimate(Model(), windows)
+    doubtful = replace(fast.take(np.array([0, 2, 2])), n_obs=windows.lengths)
+    monkeypatch.setattr(engine, "fit", lambda *args, **options: doubtful)
+    fit = estimate(Model(), windows)
+    assert fit.by_arch.tolist() == [False, True, False]
+    assert fit.converged.tolist() == [True, True, False]
+    assert fit.values[:2] == pytest.approx(fast.values[:2], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"engine": "arch"},
+        {"variance": "egarch", "ar": 1},
+        {"variance": "aparch", "distribution": "t"},
+        {"ma": 1, "distribution": "ged"},
+    ],
+)
+def test_the_scale_of_the_data_makes_no_difference(settings, windows_of, indices):
+    model, scales = Model(**settings), np.array([1, 1e-4, 1e4])
+    windows = windows_of(*np.outer(scales, indices["FTSE"][:1000]))
+    fit = estimate(model, windows)
+    unitless = fit.values[:, [term not in ("mu", "omega") for term in fit.terms]]
+    assert fit.converged.all()
+    assert np.abs(unitless - unitless[0]).max() < 1e-6
+    ahead = project(model, fit, windows)
+    figures = [ahead.mean, *ahead.horizon_volatility.T, np.sqrt(long_run(model, fit)[1])]
+    for figure in figures:
+        assert figure / scales == pytest.approx(figure[0], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"variance": "ewma"},
+        {"variance": "egarch", "distribution": "skewt"},
+        {"variance": "aparch", "ar": 1, "ma": 1, "d": 1, "distribution": "ged"},
+    ],
+)
+def test_bad_windows_neither_raise_nor_warn(settings, windows_of):
+    model, noise = Model(**settings), np.random.default_rng(0).standard_normal(60)
+    hopeless = [[], np.zeros(60), np.full(60, 0.1), [*noise, np.nan], [*noise, np.inf], [1.0]]
+    awkward = [[*np.zeros(59), 5.0], [*noise, 1e9], np.tile([1.0, -1.0], 30), np.arange(60.0)]
+    windows = windows_of(*hopeless, *awkward)
+    fit = estimate(model, windows)
+    assert not fit.converged[: len(hopeless)].any()
+    ahead = project(model, fit, windows)
+    assert np.isfinite(ahead.horizon_volatility[fit.converged]).all()
+    assert len(residuals(model, fit, windows).bounds) == len(windows) + 1
+    assert len(long_run(model, fit)[0]) == len(tail_quantiles(model, fit)) == len(windows)
+    none = windows.take(slice(0))
+    nothing = estimate(model, none)
+    assert project(model, nothing, none).horizon_volatility.shape == (0, 5)
+    assert len(long_run(model, nothing)[0]) == len(tail_quantiles(model, nothing)) == 0
+
+
+def test_no_clustering_is_found_exactly(windows_of, indices):
+    # Each large return is followed by a small one, so the best alpha is its bound.
+    seesaw = np.random.default_rng(0).standard_normal(600) * np.tile([2.0, 0.5], 300)
+    model = Model(garch_lags=0)
+    fit = estimate(model, windows_of(seesaw, indices["DAX"]))
+    assert fit.converged.all()
+    assert fit.values[0, 2] == 0
+    assert np.isnan(fit.std_errors[0, 2])
+    assert ignores_shocks(model, fit).tolist() == [True, False]
+
+
+def test_a_point_that_is_no_maximum_is_not_verified():
+    no_limits, smooth = (np.empty((0, 1)), np.empty(0)), np.array([False])
+    data = np.array([1.0, 2.0, 6.0])
+    point, verified = polish(lambda at: -((data - at) ** 2), np.zeros(1), no_limits, smooth)
+    assert verified
+    assert point.values[0] == pytest.approx(3)
+    assert not polish(lambda at: data * np.log(at), np.ones(1), no_limits, smooth)[1]
+
+
+def test_the_shared_pool_gives_what_one_process_gives(windows_of, indices):
+    model = Model(arch_lags=2, garch_lags=0)
+    windows = windows_of(*(indices["DAX"][start : start + 300] for start in range(0, 1000, 100)))
+    with ThreadPoolExecutor() as threads:
+        pooled = list(threads.map(estimate, [model] * 2, [windows] * 2))
+    alone = estimate(model, windows.take(slice(3, 5)))
+    for field in fields(alone)[1:]:
+        for fit in pooled:
+            np.testing.assert_array_equal(getattr(fit, field.name)[3:5], getattr(alone, field.name))
+
+
+WORKERS_SCRIPT = """
+import os, sys
+import numpy as np
+from schemas.model import Model
+from volatility.arrays import Windows
+from volatility.models import estimate
+
+os.chdir(sys.argv[1])
+sys.path.insert(0, sys.argv[1])
+edges = np.arange(11) * 100
+values = np.random.default_rng(0).standard_normal(1000)
+windows = Windows(values, np.arange(1000, dtype=np.int32), edges[:-1], edges[1:])
+print(estimate(Model(variance="constant"), windows).converged.sum(), flush=True)
+input()
+"""
+
+
+def test_workers_ignore_a_users_modules_and_end_with_their_parent(tmp_path):
+    for name in ("schemas", "volatility", "tasks"):
+        (tmp_path / f"{name}.py").write_text("raise ImportError('the user\\'s own')")
+    command = [sys.executable, "-c", WORKERS_SCRIPT, str(tmp_path)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        assert parent.stdout.readline() == b"10\n"
+        children = psutil.Process(parent.pid).children()
+        parent.kill()
+
+    def is_running(child):
+        try:
+            return child.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    deadline = time.monotonic() + 60
+    while any(map(is_running, children)) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert not any(map(is_running, children))
+
+
+def test_the_fast_models_do_not_import_arch():
+    script = """
+import sys
+import numpy as np
+from schemas.model import Model
+from volatility.arrays import Windows
+from volatility.models import *
+
+values = np.append(np.random.default_rng(0).standard_t(4, 500), np.zeros(300))
+windows = Windows(values, np.arange(800, dtype=np.int32), np.array([0, 500]), np.array([500, 800]))
+for model in (EWMA, Model(), Model(variance="gjr", distribution="t")):
+    fit = estimate(model, windows)
+    project(model, fit, windows), long_run(model, fit), tail_quantiles(model, fit)
+print(sorted({"arch", "scipy.stats", "pandas"} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
