@@ -61,6 +61,7 @@ class BacktestTallies(ModelRow):
     __key__ = ("symbol", "model")
 
     resume_from: pl.Date = column("The `as_of` of the first forecast that is not in the sums.")
+    seen_through: pl.Date = column("That of the newest then; a change up to it voids the sums.")
     first_as_of: pl.Date = column("That of the first scored one in them.", nullable=True)
     last_as_of: pl.Date = column("That of the last.", nullable=True)
     scored: pl.Float64 = _count("Forecasts scored.")
@@ -73,7 +74,7 @@ class BacktestTallies(ModelRow):
     entries_99: pl.Float64 = _count("Pairs of no breach, then a breach.")
     exits_99: pl.Float64 = _count("Pairs of a breach, then none.")
     repeats_99: pl.Float64 = _count("Pairs of two breaches.")
-    tail_scored: pl.Float64 = _count("Scored forecasts whose shortfall lies below their mean.")
+    tail_scored: pl.Float64 = _count("Scored forecasts with a shortfall above 0.")
     tail_breaches: pl.Float64 = _count("Their losses beyond the 97.5% VaR.")
     tail_sum: pl.Float64 = number("The sum of those losses as multiples of the shortfall.")
     tail_squares: pl.Float64 = _count("The sum of the multiples' squares.")

@@ -45,7 +45,6 @@ def simulate():
                 "as_of": days,
                 "previous_date": days - 1,
                 "daily_return": np.roll(outcomes, 1, axis=1).ravel(),
-                "mean": mean.ravel(),
                 "volatility": volatility.ravel(),
                 "ewma_volatility": (volatility * np.exp(rng.normal(0, 0.2, shape))).ravel(),
                 **{name: -(mean + volatility * tail).ravel() for name, tail in tails.items()},

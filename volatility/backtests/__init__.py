@@ -10,7 +10,7 @@ from volatility.backtests.statistics import ZONES, run_tests
 
 SCORED_COLUMNS = (
     *("symbol", "model", "as_of", "previous_date", "daily_return", "status"),
-    *("mean", "volatility", "ewma_volatility", "expected_shortfall_975"),
+    *("volatility", "ewma_volatility", "expected_shortfall_975"),
     *("value_at_risk_95", "value_at_risk_975", "value_at_risk_99"),
 )
 _PAIR = ("symbol", "model")
@@ -23,8 +23,8 @@ def update_backtests(
     """The rows of `backtests`, and the new tallies, of each symbol and model in `forecasts`.
 
     `forecasts` is sorted by symbol, model and as_of, and starts at each tally's `resume_from`, or
-    at the beginning where there is no tally. A tally holds only while forecasts are appended:
-    after any other change to them, leave it out.
+    at the beginning where there is no tally. Leave a tally out if a forecast up to its
+    `seen_through` was added, changed or withdrawn since.
     """
     if forecasts.is_empty():
         return Backtests.no_rows(), BacktestTallies.no_rows()
@@ -51,7 +51,7 @@ def update_backtests(
         np.vstack([older + recent, recent]),
     )
     folded = pairs.with_columns(*older_span, *pl.DataFrame(older, SUMS, orient="row"))
-    folded = folded.with_columns(resume_from=dates[cuts])
+    folded = folded.with_columns(resume_from=dates[cuts], seen_through=dates[stops - 1])
     return rows, folded.select(BacktestTallies.polars_schema().names())
 
 
@@ -95,7 +95,7 @@ def _rows(samples: pl.DataFrame, sums: Floats) -> pl.DataFrame:
     cell = sample * len(results) + label % len(results)
     kept = figures["n_obs"][cell] > 0
     cell = cell[kept]
-    rows = samples[sample[kept]].with_columns(
+    rows: pl.DataFrame = samples[sample[kept]].with_columns(
         *labels[label[kept]],
         *(pl.Series(name, values[cell], nan_to_null=True) for name, values in figures.items()),
     )

@@ -28,7 +28,7 @@ _SCORED, _PAIRS = SUMS.index("scored"), SUMS.index("pairs")
 _VAR_95, _VAR_99 = SUMS.index("breaches_95"), SUMS.index("breaches_99")
 _TAIL, _QLIKE = SUMS.index("tail_scored"), SUMS.index("compared")
 
-_LARGEST_RATIO = 1e50  # of a shock to its forecast; keeps sums of fourth powers finite
+_LARGEST_RATIO = 1e50  # of a loss to its forecast; keeps sums of fourth powers finite
 
 
 class Scores(NamedTuple):
@@ -38,7 +38,7 @@ class Scores(NamedTuple):
     breach_95: Flags
     breach_99: Flags
     breach_975: Flags
-    shortfall_multiple: Floats  # the loss over the expected shortfall, both from the mean
+    shortfall_multiple: Floats  # the loss over the expected shortfall
     qlike: Floats
     ewma_qlike: Floats
 
@@ -50,41 +50,40 @@ def score(forecasts: pl.DataFrame, stops: Ints) -> Scores:
     scored = forecasts.select(usable).to_series().to_numpy(writable=True)
     scored[stops - 1] = False
 
-    outcome = forecasts["daily_return"].shift(-1).to_numpy()
-    mean = forecasts["mean"].to_numpy()
+    loss = -forecasts["daily_return"].shift(-1).to_numpy()
     var_95, var_99, var_975 = (forecasts[f"value_at_risk_{x}"].to_numpy() for x in (95, 99, 975))
-    shock, loss = outcome - mean, -outcome
-    scored &= np.isfinite(shock + var_95 + var_99 + var_975)
-    shock[~scored] = np.nan
+    scored &= np.isfinite(loss + var_95 + var_99 + var_975)
+    loss[~scored] = np.nan
     with np.errstate(all="ignore"):
-        depth = forecasts["expected_shortfall_975"].to_numpy() + mean
         return Scores(
             scored,
             loss > var_95,
             loss > var_99,
             loss > var_975,
-            -_ratio(shock, depth),
-            _qlike(shock, forecasts["volatility"].to_numpy()),
-            _qlike(shock, forecasts["ewma_volatility"].to_numpy()),
+            _ratio(loss, forecasts["expected_shortfall_975"].to_numpy()),
+            _qlike(loss, forecasts["volatility"].to_numpy()),
+            _qlike(loss, forecasts["ewma_volatility"].to_numpy()),
         )
 
 
-def _ratio(shock: Floats, scale: Floats) -> Floats:
-    ratio = shock / scale
+def _ratio(loss: Floats, scale: Floats) -> Floats:
+    ratio = loss / scale
     ratio[scale <= 0] = np.nan
     return ratio.clip(-_LARGEST_RATIO, _LARGEST_RATIO, out=ratio)
 
 
-def _qlike(shock: Floats, volatility: Floats) -> Floats:
-    """log h + u^2 / h. The form that subtracts log u^2 ranks alike, but fails on a zero return."""
-    return 2 * np.log(volatility) + np.square(_ratio(shock, volatility))
+def _qlike(loss: Floats, volatility: Floats) -> Floats:
+    """log h + r^2 / h. The form that subtracts log r^2 ranks alike, but fails on a zero return."""
+    qlike: Floats = 2 * np.log(volatility) + np.square(_ratio(loss, volatility))
+    return qlike
 
 
 def recent_starts(scored: Flags, starts: Ints, stops: Ints) -> Ints:
     """Where each run's recent sample begins."""
     rows = np.append(-1, np.flatnonzero(scored))
     oldest = rows[np.maximum(np.searchsorted(rows, stops) - RECENT, 0)]
-    return np.maximum(np.maximum(starts, stops - 1 - RECENT_REACH), oldest)
+    cuts: Ints = np.max([starts, stops - 1 - RECENT_REACH, oldest], axis=0)
+    return cuts
 
 
 @compiled()

@@ -7,7 +7,7 @@ from scipy import special
 
 from volatility.arrays import Estimates, Floats, Residuals
 from volatility.diagnostics.moments import ARCH_LAGS, LJUNG_BOX_LAGS, moment_statistics
-from volatility.diagnostics.nyblom import nyblom_p_values
+from volatility.diagnostics.nyblom import nyblom
 from volatility.diagnostics.shapiro_wilk import shapiro_wilk
 from volatility.diagnostics.sign_bias import sign_bias
 
@@ -39,11 +39,9 @@ def diagnose(residuals: Residuals, estimates: Estimates) -> Diagnosis:
     moments_p = special.chdtrc([2, *LJUNG_BOX_LAGS, *LJUNG_BOX_LAGS, ARCH_LAGS], moments)
     shapiro, shapiro_p = shapiro_wilk(residuals)
     signs, signs_p = sign_bias(residuals)
-    nyblom = np.where(np.isfinite(estimates.nyblom), estimates.nyblom, np.nan)
-    each_p = nyblom_p_values(nyblom[:, :-1], 1)
-    joint_p = nyblom_p_values(nyblom[:, -1], max(len(estimates.terms), 1))
+    drifts, drifts_p = nyblom(estimates)
     return Diagnosis(
         (*_RESIDUAL_TESTS, *(("nyblom", term, 0) for term in (*estimates.terms, "joint"))),
-        np.column_stack([moments[:, 0], shapiro, moments[:, 1:], signs, nyblom]),
-        np.column_stack([moments_p[:, 0], shapiro_p, moments_p[:, 1:], signs_p, each_p, joint_p]),
+        np.column_stack([moments[:, 0], shapiro, moments[:, 1:], signs, drifts]),
+        np.column_stack([moments_p[:, 0], shapiro_p, moments_p[:, 1:], signs_p, drifts_p]),
     )

@@ -8,10 +8,24 @@ from functools import cache
 
 import numpy as np
 
-from volatility.arrays import Floats
+from volatility.arrays import Estimates, Floats
 
 _POINTS = 2**15
 _RESOLUTION = 1e-12  # the inversion cannot tell a smaller p-value from 0
+
+
+def nyblom(estimates: Estimates) -> tuple[Floats, Floats]:
+    """Statistics and p-values, window x (term + 1): each term's, then the joint test's."""
+    statistics = np.where(np.isfinite(estimates.nyblom), estimates.nyblom, np.nan)
+    p_values = nyblom_p_values(statistics, 1)
+    # The joint test covers what the bounds leave free. A term on a bound has no statistic; terms
+    # tied by one bound, as in an integrated fit, keep their errors and lose one degree together.
+    free = ~np.isnan(statistics[:, :-1])
+    tied = ~free & np.isfinite(estimates.std_errors)
+    freedom = free.sum(axis=1) + np.maximum(tied.sum(axis=1) - 1, 0)
+    for count in np.unique(freedom[freedom > 1]).tolist():
+        p_values[freedom == count, -1] = nyblom_p_values(statistics[freedom == count, -1], count)
+    return statistics, p_values
 
 
 def nyblom_p_values(statistics: Floats, coefficients: int) -> Floats:
@@ -29,4 +43,5 @@ def _survival(coefficients: int) -> tuple[Floats, Floats]:
     log_ratio = np.log(2 * w) - w - np.log1p(-np.exp(-2 * w))
     sums = np.fft.fft(np.exp(coefficients / 2 * log_ratio) / (steps + 0.5))
     survival = 0.5 + (sums * np.exp(-1j * np.pi * steps / _POINTS)).imag / np.pi
-    return steps * (reach / _POINTS), np.where(survival < _RESOLUTION, 0, survival.clip(max=1))
+    grid = np.linspace(0, reach, _POINTS, endpoint=False, dtype=np.float64)
+    return grid, np.where(survival < _RESOLUTION, 0, survival.clip(max=1))
