@@ -5,12 +5,12 @@ from datetime import date
 from string import Formatter
 from typing import Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from schemas.file_format import FileFormat
+from schemas.secrets import ENVIRONMENT_VARIABLE, MASK, masked
 
 KINDS = ("path", "yahoo", "url", "database")
-ENVIRONMENT_VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 URL_FIELDS = ("symbol", "start", "end")
 
 _KINDS_THAT_TAKE = {
@@ -29,13 +29,13 @@ class Source(FileFormat):
     """A file, folder or glob, relative to the project."""
     yahoo: tuple[str, ...] | None = Field(default=None, min_length=1)
     """Symbols to fetch from Yahoo Finance."""
-    url: str | None = None
+    url: str | None = Field(default=None, repr=False)
     """An HTTP(S) address, which may hold `{symbol}`, `{start}`, `{end}` and `${VARIABLE}`."""
     symbols: tuple[str, ...] | None = Field(default=None, min_length=1)
     """The symbols that `url` is asked for, one request each."""
-    headers: dict[str, str] | None = None
+    headers: dict[str, str] | None = Field(default=None, repr=False)
     """HTTP headers for `url`; values may hold `${VARIABLE}`."""
-    database: str | None = None
+    database: str | None = Field(default=None, repr=False)
     """`postgresql://...` or `sqlite:///FILE`; may hold `${VARIABLE}`."""
     query: str | None = None
     """The SELECT to run on `database`, which may hold `{start}` and `{end}`."""
@@ -47,6 +47,14 @@ class Source(FileFormat):
     """The exchange's code in exchange_calendars, such as XNYS."""
     allow_non_positive: bool = False
     """Accept zero and negative prices, as spreads and some futures have."""
+
+    @field_serializer("url", "database", when_used="json-unless-none")
+    def _masked_address(self, address: str) -> str:
+        return masked(address)
+
+    @field_serializer("headers", when_used="json-unless-none")
+    def _masked_headers(self, headers: dict[str, str]) -> dict[str, str]:
+        return {name: value if "${" in value else MASK for name, value in headers.items()}
 
     @field_validator("yahoo", "symbols")
     @classmethod
@@ -73,7 +81,7 @@ class Source(FileFormat):
 
 
 def _check_url(url: str, symbols: tuple[str, ...] | None) -> None:
-    if not re.match(r"https?://[^/?#]", url, re.IGNORECASE):
+    if not re.match(r"https?://[^/?#]|\$\{", url, re.IGNORECASE):
         raise ValueError("url must start with https:// or http:// and a host.")
     try:
         parts = list(Formatter().parse(ENVIRONMENT_VARIABLE.sub("", url)))

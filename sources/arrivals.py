@@ -1,4 +1,4 @@
-"""What a source has that the store has not: new or changed files, and live replies."""
+"""What a source has that the store has not: new and changed files."""
 
 import hashlib
 import time
@@ -38,12 +38,20 @@ class Survey:
     errors: list[VolmillError]
 
 
+def settings_of(source: Source) -> tuple[str, str]:
+    """A document's `layout` and `options`: when either changes, it is read again in full."""
+    layout, options = set(FileFormat.model_fields), {"calendar", "allow_non_positive", "start"}
+    return (
+        source.model_dump_json(include=layout, exclude_defaults=True),
+        source.model_dump_json(include=options, exclude_defaults=True),
+    )
+
+
 def survey_files(
     paths: Sequence[Path], source: Source, base: Path, known: Mapping[str, Document], today: date
 ) -> Survey:
     """Compare files with what is `known` of them, looking inside only where their times differ."""
-    layout = source.model_dump_json(include=set(FileFormat.model_fields), exclude_defaults=True)
-    options = source.model_dump_json(include={"calendar", "allow_non_positive"})
+    layout, options = settings_of(source)
     changed, misread, touched, errors = {}, set(), [], []
     for path in paths:
         name = str(path.relative_to(base) if path.is_relative_to(base) else path)

@@ -9,13 +9,14 @@ import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from schemas.acceptance import split_unsound
+from schemas.acceptance import DAYS_AHEAD, split_unsound
 from schemas.errors import VolmillError
 from schemas.project import Project
 from schemas.source import Source
 from schemas.tables.prices import validate_prices
 from sources.arrivals import Arrival, file_arrivals, survey_files
 from sources.files import find_files
+from sources.live import open_feed
 from warehouse.prices import Added, Intake, PriceStore
 
 
@@ -48,6 +49,9 @@ def ingest(
     run = _Ingestion(project, store, run_id, progress)
     for source, files in run.find(paths):
         run.take_files(source, files)
+    for source in () if paths else project.settings.sources:
+        if source.path is None:
+            run.take_live(source, as_of)
     return Ingested(
         run.files_read,
         run.files_unchanged,
@@ -74,9 +78,8 @@ class _Ingestion:
         project = self.project
         configured = [source for source in project.settings.sources if source.path]
         source_of: dict[Path, Source] = {}
-        for pattern, source in [(path, None) for path in paths] or [
-            (str(source.path), source) for source in configured
-        ]:
+        patterns: list[tuple[str, Source | None]] = [(path, None) for path in paths]
+        for pattern, source in patterns or [(str(source.path), source) for source in configured]:
             try:
                 files = find_files(pattern, project.folder)
             except VolmillError as error:
@@ -102,11 +105,28 @@ class _Ingestion:
             if self.take(source, arrival) and isinstance(arrival, Arrival):
                 self.files_read += len(arrival.documents)
 
-    def take(self, source: Source, arrival: Arrival | VolmillError) -> bool:
+    def take_live(self, source: Source, as_of: date) -> None:
+        reached = self.store.reached()
+        end = min(as_of, self.today + DAYS_AHEAD)
+        try:
+            with open_feed(source, self.project.folder, end) as feed:
+                for number, origin in enumerate(feed.origins, 1):
+                    self.progress(f"Fetching {origin} ({number:,} of {len(feed.origins):,})")
+                    start = feed.resume_from(origin, reached)
+                    if start > feed.end:
+                        continue
+                    added = self.take(source, feed.fetch(origin, start))
+                    # The overlap was too short for some symbol, such as one that is new to a table.
+                    if added and added.unjoined and start != feed.beginning:
+                        self.take(source, feed.fetch(origin, feed.beginning))
+        except VolmillError as error:
+            self.errors.append(error)
+
+    def take(self, source: Source, arrival: Arrival | VolmillError) -> Added | None:
         """Store one delivery, or note why it could not be."""
         if isinstance(arrival, VolmillError):
             self.errors.append(arrival)
-            return False
+            return None
         intake = Intake(
             self.checked(source, arrival),
             arrival.documents,
@@ -116,12 +136,13 @@ class _Ingestion:
             arrival.misread,
         )
         try:
-            self.added.append(self.store.add(intake))
+            added = self.store.add(intake)
         except VolmillError as error:
             self.errors.append(error)
-            return False
-        self.errors += self.added[-1].errors
-        return True
+            return None
+        self.added.append(added)
+        self.errors += added.errors
+        return added
 
     def checked(
         self, source: Source, arrival: Arrival

@@ -96,5 +96,5 @@ def _tick(prices: Floats) -> float:
         scaled = prices * 10.0**decimals
         if (np.abs(scaled - np.rint(scaled)) < 1e-6 + 1e-15 * np.abs(scaled)).all():
             # A few coarse prices would agree on any factor.
-            return min(10.0**-decimals, float(np.median(np.abs(prices))) * 2e-3)
+            return min(10.0**-decimals, float(np.median(np.abs(prices))) * 0.02)
     return 0.0

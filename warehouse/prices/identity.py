@@ -41,10 +41,12 @@ def contradiction(
         foreign = guessed and gap > FOREIGN_LEVEL
     elif guessed:
         foreign = moves_apart(old, new) or (gap > FOREIGN_LEVEL and np.ptp(old) == 0)
-    elif scattered:
+    elif scattered or np.ptp(old) == 0:  # corrections, perhaps of a frozen price
         foreign = False
     else:
-        foreign = moves_apart(old, new) and (len(at) >= DAYS_FOR_ANOTHER_SERIES or gap > LARGE_MOVE)
+        # The fewer the days, the further apart the two must be.
+        plain = len(at) >= DAYS_FOR_ANOTHER_SERIES or gap * len(at) > 2 * LARGE_MOVE
+        foreign = plain and moves_apart(old, new)
     if not foreign:
         return None
     return (

@@ -29,5 +29,6 @@ class Added:
     prices_added: int = 0
     prices_revised: int = 0
     rows_rejected: int = 0
+    unjoined: bool = False  # a symbol is new, or its rows begin after the stored ones end
     rebased: set[str] = field(default_factory=set)
     errors: list[VolmillError] = field(default_factory=list)

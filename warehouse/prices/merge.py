@@ -38,6 +38,7 @@ def merge(database: Database, intake: Intake, spool: Spool) -> Added:
     if work.misread:
         withdraw(work, work.symbols.table.join(delivered, on="symbol", how="anti"), None)
     plan = delivered.join(work.symbols.table, on="symbol", maintain_order="left")
+    work.added.unjoined = (plan["delivered_from"] > plan["last_date"]).fill_null(True).any()
     days_shared = (pl.col("last_date") - pl.col("delivered_from")).dt.total_days() + 1
     stored_rows = days_shared.clip(0, pl.col("n_prices")).fill_null(0)
     for batch in in_groups(plan, pl.max_horizontal("n_rows", stored_rows)):

@@ -1,0 +1,31 @@
+"""Sources that are asked for what is new: Yahoo, a URL, or a SQL database."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import date
+from pathlib import Path
+
+from schemas.source import Source
+from sources.live.feed import Feed, Vendor
+
+__all__ = ["Feed", "open_feed"]
+
+
+@contextmanager
+def open_feed(source: Source, base: Path, end: date) -> Iterator[Feed]:
+    """A live source's prices through `end`. Only the kind that is used gets imported."""
+    vendor: Vendor
+    if source.yahoo:
+        from sources.live.yahoo import Yahoo
+
+        vendor = Yahoo(source)
+    elif source.url:
+        from sources.live.url import Url
+
+        vendor = Url(source)
+    else:
+        from sources.live.database import Database
+
+        vendor = Database(source, base)
+    with closing(vendor):
+        yield Feed(vendor, source, end)

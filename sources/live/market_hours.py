@@ -1,0 +1,30 @@
+"""Telling a day's close from the price of a session that is still open."""
+
+from datetime import UTC, date, datetime, timedelta
+
+from schemas.errors import VolmillError
+
+# Free quotes lag by a quarter of an hour, and the closing auction takes a little longer.
+SETTLING = timedelta(minutes=20)
+
+
+def now() -> datetime:
+    """The present moment."""
+    return datetime.now(UTC)
+
+
+def last_closed_day(calendar: str) -> date:
+    """The day before the exchange's first session whose close is not yet known."""
+    import exchange_calendars
+
+    moment, month = now(), timedelta(days=31)
+    try:
+        closes = exchange_calendars.get_calendar(
+            calendar, start=moment.date() - month, end=moment.date() + month
+        ).closes
+    except exchange_calendars.errors.InvalidCalendarName:
+        raise VolmillError(f'calendar = "{calendar}" is not an exchange calendar.') from None
+    except ValueError:  # the calendar's holidays are not recorded this far
+        return date.max
+    pending: date = closes[closes > moment - SETTLING].index[0].date()
+    return pending - timedelta(days=1)

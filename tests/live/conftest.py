@@ -1,0 +1,18 @@
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from tests.store.desk import desk, walk
+
+__all__ = ["desk", "walk"]
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The pauses that the live sources ask for, which are not taken."""
+    asked = []
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=asked.append))
+    clock = SimpleNamespace(sleep=asked.append, monotonic=lambda: sum(asked), time_ns=time.time_ns)
+    monkeypatch.setattr("sources.live.feed.time", clock)
+    return asked

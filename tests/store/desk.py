@@ -1,0 +1,71 @@
+"""Fixtures for the tests of the store and of the live sources."""
+
+import os
+from datetime import date
+
+import numpy as np
+import polars as pl
+import pytest
+
+from schemas.project import Project
+from tasks.ingest import ingest
+from warehouse.prices import PriceStore
+
+HOUR = 3600
+
+
+class Desk:
+    """A project folder with its store. Each file that it writes is an hour newer than the last."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.store = PriceStore(folder / "data" / "prices.duckdb")
+        self.runs = 0
+        self.clock = 1_700_000_000
+
+    def write(self, name, content, age=0):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else content.write_csv())
+        self.clock += HOUR
+        os.utime(path, (self.clock - age * HOUR,) * 2)
+        return path
+
+    def run(self, *names, as_of=date(2030, 1, 1)):
+        self.runs += 1
+        paths = [str(self.folder / name) for name in names]
+        project = Project.load(self.folder)
+        return ingest.fn(project, self.store, paths, as_of, f"run{self.runs}", lambda _: None)
+
+    def deliver(self, name, content, age=0):
+        self.write(name, content, age)
+        return self.run(name)
+
+    def prices(self, *symbols):
+        rows = self.store.read(symbols or self.store.symbols()["symbol"].to_list(), date.max)
+        return rows.with_columns(pl.col("symbol").cast(pl.String))
+
+    def table(self, name):
+        files = self.store.export(0, self.folder / "data" / "exported")
+        return pl.read_parquet([file.path for file in files if file.table == name])
+
+
+@pytest.fixture
+def desk(tmp_path):
+    desk = Desk(tmp_path)
+    yield desk
+    desk.store.__exit__()
+
+
+@pytest.fixture(scope="session")
+def walk():
+    """A random walk on weekdays from 2020-01-01, as symbol, date and close."""
+
+    def make(days=60, symbol="AAA", seed=0, start=100.0):
+        moves = np.random.default_rng(seed).normal(0, 0.015, days)
+        dates = np.busday_offset("2020-01-01", np.arange(days))
+        return pl.DataFrame(
+            {"symbol": symbol, "date": dates, "close": start * np.exp(np.cumsum(moves))}
+        )
+
+    return make
