@@ -1,8 +1,8 @@
 """Price files as vendors and spreadsheets write them.
 
-A file's way: containers (archives, workbooks, delimited text) give a grid of cells; header and
-columns find the table in it; tables settles what only a whole column can show; rows turns cells
-into prices; reader groups them into deliveries.
+A file's way: containers (archives, workbooks, delimited text) give a grid of cells; header
+finds the table in it, and plan its series; tables settles what only a whole column can show; rows
+turns cells into prices; reader groups them into deliveries.
 """
 
 from sources.files.dates import parse_dates

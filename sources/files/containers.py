@@ -66,7 +66,7 @@ def file_member(path: Path, base: Path) -> Member:
 
     with reading(origin):
         size = path.stat().st_size
-    return Member(origin, origin, size, partial(path.open, "rb"), neighbours, path)
+    return Member(origin, origin, size, lambda: path.open("rb"), neighbours, path)
 
 
 def reply_member(content: bytes, origin: str) -> Member:
@@ -153,7 +153,7 @@ def _parquet_frames(member: Member) -> Iterator[pl.DataFrame]:
         scan = pl.scan_parquet(member.path or _whole(member), glob=False, hive_partitioning=False)
         rows = scan.select(pl.len()).collect().item()
         check_limit(member.origin, rows, MAX_PARQUET_ROWS, "rows")
-        step = max(5_000, 2 * CHUNK_CELLS // max(1, scan.collect_schema().len()))
+        step = max(1_000, 2 * CHUNK_CELLS // max(1, scan.collect_schema().len()))
         for start in range(0, max(rows, 1), step):
             yield scan.slice(start, step).collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:

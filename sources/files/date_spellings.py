@@ -63,7 +63,7 @@ class Stamp(NamedTuple):
     year_first: date | None = None  # a third reading, of dates such as 24/01/15
     time: str = ""
     needs_order: bool = False
-    count: float | None = None  # a bare number: an epoch time or a spreadsheet's day number
+    number: float | None = None  # perhaps an epoch time or a spreadsheet's day number
 
 
 def _date(year: str, month: str, day: str) -> date | None:
@@ -94,12 +94,12 @@ def read_stamp(cell: str) -> Stamp:
     for spelling in _SELF_EVIDENT:
         if parts := spelling.fullmatch(text):
             day = _date(parts["year"], parts["month"], parts["day"])
-            return Stamp(day, day, time=time or (text[8:] if count else ""), count=count)
+            return Stamp(day, day, time=time or (text[8:] if count else ""), number=count)
     if parts := _YEAR_LAST.fullmatch(text):
         first, second, year = parts.groups()
         year_first = _date(first, second, year) if len(first) == len(year) == 2 else None
         return Stamp(_date(year, second, first), _date(year, first, second), year_first, time, True)
-    return Stamp(count=count)
+    return Stamp(number=count)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -134,9 +134,9 @@ def epoch_moment(count: float, unit: int) -> datetime:
 def looks_like_date(cell: str) -> bool:
     """Whether a cell is a date even with no header to say so."""
     stamp = read_stamp(cell)
-    if stamp.count is not None and stamp.day_first is None:
-        seconds = stamp.count / epoch_unit(stamp.count)
-        return 6e8 < seconds < 3e9 and stamp.count % 10 == 0
-    if stamp.count is not None and stamp.day_first is not None:
+    if stamp.number is not None and stamp.day_first is None:
+        seconds = stamp.number / epoch_unit(stamp.number)
+        return 6e8 < seconds < 3e9 and stamp.number % 10 == 0
+    if stamp.number is not None and stamp.day_first is not None:
         return 1900 <= stamp.day_first.year < 2100
     return stamp.day_first is not None or stamp.month_first is not None

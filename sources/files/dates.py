@@ -115,21 +115,21 @@ def _starts_iso(cells: pl.Series) -> bool:
 
 def _with_counts_read(stamps: list[Stamp]) -> list[Stamp]:
     """Read bare numbers as what most of the column is, so that a stray one stays unreadable."""
-    counts = [s.count for s in stamps if s.count is not None and s.day_first is None]
+    counts = [s.number for s in stamps if s.number is not None and s.day_first is None]
     low, high = _SPREADSHEET_DAYS
     day_numbers = [count for count in counts if low <= count < high]
     epochs = [count for count in counts if abs(count) >= _SMALLEST_EPOCH]
     if 2 * len(day_numbers) > len(stamps):
         moments = {count: _SPREADSHEET_ZERO + timedelta(days=count) for count in day_numbers}
     elif 2 * len(epochs) > len(stamps) and not _all_compact(epochs):
-        moments = _epoch_moments(epochs, [s.count for s in stamps if s.count is not None])
+        moments = _epoch_moments(epochs, [s.number for s in stamps if s.number is not None])
     else:
         return stamps
     read = {
         count: Stamp(moment.date(), moment.date(), time=moment.time().isoformat())
         for count, moment in moments.items()
     }
-    return [stamp if stamp.count is None else read.get(stamp.count, stamp) for stamp in stamps]
+    return [stamp if stamp.number is None else read.get(stamp.number, stamp) for stamp in stamps]
 
 
 def _all_compact(counts: list[float]) -> bool:
@@ -140,7 +140,7 @@ def _all_compact(counts: list[float]) -> bool:
 def _epoch_moments(epochs: list[float], counts: list[float]) -> dict[float, datetime]:
     # Vendors change units within a file. But near 1970 a number's size no longer tells its unit.
     unit = epoch_unit(max(epochs, key=abs))
-    if min(epochs) < 0:
+    if min(counts) < 0:
         moments = {count: epoch_moment(count, unit) for count in counts}
     else:
         moments = {count: epoch_moment(count, epoch_unit(count)) for count in epochs}

@@ -94,15 +94,15 @@ def _check_line_lengths(origin: str, block: str) -> None:
 
 def _wrong_encoding(origin: str, encoding: str) -> VolmillError:
     return VolmillError(
-        f"{origin}: this is not {encoding.upper()} text. Save it as UTF-8, or set encoding for this "
-        'source in volmill.toml, such as encoding = "cp1252", "utf-16" or "gbk".'
+        f"{origin}: this is not {encoding.upper()} text. Save it as UTF-8, or set encoding for "
+        'this source in volmill.toml, such as encoding = "cp1252", "utf-16" or "gbk".'
     )
 
 
 def _refuse_other_text(origin: str, text: str) -> None:
     if not text or text.isspace():
         raise VolmillError(f"{origin}: it is empty. Download or export it again.")
-    if "\0" in text[:200]:
+    if text.count("\0", 0, 200) > 5:  # UTF-16 with no byte-order mark
         raise _wrong_encoding(origin, "UTF-8")
     for pattern, kind in ((_MARKUP, "an HTML or XML page"), (_JSON, "JSON")):
         if pattern.match(text):

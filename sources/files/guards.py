@@ -14,6 +14,11 @@ from sources.files.tables import Table
 # A few repeated days are duplicates, for validation to judge; this many are the table's nature.
 _ROWS_A_DAY = 1.5
 _UNDATED_ROWS_EXAMINED = 5_000
+_SUMMARY = re.compile(
+    r"(?:(?:grand |sub)?totals?|sum|summe|average|avg|mean|median|count|rows|highest|lowest"
+    r"|m(?:in|ax)(?:imum)?|st(?:d\.? ?|andard )dev\w*)\b",
+    re.I,
+)
 _DATE_ATTEMPT = re.compile(r"\W*(?:\d+(?:$|[-/.]|\s\w+\s\d)|[^\W\d]{3,9}\.?[-/ ]\d\d?\b)")
 
 
@@ -86,11 +91,12 @@ def structural_rows(table: Table, chunk: Chunk, rows: pl.DataFrame, is_last: boo
         elif cells[0].startswith("#") and not cells[0].startswith(("##", "#N/A", "#REF", "#VALUE")):
             found.append(line)
         elif is_last and last_dated is not None and line > last_dated:
-            lost_its_date = not cells[date_column] and any(
-                looks_like_number(cells[column]) for column in prices
-            )
-            labelled = not cells[date_column] and re.match(r"(?i)total|sum|average|mean", cells[0])
-            if labelled or not (lost_its_date or _DATE_ATTEMPT.match(cells[date_column])):
+            whole = chunk.ragged is None or not chunk.ragged[line - chunk.lines[0]]
+            priced = whole and any(looks_like_number(cells[column]) for column in prices)
+            might_be_data = priced or _DATE_ATTEMPT.match(cells[date_column])
+            # A ticker such as SUM or MAX with a broken date is no summary.
+            label = cells[date_column] or next(filter(None, cells))
+            if not might_be_data or _SUMMARY.match(label):
                 found.append(line)
     if found:
         table.notes["not data"] = f"comments, headers or summaries, the last on line {found[-1]}"

@@ -17,8 +17,9 @@ from sources.files.names import (
 from sources.files.numbers import MISSING, looks_like_number
 
 _SAMPLE_ROWS = 20
-_LEADING_COLUMNS = 40  # searched for a date; a wide table has its own among the first
+LEADING_COLUMNS = 40  # searched for a date; a wide table has its own among the first
 _EXTRA_HEADER_ROWS = 3
+_SURE = 4  # the merit of a row that names a price, and a date or a symbol
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,13 @@ def find_header(grid: Grid, layout: FileFormat) -> Header:
     return header_at(rows, index, start)
 
 
+def has_data(grid: Grid, layout: FileFormat) -> bool:
+    """Whether a worksheet has rows of dates and numbers, as a sheet of notes has not."""
+    return any(_is_data(row, layout) for row in grid.head)
+
+
 def _has_date(row: Row, layout: FileFormat) -> bool:
-    return any(is_date(cell, layout) for cell in row.cells[:_LEADING_COLUMNS])
+    return any(is_date(cell, layout) for cell in row.cells[:LEADING_COLUMNS])
 
 
 def _is_data(row: Row, layout: FileFormat) -> bool:
@@ -93,55 +99,59 @@ def _is_data(row: Row, layout: FileFormat) -> bool:
 
 def _is_label(row: Row, layout: FileFormat) -> bool:
     """Whether a row below the names carries tickers or units, rather than garbled data."""
-    first = row.cells[0]
-    if roles_of(first).keys() & {"symbol", "date"} and not _has_date(row, layout):
-        return True
+    first, filled = row.cells[0], [cell for cell in row.cells if cell]
     if _has_date(row, layout) or any(character.isdigit() for character in first):
         return False
-    filled = [cell for cell in row.cells if cell]
-    repeats_a_code = len(filled) > 2 and all(cell.isdigit() for cell in filled) and not first
-    return not any(map(looks_like_number, filled)) or (
-        repeats_a_code and 2 * len(set(filled)) <= len(filled)
-    )
+    if normalise(first) in ("ticker", "tickers", "symbol", "symbols", "date", "datetime"):
+        return True
+    if not first and len(set(filled)) == 1 < len(filled) and filled[0].isdigit():
+        return True  # a ticker such as 7203, under each field
+    return filled != [first] and not any(map(looks_like_number, filled))
 
 
 def _named_row(rows: list[Row], layout: FileFormat) -> int | None:
-    """The last row above the data that names a price, or the columns that the settings name."""
-    wanted = {normalise(name) for name in layout.columns.values() if isinstance(name, str)}
-    best, best_merit = None, 0
+    """The row above the data that is most like a header."""
+    merits = {}
     for index, row in enumerate(rows):
-        if _is_data(row, layout):
-            if best is not None or all(_is_data(r, layout) for r in rows[index : index + 3]):
-                break
-            continue
-        cells = [cell for cell in row.cells if cell]
-        if len(cells) < 2 or _has_date(row, layout):
-            continue
-        dated = any("date" in roles_of(cell) for cell in cells)
-        fields = sum(bool(FIELD_ROLES & roles_of(cell).keys()) for cell in cells[1:])
-        keyed = dated or any("symbol" in roles_of(cell) for cell in cells)
-        priced = any(map(is_price, cells if dated else cells[1:]))
-        merit = 8 * bool(wanted and wanted <= set(map(normalise, cells)))
-        merit += 4 * (priced and (keyed or fields > 1)) + dated
-        merit += 2 * (priced or any(split_compound(cell) for cell in cells[1:2] if dated))
-        follows_closely = best is not None and index - best <= _EXTRA_HEADER_ROWS
-        if merit > best_merit or (merit and merit == best_merit and not follows_closely):
-            best, best_merit = index, merit
-        elif merit and merit == best_merit and len(cells) >= sum(map(bool, rows[best or 0].cells)):
-            best = index
-        elif best_merit >= 4 and index > (best or 0) + 2 * _EXTRA_HEADER_ROWS + 10:
+        if not _is_data(row, layout):
+            merits[index] = _merit(row, layout)
+        elif max(merits.values(), default=0) >= _SURE or all(
+            _is_data(below, layout) for below in rows[index + 1 : index + 3]
+        ):
             break
-    if best is not None and best_merit < 4:
-        # A weak match is a title unless the data follows it closely.
-        below = rows[best + 1 : best + 2 + _EXTRA_HEADER_ROWS]
-        data = [row for row in below if any(map(looks_like_number, row.cells[1:]))]
-        if data and _filled_width(rows[best]) < _filled_width(data[0]) - 1:
-            return None
+    best = max(merits, key=lambda i: (merits[i], sum(map(bool, rows[i].cells)), -i), default=None)
+    if best is None or not merits[best]:
+        return None
+    # A weak match is a title if it is too narrow for the numbers below it.
+    below = rows[best + 1 : best + 2 + _EXTRA_HEADER_ROWS]
+    data = next((row for row in below if any(map(looks_like_number, row.cells[1:]))), None)
+    if merits[best] < _SURE and data and _filled_width(rows[best]) < _filled_width(data) - 1:
+        return None
     return best
 
 
+def _merit(row: Row, layout: FileFormat) -> int:
+    """How like a header a row is, by the settings' names, a price's name and a date's."""
+    cells = [cell for cell in row.cells if cell]
+    if _filled_width(row) < 2 or _has_date(row, layout):
+        return 0
+    roles = [roles_of(cell) for cell in cells]
+    dated = any("date" in found for found in roles)
+    keyed = dated or any("symbol" in found for found in roles)
+    fields = sum(bool(FIELD_ROLES & found.keys()) for found in roles)
+    priced = any(map(is_price, cells if keyed else row.cells[1:]))
+    compound = dated and len(cells) > 1 and split_compound(cells[1]) is not None
+    wanted = {normalise(name) for name in layout.columns.values() if isinstance(name, str)}
+    as_set = bool(wanted) and wanted <= set(map(normalise, cells))
+    sure = priced and (keyed or fields > 1)
+    return _SURE * (2 * as_set + sure) + 2 * (priced or compound) + (dated and len(cells) > 1)
+
+
 def _filled_width(row: Row) -> int:
-    return max((place for place, cell in enumerate(row.cells, 1) if cell), default=0)
+    width = len(row.cells)
+    while width and not row.cells[width - 1]:
+        width -= 1
+    return width
 
 
 def _row_of_symbols(rows: list[Row], first_data: int) -> int | None:
@@ -180,14 +190,15 @@ def header_at(rows: list[Row], index: int, start: int) -> Header:
             sound.add(usual)
     elif 2 * sum(_filled_width(data) <= width for data in whole) > len(whole):
         sound.add(usual)
-    last_label = rows[start - 1]
-    first_line = last_label.line + 1 + sum(cell.count("\n") for cell in last_label.cells)
-    if sample:
-        first_line = sample[0].line
+    first_line = sample[0].line if sample else _line_after(rows[start - 1])
     shape = Shape(
         first_line, width, max(usual, width) if usual in sound else width, frozenset(sound)
     )
     return Header(row, rows[:index], rows[index + 1 : start], sample, shape)
+
+
+def _line_after(row: Row) -> int:
+    return row.line + 1 + sum(cell.count("\n") for cell in row.cells)
 
 
 def _row_names(rows: list[Row]) -> bool:

@@ -49,7 +49,8 @@ _NAMES = {
     "qualifier": """
         series scty_srs exchange market venue board mic field variable attribute measure metric
         price_type type currency""",
-    "open": "open open_price px_open opn_pric eroffnung erster apertura abertura ouverture otwarcie",
+    "open": """
+        open open_price px_open opn_pric eroffnung erster apertura abertura ouverture otwarcie""",
     # Numbers that are never the price, so that they are not taken for symbols.
     "other": """
         change chg pct_chg pct_change change_pct percent_change var return returns ret log_return
@@ -72,7 +73,7 @@ _NUMBERING = re.compile(r"^\d\. ")
 _PLACEHOLDER = re.compile(r"unnamed(_\d+.*)?|index_level_\d+|level_\d+|column_?\d+|")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 16)
 def normalise(header: str) -> str:
     """A header in lower_snake_case, without accents or punctuation."""
     letters = unicodedata.normalize("NFKD", header.casefold())
@@ -80,7 +81,7 @@ def normalise(header: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", plain))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 16)
 def roles_of(header: str) -> dict[str, int]:
     """What a header may stand for, each with its rank among that role's names."""
     if "%" in header:
@@ -88,7 +89,7 @@ def roles_of(header: str) -> dict[str, int]:
     header = _NUMBERING.sub("", header.strip())
     if found := _ROLES.get(normalise(header).replace("_", "")):
         return found
-    unit = _UNIT.search(header)
+    unit = _UNIT.search(header) if len(header) < 200 else None
     found = _ROLES.get(normalise(header[: unit.start()]).replace("_", ""), {}) if unit else {}
     if unit and "close" in found and re.search(r"\badj", unit[0], re.I):
         return {"adj_close": found["close"]}
@@ -98,6 +99,11 @@ def roles_of(header: str) -> dict[str, int]:
 def is_price(header: str) -> bool:
     """Whether a header names a close, adjusted or not."""
     return any(role in roles_of(header) for role in PRICE_ROLES)
+
+
+def is_vague_price(header: str) -> bool:
+    """Whether a name for the close, such as NAV or Rate, often means something else."""
+    return roles_of(header).get("close", -1) >= _ROLES["nav"]["close"]
 
 
 def is_unnamed(header: str) -> bool:
@@ -115,12 +121,12 @@ def split_compound(header: str) -> tuple[str, str] | None:
     if pair := re.fullmatch(r"\('(.*)', '(.*)'\)", header):
         splits = [(pair[1], pair[2]), (pair[2], pair[1])]
     else:
-        cuts = [cut.span() for cut in re.finditer(r"[\s._:|-]+", header)]
+        cuts = [cut.span() for cut in re.finditer(r"[\s._:|-]+", header[:200])]
         # The longest field first, so that "Adj Close" is not read as "Close".
         splits = [(header[:start], header[end:]) for start, end in cuts]
         splits += [(header[end:], header[:start]) for start, end in reversed(cuts)]
         splits.sort(key=lambda split: -len(split[1]))
     for symbol, field in splits:
-        if FIELD_ROLES & roles_of(field).keys() or (pair and not symbol):
+        if symbol and FIELD_ROLES & roles_of(field).keys():
             return symbol, field
     return None

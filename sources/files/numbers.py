@@ -14,7 +14,7 @@ MISSING = frozenset(
 )
 _CODES = "USD|EUR|GBP|GBp|GBX|CHF|JPY|CNY|CAD|AUD|NZD|HKD|SGD|INR|BRL|SEK|NOK|DKK|PLN|ZAR|KRW|MXN"
 _CURRENCY = rf"[A-Z]{{0,2}}\$|[€£¥₹₩₽₺₪฿元円]|{_CODES}|Rs\.?|kr\.?|zł"
-_DECORATION = rf"^'|^=\x22|\x22$|\s*(?:{_CURRENCY})\s*"
+_DECORATION = rf"^'|\s*(?:{_CURRENCY})\s*"
 _GAPS = "[ '\u2019\u00a0\u202f\u2009]"
 _SCALES = {"K": 1e3, "k": 1e3, "M": 1e6, "B": 1e9}
 _NUMBER_LIKE = re.compile(
@@ -36,7 +36,12 @@ def _pattern(decimal: str) -> str:
 
 def looks_like_number(cell: str) -> bool:
     """Whether a cell is a number in any spelling."""
-    return _NUMBER_LIKE.fullmatch(cell) is not None
+    return len(cell) < 60 and _NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def has_fraction(cell: str) -> bool:
+    """Whether a cell is a number that no code or counter could be."""
+    return len(cell) < 40 and re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", cell) is not None
 
 
 def holds_words(cells: Iterable[str]) -> bool:
@@ -64,6 +69,7 @@ def is_missing(cells: pl.Series) -> pl.Series:
 def _bare(cells: pl.Expr) -> pl.Expr:
     return (
         cells.str.strip_chars()
+        .str.replace('^="(.*)"$', "$1")
         .str.replace_all(_DECORATION, "")
         .str.replace("\u2212", "-", literal=True)
         .str.replace(r"^\((.*)\)$", "-$1")

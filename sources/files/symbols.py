@@ -15,8 +15,8 @@ _DECORATIONS = [
     for pattern in (
         r"(.+?) ?\(\d+\)",  # a browser's second download
         r"(.+)_\d+_\d+_\d{4}-\d+_\d+_\d{4}_historical_data_coinmarketcap",
-        r"Quote-Equity-(.+)-[A-Z]{2}-\d\d-\d\d-\d{4}.*",  # NSE
-        r"Download Data - [A-Z]+_[A-Z]+_[A-Z]*_(.+)",  # MarketWatch
+        r"Quote-Equity-(.+?)-[A-Z]{2}-\d\d-\d\d-\d{4}.*",  # NSE
+        r"Download Data - [A-Z]+_[A-Z]+_[^_]*_(.+)",  # MarketWatch
         r"Historical_?(?:Data|Quotes|Prices)[-_ ](?!\d{10,})(.+)",  # Nasdaq, whose number is a time
         r"(?:Dados Hist.+ricos -|Datos hist.+ricos del?) (.+)",  # Investing.com
         r"(.+?)(?: Stock Price History|(?: -)? Historische Daten| - Donn.+es Historiques)",

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,13 +10,13 @@ import polars as pl
 
 from schemas.errors import VolmillError
 from schemas.file_format import FileFormat
-from sources.files.columns import Plan, plan_columns
 from sources.files.containers import Member, grids_of, reading
 from sources.files.dates import Order, decide_order, doubtful_order
 from sources.files.grid import Chunk, Grid
-from sources.files.header import Header, find_header
-from sources.files.names import NUMBER_ROLES, PRICE_ROLES
+from sources.files.header import Header, find_header, has_data
+from sources.files.names import NUMBER_ROLES, PRICE_ROLES, is_price
 from sources.files.numbers import DecimalEvidence, doubtful_mark, proves_dot
+from sources.files.plan import Plan, plan_table
 from sources.files.symbols import family_of, symbol_from_name
 
 _SIBLINGS_ASKED = 40
@@ -153,32 +154,38 @@ class Evidence:
 def table_of(grid: Grid, layout: FileFormat) -> Table:
     """The prices in a grid; VolmillError if it holds none, or their columns are in doubt."""
     header = find_header(grid, layout)
-    return Table(grid, header, plan_columns(grid, header, layout), layout)
+    return Table(grid, header, plan_table(grid, header, layout), layout)
 
 
 def open_tables(member: Member, layout: FileFormat) -> list[Table]:
-    """A member's price tables: one, or a workbook's sheets if they are all laid out alike."""
-    tables, errors = [], []
+    """A member's price tables: one, or a workbook's sheets if each holds a series of its own."""
     with reading(member.origin):
-        for grid in grids_of(member, layout):
-            try:
-                tables.append(replace(table_of(grid, layout), member=member))
-            except VolmillError as error:
-                errors.append(error)
-    # A sheet of notes can pass for a header, but it has no rows of prices.
-    tables = [table for table in tables if table.header.sample] or tables[:1]
-    if not tables:
-        raise errors[0] if errors else VolmillError(f"{member.origin}: the workbook is empty.")
-    if len(tables) == 1:
-        return tables
-    first = tables[0]
-    if len(first.plan.series) > 1 or any(t.header.names != first.header.names for t in tables):
-        sheets = " or ".join(f'"{table.grid.sheet}"' for table in tables)
-        raise VolmillError(
-            f"{member.origin}: several sheets could hold the prices.\n"
-            f"Set sheet = {sheets} for this source in volmill.toml."
-        )
-    return [_named_by_sheet(table) if table.plan.guessed else table for table in tables]
+        grids = grids_of(member, layout)
+    if len(grids) > 1:
+        grids = [grid for grid in grids if has_data(grid, layout)] or grids[:1]
+    if not grids:
+        raise VolmillError(f"{member.origin}: the workbook is empty. Export it again.")
+    if len(grids) == 1:
+        return [replace(table_of(grids[0], layout), member=member)]
+    with suppress(VolmillError):
+        tables = [table_of(grid, layout) for grid in grids]
+        if _belong_together(tables):
+            return [_named_by_sheet(table) if table.plan.guessed else table for table in tables]
+    sheets = " or ".join(f'"{grid.sheet}"' for grid in grids)
+    raise VolmillError(
+        f"{member.origin}: several sheets could hold the prices.\n"
+        f"Set sheet = {sheets} for this source in volmill.toml."
+    )
+
+
+def _belong_together(tables: list[Table]) -> bool:
+    """Whether sheets are parts of one panel, rather than prices beside returns or volumes."""
+    if any(len(table.plan.series) > 1 for table in tables):
+        return False
+    if all(table.plan.series[0].symbol == table.grid.sheet for table in tables):
+        return True
+    names = tables[0].header.names
+    return any(map(is_price, names)) and all(table.header.names == names for table in tables)
 
 
 def _named_by_sheet(table: Table) -> Table:

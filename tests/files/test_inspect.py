@@ -1,0 +1,47 @@
+import pytest
+
+from volmill.main import main
+
+
+@pytest.fixture
+def inspect(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def inspect(*arguments):
+        return main(["inspect", *arguments]), *capsys.readouterr()
+
+    return inspect
+
+
+def test_csv_holds_the_accepted_rows_in_order(inspect, write, tmp_path):
+    write("p/B.csv", "Date,Close,Adj Close\n2024-01-16,2,1.5\n2024-01-15,3,2.5\n2024-01-17,0,0\n")
+    write("p/long.csv", "symbol,date,close\n=A1,2024-01-15,4\nA,2999-01-01,5\n")
+    status, out, err = inspect("p", "--format", "csv")
+    assert status == 0
+    assert out.splitlines() == [
+        "symbol,date,close,adj_close",
+        "'=A1,2024-01-15,4.0,",
+        "B,2024-01-15,3.0,2.5",
+        "B,2024-01-16,2.0,1.5",
+    ]
+    assert "1 non_positive" in err
+    assert "1 future_date" in err
+    assert [path.name for path in tmp_path.iterdir()] == ["p"]
+
+
+def test_the_table_says_what_was_understood_and_why(inspect, write):
+    write("a.csv", "Ticker;Datum;Schluss\nA\x1b[2J;15.01.2024;1,5\nA;16.01.2024;oops\n")
+    status, out, _ = inspect("a.csv")
+    assert status == 0
+    for finding in ("semicolons", '"Schluss"', "day first", "15 January 2024", "bad_number"):
+        assert finding in out
+    assert "\x1b" not in out
+
+
+def test_the_settings_of_the_covering_source_apply(inspect, write):
+    write("p/A.csv", "Date,Close\n01/02/2024,1\n")
+    status, out, err = inspect("p/A.csv", "--format", "csv")
+    assert (status, out) == (2, "")
+    assert "date_format" in err
+    write("volmill.toml", '[[sources]]\npath = "p/*.csv"\ndate_format = "%d/%m/%Y"\n')
+    assert "A,2024-02-01,1.0," in inspect("p/A.csv", "--format", "csv")[1]
