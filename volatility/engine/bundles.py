@@ -13,6 +13,7 @@ from numba.np.arrayobj import populate_array
 
 from volatility.engine.lanes import (
     FUSED,
+    VECTOR_BYTES,
     Emission,
     emit_pick,
     emit_spread,
@@ -39,26 +40,39 @@ def repeat(_: Any, lanes: Any, count: Any) -> Emission:
 
 
 @primitive
+def scaled(_: Any, factor: Any, bundle: Any) -> Emission:
+    """factor * bundle."""
+
+    def emit(context: Any, builder: Any, scale: Any, vectors: Any) -> Any:
+        parts = cgutils.unpack_tuple(builder, vectors)
+        products = [builder.fmul(scale, part, flags=FUSED) for part in parts]
+        return context.make_tuple(builder, bundle, products)
+
+    return bundle, emit
+
+
+@primitive
 def add_scaled(_: Any, base: Any, factor: Any, bundle: Any) -> Emission:
-    """base + factor * bundle."""
+    """base + factor * bundle, where None in the bundle is a zero that costs nothing."""
 
     def emit(context: Any, builder: Any, bases: Any, scale: Any, vectors: Any) -> Any:
         scale = emit_spread(context, builder, scale, factor, base.dtype)
         pairs = zip(*(cgutils.unpack_tuple(builder, b) for b in (bases, vectors)), strict=True)
-        sums = [_add_product(builder, old, scale, vector) for old, vector in pairs]
+        sums = [
+            old if kind == types.none else _add_product(builder, old, scale, vector)
+            for kind, (old, vector) in zip(bundle, pairs, strict=True)
+        ]
         return context.make_tuple(builder, base, sums)
 
     return base, emit
 
 
 @primitive
-def add_outer(_: Any, base: Any, factor: Any, left: Any, right: Any) -> Emission:
-    """base + factor * left * right', for a lower triangle packed row by row."""
+def add_outer(_: Any, base: Any, left: Any, right: Any) -> Emission:
+    """base + left * right', for a lower triangle packed row by row."""
 
-    def emit(context: Any, builder: Any, bases: Any, scale: Any, rows: Any, columns: Any) -> Any:
-        scale = emit_spread(context, builder, scale, factor, base.dtype)
-        rows = [builder.fmul(scale, row) for row in cgutils.unpack_tuple(builder, rows)]
-        columns = cgutils.unpack_tuple(builder, columns)
+    def emit(context: Any, builder: Any, bases: Any, rows: Any, columns: Any) -> Any:
+        rows, columns = (cgutils.unpack_tuple(builder, b) for b in (rows, columns))
         cells = zip(cgutils.unpack_tuple(builder, bases), _triangle(len(left)), strict=True)
         sums = [_add_product(builder, old, rows[i], columns[j]) for old, (i, j) in cells]
         return context.make_tuple(builder, base, sums)
@@ -74,7 +88,8 @@ def shift_each(_: Any, bundle: Any, fill: Any) -> Emission:
 
     def emit(context: Any, builder: Any, vectors: Any, entering: Any) -> Any:
         pairs = zip(*(cgutils.unpack_tuple(builder, b) for b in (entering, vectors)), strict=True)
-        return context.make_tuple(builder, bundle, [emit_pick(builder, *p, order) for p in pairs])
+        moved = [emit_pick(builder, bottom, vector, order) for bottom, vector in pairs]
+        return context.make_tuple(builder, bundle, moved)
 
     return bundle, emit
 
@@ -91,6 +106,18 @@ def store_triangle(_: Any, matrix: Any, bundle: Any, size: Any) -> Emission:
             with builder.if_then(builder.icmp_signed("<", index[0], rows)):
                 address = cgutils.get_item_pointer(context, builder, matrix, array, index)
                 builder.store(emit_total(context, builder, vector, bundle.dtype), address)
+        return context.get_dummy_value()
+
+    return types.none, emit
+
+
+@primitive
+def align_stack(_: Any) -> Emission:
+    """Start the caller's frame on a cache line, so that no spilled vector straddles two."""
+
+    def emit(context: Any, builder: Any) -> Any:
+        builder.function.attributes.add("noinline")  # or the frame would be its caller's
+        builder.function.attributes.alignstack = VECTOR_BYTES
         return context.get_dummy_value()
 
     return types.none, emit

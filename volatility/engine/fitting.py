@@ -15,6 +15,7 @@ from volatility.engine.parameters import (
     FALL,
     MU,
     OMEGA,
+    ON_BOUND,
     RISE,
     SIZE,
     TAIL,
@@ -84,6 +85,17 @@ def _arguments(
     return (*plain_arrays(windows), *scratch, results, bool(constant), *switches)
 
 
+def _report_reaction(point: Floats, asymmetric: bool) -> None:
+    """Put gamma1 in FALL's place, so that an integrated fit's terms sum to 1 in any order."""
+    # Multiples of 2^-50, which add up without rounding.
+    alpha, fall = (point[:, RISE] + 4) - 4, (point[:, FALL] + 4) - 4
+    gamma = fall - alpha if asymmetric else fall
+    integrated = alpha + gamma / 2 + point[:, BETA] > 1 - ON_BOUND
+    gamma = np.where(integrated & (point[:, BETA] == 0), 2 - 2 * alpha, gamma)
+    point[:, RISE], point[:, FALL] = alpha, gamma
+    point[integrated, BETA] = (1 - alpha - gamma / 2)[integrated]
+
+
 def fit(windows: Windows, *, constant: bool, asymmetric: bool, student: bool) -> Estimates:
     """Fit GARCH(1,1) or GJR(1,1) to each window. One with no verified optimum is all NaN."""
     results = np.full((len(windows), _UNITS + 1, SIZE + 1), np.nan)
@@ -98,12 +110,7 @@ def fit(windows: Windows, *, constant: bool, asymmetric: bool, student: bool) ->
     point[:, MU] += centre
     point[:, TAIL] = 1 / point[:, TAIL]
     results[:, _ERRORS:_NYBLOM, TAIL] *= point[:, TAIL, None] ** 2
-    if asymmetric:
-        point[:, FALL] -= point[:, RISE]
-    # So that an integrated fit's terms add up to exactly 1, whatever the rounding above.
-    reaction = point[:, RISE] + point[:, FALL] / 2
-    integrated = (point[:, BETA] > 0) & (reaction + point[:, BETA] > 1 - 1e-14)
-    point[integrated, BETA] = 1 - reaction[integrated]
+    _report_reaction(point, asymmetric)
 
     names = {"mu": MU, "omega": OMEGA, "alpha1": RISE, "gamma1": FALL, "beta1": BETA, "shape": TAIL}
     optional = {"mu": constant, "gamma1": asymmetric, "shape": student}

@@ -9,7 +9,9 @@ from volatility.arrays import Floats
 from volatility.engine.bundles import (
     add_outer,
     add_scaled,
+    align_stack,
     repeat,
+    scaled,
     shift_each,
     stack_matrix,
     store_triangle,
@@ -56,6 +58,7 @@ def score_moments(
     student: Switch,
 ) -> None:
     """Sum the outer products of the deviance's scores, and of their running totals (`drift`)."""
+    align_stack()
     model = coefficients(data, point)
     mu, zero = model[0], model[5]
     shape = 1 / point[TAIL]
@@ -68,8 +71,8 @@ def score_moments(
 
     running = running_sums = nothing = repeat(zero, SIZE)
     outer = running_outer = repeat(zero, 21)
-    lengths = zero
-    for step in range(steps_in(data, count)):
+    steps = steps_in(data, count)
+    for step in range(steps):
         shock = load(data, step * width(data)) - mu
         precision = if_positive(ahead, 1.0 / state[0], zero)
         weighted = pull = shock * precision
@@ -84,12 +87,10 @@ def score_moments(
         by_h = precision - weighted * pull
         by_mu = by_h * state[1] - 2.0 * weighted
         score = (by_mu, by_h * state[2], by_h * state[3], by_h * state[4], by_h * state[5], by_tail)
-        outer = add_outer(outer, 1.0, score, score)
+        outer = add_outer(outer, score, score)
         running = add_scaled(running, 1.0, score)
-        live = if_positive(ahead, 1.0, zero)
-        lengths += live
-        running_sums = add_scaled(running_sums, live, running)
-        running_outer = add_outer(running_outer, live, running, running)
+        running_sums = add_scaled(running_sums, 1.0, running)
+        running_outer = add_outer(running_outer, running, running)
         state = advance(state, shock, model, asymmetric)
         ahead = ahead - 1.0
 
@@ -97,9 +98,13 @@ def score_moments(
     earlier = nothing
     for _ in range(width(data) - 1):
         earlier = shift_each(add_scaled(running, 1.0, earlier), nothing)
-    whole_sums = add_scaled(running_sums, lengths, earlier)
-    running_outer = add_outer(running_outer, 1.0, earlier, whole_sums)
-    running_outer = add_outer(running_outer, 1.0, running_sums, earlier)
+    whole_sums = add_scaled(running_sums, steps, earlier)
+    running_outer = add_outer(running_outer, earlier, whole_sums)
+    running_outer = add_outer(running_outer, running_sums, earlier)
+    # The padding has repeated the final total.
+    final = add_scaled(running, 1.0, earlier)
+    padding = if_positive(ahead + steps, if_positive(ahead, zero, ahead), zero - steps)
+    running_outer = add_outer(running_outer, scaled(padding, final), final)
 
     size = SIZE if student is not None else 4 if asymmetric is None else 5
     store_triangle(products, outer, size)

@@ -7,13 +7,21 @@ log h + (shape + 1) log(1 + z / (shape - 2)), besides constants.
 import math
 
 from volatility.arrays import Floats
-from volatility.engine.bundles import add_outer, add_scaled, repeat, store_triangle
+from volatility.engine.bundles import (
+    add_outer,
+    add_scaled,
+    align_stack,
+    repeat,
+    scaled,
+    store_triangle,
+)
 from volatility.engine.compilation import Switch, inlined, inner
 from volatility.engine.lanes import Lanes, if_positive, lane, load, split, total, width
 from volatility.engine.parameters import BETA, FALL, MU, OMEGA, RISE, SIZE, TAIL
 from volatility.engine.recursion import (
     Stretches,
     advance,
+    bends,
     coefficients,
     opening_state,
     returns_ahead,
@@ -45,6 +53,7 @@ def deviance(
     student: Switch,
 ) -> float:
     """The deviance at `point`. Fills the gradient and the Hessian for the variant's coordinates."""
+    align_stack()
     model = coefficients(data, point)
     mu, zero, one = model[0], model[5], model[6]
     shape = 1 / point[TAIL]
@@ -52,8 +61,8 @@ def deviance(
     state = opening_state(data, count, point, asymmetric)
     ahead = returns_ahead(data, count)
 
-    slopes = with_mu = with_shape = repeat(zero, 5)
-    bends, outer = repeat(zero, 8), repeat(zero, 15)
+    slopes = with_shape = repeat(zero, 5)
+    curvature = repeat(zero, 15)
     squares = by_mu = by_mu_mu = by_mu_shape = tails = tail_squares = zero
     variances = kernels = one
     variance_exponents = kernel_exponents = zero
@@ -66,11 +75,8 @@ def deviance(
         z = shock * pull
         if student is None:
             squares += z
-            by_mu += pull
+            weighted = damped = pull
             by_mu_mu += precision
-            by_h = precision - pull * pull
-            by_h_h = precision * (pull * pull - by_h)
-            by_h_mu = pull * precision
         else:
             kernels, exponent = split(kernels + kernels * (z * (1 / excess)))
             kernel_exponents += exponent
@@ -79,38 +85,31 @@ def deviance(
             tails += tail
             tail_squares += tail * tail
             weight = (shape + 1) * inverse
-            damped = weight - weight * tail
-            by_mu += weight * pull
-            by_mu_mu += precision * (damped - weight * tail)
-            by_h = precision - weight * (pull * pull)
-            by_h_h = precision * (damped * (pull * pull) - by_h)
-            by_h_mu = damped * pull * precision
+            weighted = weight * pull
+            damped = weighted - weighted * tail
+            by_mu_mu += precision * weight * (1.0 - (tail + tail))
             weight_slope = (3.0 * inverse - tail) * inverse * pull
             by_mu_shape += weight_slope
             with_shape = add_scaled(with_shape, weight_slope * pull, state[1:6])
+        by_h = precision - weighted * pull
+        by_h_h = precision * (damped * pull - by_h)
+        half_by_h_mu = damped * precision
+        by_mu += weighted
+        by_mu_mu += half_by_h_mu * state[1]
         slopes = add_scaled(slopes, by_h, state[1:6])
-        bends = add_scaled(bends, by_h, state[6:])
-        with_mu = add_scaled(with_mu, by_h_mu, state[1:6])
-        outer = add_outer(outer, by_h_h, state[1:6], state[1:6])
+        columns = (by_h_h * state[1] + (half_by_h_mu + half_by_h_mu), *scaled(by_h_h, state[2:6]))
+        curvature = add_outer(add_scaled(curvature, by_h, bends(state)), state[1:6], columns)
         state = advance(state, shock, model, asymmetric)
         ahead = ahead - 1.0
 
-    store_triangle(hessian, outer, 4 if asymmetric is None else 5)
+    store_triangle(hessian, curvature, 4 if asymmetric is None else 5)
+    hessian[MU, MU] += 2 * total(by_mu_mu)
     gradient[MU] = total(slopes[MU] - 2.0 * by_mu)
     gradient[OMEGA] = total(slopes[OMEGA])
     gradient[BETA] = total(slopes[BETA])
     gradient[RISE] = total(slopes[RISE])
-    hessian[MU, MU] += total(bends[0] + 4.0 * with_mu[MU] + 2.0 * by_mu_mu)
-    hessian[OMEGA, MU] += total(2.0 * with_mu[OMEGA])
-    hessian[BETA, MU] += total(bends[1] + 2.0 * with_mu[BETA])
-    hessian[BETA, OMEGA] += total(bends[2])
-    hessian[BETA, BETA] += total(bends[3])
-    hessian[RISE, MU] += total(bends[4] + 2.0 * with_mu[RISE])
-    hessian[RISE, BETA] += total(bends[5])
     if asymmetric is not None:
         gradient[FALL] = total(slopes[FALL])
-        hessian[FALL, MU] += total(bends[6] + 2.0 * with_mu[FALL])
-        hessian[FALL, BETA] += total(bends[7])
 
     value = _log_of_product(data, variances, variance_exponents)
     if student is None:
@@ -132,7 +131,7 @@ def deviance(
         if asymmetric is not None:
             hessian[TAIL, FALL] = chain * total(with_shape[FALL])
     mirror(hessian)
-    return value
+    return float(value)
 
 
 @inlined

@@ -15,6 +15,7 @@ from volatility.engine.compilation import inlined
 MU, OMEGA, BETA, RISE, FALL, TAIL = range(6)
 SIZE = 6
 INTEGRATED = 1 << SIZE
+ON_BOUND = 1e-14  # how far rounding can leave a persistence of 1 from 1
 
 # The floor of omega and the range of the shape are arch's.
 LOWER = np.array([-np.inf, 1e-8, 0.0, 0.0, 0.0, 1 / 500])
@@ -44,7 +45,7 @@ def persistence(point: Floats, shares: Floats) -> float:
 @inlined
 def face_of(point: Floats, shares: Floats) -> int:
     """The bounds that the point lies on."""
-    face = INTEGRATED if persistence(point, shares) > 1 - 1e-14 else 0
+    face = INTEGRATED if persistence(point, shares) > 1 - ON_BOUND else 0
     for i in range(SIZE):
         if point[i] <= LOWER[i] or point[i] >= UPPER[i]:
             face |= 1 << i

@@ -63,9 +63,20 @@ def advance(state: Bundle, shock: Lanes, model: Bundle, asymmetric: Switch) -> B
         down = shock - up
     news = (omega + weight * (shock * shock),)
     slopes = (-2.0 * weight * shock, one, state[0], up * up, down * down)
-    bends = (2.0 * weight, state[1], state[2], state[3] + state[3])
-    shock_bends = (-2.0 * up, state[4], -2.0 * down, state[5])
-    return add_scaled(news + slopes + bends + shock_bends, beta, state)
+    second = (2.0 * weight, state[1], state[2], state[3] + state[3])
+    with_shocks = (-2.0 * up, state[4], -2.0 * down, state[5])
+    return add_scaled(news + slopes + second + with_shocks, beta, state)
+
+
+@inlined
+def bends(state: Bundle) -> Bundle:
+    """The second derivatives of h as a packed lower triangle, with None for those always zero."""
+    return (
+        *(state[6], None, None),
+        *(state[7], state[8], state[9]),
+        *(state[10], None, state[11], None),
+        *(state[12], None, state[13], None, None),
+    )
 
 
 @inlined
@@ -78,8 +89,8 @@ def _first_state(model: Bundle, asymmetric: Switch) -> Bundle:
     persistence = beta + up * rise + down * fall
     level, slope = 1.0 + mu * mu, 2.0 * mu
     slopes = (persistence * slope, one, level, up * level, down * level)
-    bends = (2.0 * persistence, slope, zero, zero, up * slope, zero, down * slope, zero)
-    return (omega + persistence * level, *slopes, *bends)
+    second = (2.0 * persistence, slope, zero, zero, up * slope, zero, down * slope, zero)
+    return (omega + persistence * level, *slopes, *second)
 
 
 @inlined
