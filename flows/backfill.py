@@ -5,10 +5,11 @@ from datetime import date
 from prefect import flow
 
 from flows.batches import Fitter, Progress
+from flows.parameters import Folder, Paths, check_range, chosen_models, listed
 from flows.runners import start_workers
 from flows.running import conclude, recorded, take_in_prices
-from schemas.errors import VolmillError
 from schemas.project import Project
+from tasks.artifact import leave_summary
 from tasks.plan import note_changes, plan_range, read_context
 from tasks.progress import say, say_waiting
 from tasks.publish import publish
@@ -17,15 +18,15 @@ from warehouse.writer import open_warehouse
 BATCHES_PER_WORKER = 3  # in a piece: the most that a kill loses, or a nightly run waits for
 
 
-@flow(name="backfill", persist_result=False)
+@flow(name="backfill", flow_run_name="backfill {start} to {end}", persist_result=False)
 def backfill(
     start: date,
     end: date,
     symbols: str = "",
     models: str = "",
     recompute: bool = False,
-    paths: tuple[str, ...] = (),
-    folder: str = ".",
+    paths: Paths = (),
+    folder: Folder = ".",
 ) -> None:
     """Refit at every date in a range, from only what was known on that date.
 
@@ -41,13 +42,12 @@ def backfill(
     project = Project.load(folder)
     with recorded(project, "backfill") as run:
         run.start_date, run.as_of = start, end
-        if start > end:
-            raise VolmillError(f"The start, {start}, is after the end, {end}. Swap them.")
-        chosen = [project.model(name) for name in _listed(models)] or project.settings.models
+        check_range(start, end)
+        chosen = chosen_models(project, models)
         context = read_context(project)
         with open_warehouse(project.data_path, say_waiting) as warehouse:
             problems = take_in_prices(project, warehouse, run, paths, project.today())
-            batches = plan_range(warehouse, chosen, _listed(symbols), start, end)
+            batches = plan_range(warehouse, chosen, listed(symbols), start, end)
 
         with start_workers(project.settings) as workers:
             fitter = Fitter(run, context, workers, Progress(batches), recompute, problems)
@@ -58,15 +58,14 @@ def backfill(
                     fitter.context = read_context(project)
                     note_changes(project, warehouse, fitter.context)
                     fitter.fit(warehouse, batches[first : first + size])
-                    if first + size >= len(batches):
+                    if last := first + size >= len(batches) or workers.are_lost():
                         problem = conclude(run, fitter.problems)
                         warehouse.draft.changed |= published  # the run's row must be completed
                     published |= publish(project, warehouse, run, None)
-        if not published:
+                if last:
+                    break
+        if not published and not problem:
             say("Nothing new: this range is published and up to date.")
+        leave_summary(project, run)
         if problem:
             raise problem
-
-
-def _listed(text: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, (item.strip() for item in text.split(",")))))

@@ -7,10 +7,12 @@ from prefect import flow
 from prefect.runtime import deployment, flow_run
 
 from flows.batches import Fitter, Progress
+from flows.parameters import Folder, Paths, check_not_future
 from flows.runners import start_workers
 from flows.running import conclude, recorded, take_in_prices
-from schemas.errors import RunFailedError, VolmillError
+from schemas.errors import RunFailedError
 from schemas.project import Project
+from tasks.artifact import leave_summary
 from tasks.plan import newest_price_date, note_changes, plan_night, read_context
 from tasks.progress import say, say_waiting
 from tasks.publish import check_feed, publish
@@ -18,7 +20,7 @@ from warehouse.writer import open_warehouse
 
 
 @flow(name="nightly", persist_result=False)
-def nightly(as_of: date | None = None, paths: tuple[str, ...] = (), folder: str = ".") -> None:
+def nightly(as_of: date | None = None, paths: Paths = (), folder: Folder = ".") -> None:
     """Take in new prices, fit every session that was missed, and publish.
 
     Args:
@@ -29,8 +31,7 @@ def nightly(as_of: date | None = None, paths: tuple[str, ...] = (), folder: str 
     project = Project.load(folder)
     with recorded(project, "nightly") as run:
         due = as_of or _scheduled_date(project)
-        if due and due > project.today():
-            raise VolmillError(f"{due} is in the future: today is {project.today()}.")
+        check_not_future(project, due)
         context = read_context(project)
         with open_warehouse(project.data_path, say_waiting) as warehouse:
             problems = take_in_prices(project, warehouse, run, paths, due or project.today())
@@ -47,6 +48,7 @@ def nightly(as_of: date | None = None, paths: tuple[str, ...] = (), folder: str 
             problem = conclude(run, problems)
             if not publish(project, warehouse, run, run.as_of):
                 say("Nothing new: the published results stand.")
+        leave_summary(project, run)
         if problem:
             raise problem
 

@@ -1,6 +1,6 @@
 """Where batches run: on this machine's threads, or on a Dask cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from joblib import cpu_count
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
+from flows.parameters import check_dask_extra
 from schemas.settings import Settings
 
 
@@ -17,10 +18,19 @@ class Workers:
 
     runner: TaskRunner[Any]
     count: int
+    are_lost: Callable[[], bool] = lambda: False
 
 
 @contextmanager
 def start_workers(settings: Settings) -> Iterator[Workers]:
     """Threads suffice on one machine, because the kernels, numpy and polars release the GIL."""
-    with ThreadPoolTaskRunner(max_workers=cpu_count()) as runner:
-        yield Workers(runner, cpu_count())
+    if settings.dask_scheduler is None:
+        with ThreadPoolTaskRunner(max_workers=cpu_count()) as runner:
+            yield Workers(runner, cpu_count())
+        return
+    check_dask_extra(settings)
+    from flows.cluster import ClusterRunner
+
+    cluster = ClusterRunner(settings.dask_scheduler)
+    with cluster:
+        yield Workers(cluster, cluster.connect(), lambda: cluster.lost is not None)

@@ -1,5 +1,6 @@
 """Run a flow from the command line."""
 
+import gc
 import importlib
 import logging
 import sys
@@ -7,31 +8,59 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from reports.runs import describe_outcome
+from flows.parameters import check_dask_extra, check_not_future, check_range, chosen_models
 from schemas.errors import VolmillError
 from schemas.project import Project
 from schemas.run import Run
+from volmill.connection import prepare_connection
 from volmill.prefect_setup import configure_prefect
-from warehouse.health import status_counts
 from warehouse.layout import check_format, current_snapshot
-from warehouse.reader import Results
 
 
 def launch(name: str, project: Project, verbose: bool, **parameters: Any) -> None:
     """Run the flow of that name with progress on standard error, and print what it published."""
-    check_format(project.data_path)
-    configure_prefect(project, verbose)
-    flow = getattr(importlib.import_module(f"flows.{name}"), name)
+    _check(name, project, parameters)
+    configure_prefect(verbose)
+    connection = prepare_connection(project)
+    flow = _load_flow(name)
     terminal = logging.getLogger("volmill.progress")
     terminal.setLevel(logging.INFO)
     terminal.handlers = [] if verbose else [logging.StreamHandler(sys.stderr)]
-    state = flow(**parameters, folder=str(project.folder), return_state=True)
-    if current_snapshot(project.data_path):
-        _print_outcome(project, str(state.state_details.flow_run_id))
-    state.result()
+    with connection():
+        state = flow(**parameters, folder=str(project.folder), return_state=True)
+        if current_snapshot(project.data_path):
+            _print_outcome(project, str(state.state_details.flow_run_id))
+        state.result()
+
+
+def _check(name: str, project: Project, parameters: dict[str, Any]) -> None:
+    """Refuse now what the flow would refuse after the seconds that Prefect takes to start."""
+    check_format(project.data_path)
+    if name == "nightly":
+        check_not_future(project, parameters.get("as_of"))
+    if name == "backfill":
+        check_range(parameters["start"], parameters["end"])
+        chosen_models(project, parameters.get("models", ""))
+    if name != "retire":
+        check_dask_extra(project.settings)
+
+
+def _load_flow(name: str) -> Any:
+    if (module := f"flows.{name}") not in sys.modules:
+        # Imports make millions of objects and no garbage; searching them is slow, at exit too.
+        gc.disable()
+        importlib.import_module(module)
+        gc.freeze()
+        gc.enable()
+    return getattr(sys.modules[module], name)
 
 
 def _print_outcome(project: Project, run_id: str) -> None:
+    # Imported late, so that the temporary server need not wait for polars and DuckDB.
+    from reports.runs import describe_outcome
+    from warehouse.health import status_counts
+    from warehouse.reader import Results
+
     with Results.open(project.data_path) as results:
         for row in results.query("FROM runs WHERE run_id = ?", [run_id]).to_dicts():
             print(describe_outcome(Run(**row), status_counts(results)))

@@ -1,0 +1,113 @@
+"""Which Prefect server a command's flow reports to."""
+
+import atexit
+import functools
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from schemas.errors import RunFailedError, VolmillError
+from schemas.project import Project
+from schemas.secrets import masked
+from volmill.server import process, state
+
+_SECONDS_TO_ANSWER = 60  # a server that is just starting may be migrating its database
+
+
+def prepare_connection(project: Project) -> Callable[[], AbstractContextManager[None]]:
+    """Call this before importing Prefect, and enter the result around the flow.
+
+    The order is PREFECT_API_URL, the project's `volmill serve`, Prefect's own settings files, and
+    a temporary server. That one starts now, to be ready when the imports are done.
+    """
+    if os.environ.get("PREFECT_API_URL"):
+        return _configured
+    if server := state.running_server(project):
+        os.environ.update(server.client_settings())
+        return _configured
+    _start_temporary()
+    return _configured_or_temporary
+
+
+@functools.cache
+def _start_temporary() -> tuple[state.Server, subprocess.Popen[bytes]]:
+    settings = {
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///:memory:",
+        "PREFECT_PROFILES_PATH": os.devnull,
+        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    }
+    with process.listen(0) as listener:
+        server = state.Server(process.address_of(listener), state.new_password())
+        child = process.start("temporary", listener, server.password, Path("/"), settings)
+    atexit.register(process.kill, child)
+    return server, child
+
+
+@contextmanager
+def _configured_or_temporary() -> Iterator[None]:
+    from prefect import settings
+    from prefect.events.clients import NullEventsClient
+    from prefect.events.worker import EventsWorker
+
+    server, child = _start_temporary()
+    if settings.get_current_settings().api.url:
+        child.kill()
+        with _configured():
+            yield
+        return
+    # Logs and events are for a UI, and this server has none.
+    EventsWorker.set_client_override(NullEventsClient)
+    chosen = server.client_settings() | {"PREFECT_LOGGING_TO_API_ENABLED": "false"}
+    updates = {getattr(settings, name): value for name, value in chosen.items()}
+    with settings.temporary_settings(updates), _watching("Prefect's temporary server"):
+        yield
+
+
+@contextmanager
+def _configured() -> Iterator[None]:
+    from prefect.settings import get_current_settings
+
+    name = f"The Prefect server at {masked(str(get_current_settings().api.url))}"
+    if problem := _problem_with_server():
+        raise VolmillError(f"{name} {problem} Nothing was run.")
+    with _watching(name):
+        yield
+
+
+@contextmanager
+def _watching(name: str) -> Iterator[None]:
+    import httpx
+
+    try:
+        yield
+    except httpx.HTTPError as error:  # a source's own are VolmillErrors by now
+        raise RunFailedError(
+            f"{name} was lost during the run ({type(error).__name__}). "
+            "No result was lost; the same command will carry on from here."
+        ) from None
+
+
+def _problem_with_server() -> str | None:
+    import httpx
+    from prefect.client.orchestration import get_client
+    from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+
+    advice = "Start it, or unset PREFECT_API_URL, in the environment or Prefect's profile."
+    options = {"timeout": httpx.Timeout(_SECONDS_TO_ANSWER, connect=10)}
+    try:
+        with (
+            temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}),
+            get_client(options, sync_client=True) as client,
+        ):
+            client.read_flows(limit=1)
+    except httpx.HTTPStatusError as error:
+        if error.response.status_code in (401, 403):
+            return "refused the password. Set PREFECT_API_AUTH_STRING or PREFECT_API_KEY."
+        return f"answered {error.response.status_code}. A server's URL ends in /api."
+    except (httpx.TransportError, httpx.InvalidURL) as error:
+        return f"cannot be reached ({str(error) or type(error).__name__}). {advice}"
+    except (ValueError, TypeError):
+        return "does not answer as Prefect does. A server's URL ends in /api."
+    return None

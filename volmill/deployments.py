@@ -1,0 +1,62 @@
+"""prefect.yaml's deployments, for one project."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+import yaml
+from prefect.deployments.runner import RunnerDeployment
+from prefect.schedules import Schedule
+from prefect.server.schemas.schedules import CronSchedule
+from prefect.utilities.asyncutils import run_coro_as_sync
+from prefect.utilities.templating import apply_values
+
+from schemas.errors import VolmillError
+from schemas.project import SETTINGS_FILE, Project
+
+_HERE = Path(__file__).parent
+
+
+def declarations_path() -> Path:
+    """prefect.yaml: inside the package in a wheel, and beside it in a checkout."""
+    shipped = _HERE / "prefect.yaml"
+    return shipped if shipped.exists() else _HERE.parent / "prefect.yaml"
+
+
+def read_project(default_cron: str) -> dict[str, str]:
+    """prefect.yaml's build step: the current folder, and the schedule in its settings."""
+    project = Project.load(".")
+    cron, zone = project.settings.schedule, project.settings.timezone
+    if cron is None:
+        cron = default_cron
+    if not _ever_fires(cron, zone):
+        raise VolmillError(
+            f'{project.folder / SETTINGS_FILE}: schedule: "{cron}" is not a cron line that ever '
+            f'comes due. Give minute, hour, day, month and weekday, as in "{default_cron}".'
+        )
+    return {"folder": str(project.folder), "cron": cron, "timezone": zone}
+
+
+def declared_deployments() -> list[RunnerDeployment]:
+    """What `prefect deploy --all` makes in the current folder, less the work pool."""
+    declared = yaml.safe_load(declarations_path().read_bytes())
+    (step,) = declared["build"][0].values()
+    outputs = {step["id"]: read_project(step["default_cron"])}
+    return [
+        RunnerDeployment.from_entrypoint(
+            entry["entrypoint"],
+            name=entry["name"],
+            description=entry["description"],
+            schedules=[Schedule(**schedule) for schedule in entry.get("schedules", [])],
+        )
+        for entry in apply_values(declared["deployments"], outputs)
+    ]
+
+
+def _ever_fires(cron: str, zone: str) -> bool:
+    if len(cron.split()) != 5:  # Prefect would read a sixth field as seconds
+        return False
+    try:
+        schedule = CronSchedule(cron=cron, timezone=zone)
+        return bool(run_coro_as_sync(schedule.get_dates(n=1, start=datetime.now(UTC))))
+    except ValueError:
+        return False

@@ -1,0 +1,100 @@
+"""The process behind `volmill serve`: Prefect's API and UI, and a runner for the deployments."""
+
+import asyncio
+import socket
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from reports.text import printable_lines
+from schemas.errors import RunFailedError, VolmillError
+from schemas.project import Project
+from volmill.server.process import address_of, take_over
+from volmill.server.state import home, password_path
+
+if TYPE_CHECKING:
+    from prefect.deployments.runner import RunnerDeployment
+
+_SECONDS_BETWEEN_POLLS = 2
+
+
+def _main(listener: socket.socket) -> None:
+    from volmill.deployments import declared_deployments
+
+    project, deployments = Project.load("."), declared_deployments()
+    (schedule,) = (entry.schedule for each in deployments for entry in each.schedules or [])
+    greeting = (
+        f"The Prefect UI is at {address_of(listener)}\n"
+        f"Its password is in {password_path(project)}\n"
+        f'Nightly runs at "{schedule.cron}", {schedule.timezone} time. Ctrl-C stops the server.'
+    )
+    with _api(project, listener):
+        asyncio.run(_run_deployments(deployments, greeting))
+
+
+@contextmanager
+def _api(project: Project, listener: socket.socket) -> Iterator[None]:
+    import uvicorn
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+    from prefect.server.api.server import create_app
+
+    config = uvicorn.Config(create_app(), log_config=None, timeout_graceful_shutdown=2)
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+    thread.start()
+    while not server.started:
+        if not thread.is_alive():
+            raise RunFailedError(
+                f"Prefect's server did not start. If its database is damaged, remove "
+                f"{home(project) / 'prefect.db'}*: it holds only the UI's history."
+            )
+        time.sleep(0.05)
+    try:
+        yield
+    finally:
+        APILogWorker.drain_all()
+        EventsWorker.drain_all()
+        server.should_exit = True
+        thread.join()
+
+
+async def _run_deployments(deployments: "list[RunnerDeployment]", greeting: str) -> None:
+    from prefect.runner import Runner
+
+    # No limit: waiting backfills must not keep the nightly run from the warehouse's own queue.
+    runner = Runner("volmill", _SECONDS_BETWEEN_POLLS, limit=None, pause_on_shutdown=False)
+    await _close_abandoned_runs()
+    for deployment in deployments:
+        await runner.aadd_deployment(deployment)
+    print(printable_lines(greeting), flush=True)
+    await runner.start()  # returns on SIGTERM, having cancelled the runs in progress
+
+
+async def _close_abandoned_runs() -> None:
+    """The runs of a server that was killed died with it, and would show as running for ever."""
+    from prefect import get_client
+    from prefect.client.schemas.filters import FlowRunFilter
+    from prefect.states import Crashed
+
+    unfinished = FlowRunFilter.model_validate(
+        {
+            "state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}},
+            "deployment_id": {"is_null_": False},
+        }
+    )
+    message = "The server was killed during this run. The next run carries on from it."
+    async with get_client() as client:
+        for run in await client.read_flow_runs(flow_run_filter=unfinished):
+            await client.set_flow_run_state(run.id, Crashed(message=message), force=True)
+
+
+if __name__ == "__main__":
+    try:
+        _main(take_over())
+    except VolmillError as error:
+        print(printable_lines(str(error)), file=sys.stderr)
+        sys.exit(error.exit_status)
