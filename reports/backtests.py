@@ -168,7 +168,7 @@ def format_ranking(tests: pl.DataFrame, models: list[str]) -> str:
 
 def _samples(tests: pl.DataFrame, *key: str) -> Iterator[tuple[tuple[str, ...], str, pl.DataFrame]]:
     """Each group's samples in reading order, without a recent one that repeats the whole."""
-    order = pl.col("measure").cast(pl.Enum(_MEASURES)), _TEST.cast(pl.Enum(_TESTS))
+    order = pl.col("measure").cast(pl.Enum([*_MEASURES])), _TEST.cast(pl.Enum([*_TESTS]))
     for names, group in tests.sort(*key, *order).group_by(key, maintain_order=True):
         whole, recent = (group.filter(sample=sample) for sample in _SAMPLES)
         labels = tuple(map(str, names))

@@ -1,0 +1,99 @@
+"""The cost of a window's diagnostics and tails, beside its fit and the usual libraries.
+
+python -m benchmarks.diagnostics --panels DIR
+
+DIR holds sp500.parquet, with symbol, date and adj_close. Times are CPU time on one core.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import statsmodels.api as sm
+from scipy import stats
+from statsmodels.stats.diagnostic import acorr_ljungbox, het_arch
+from threadpoolctl import threadpool_limits
+
+from reports.text import format_table
+from schemas.model import Model
+from volatility.arrays import Floats, Residuals, Windows
+from volatility.diagnostics import diagnose
+from volatility.models import estimate, residuals
+from volatility.tail_risk import LEVELS, TAIL_WINDOW, empirical_tails
+
+LENGTH, STOCKS, DATES = 2520, 20, 64
+REPEATS = 5
+
+
+def backfill_windows(folder: Path) -> list[Windows]:
+    """For each of a few stocks, the windows that end on its last dates."""
+    prices = pl.read_parquet(folder / "sp500.parquet").drop_nulls("adj_close")
+    long_enough = prices.filter(pl.len().over("symbol") > LENGTH + DATES).sort("symbol", "date")
+    windows = []
+    for history in long_enough.partition_by("symbol")[:STOCKS]:
+        returns = 100 * np.diff(np.log(history["adj_close"].to_numpy()))
+        stops = len(returns) - np.arange(DATES)[::-1]
+        days = history["date"].to_physical().to_numpy()[1:]
+        windows.append(Windows(returns, days, stops - LENGTH, stops))
+    return windows
+
+
+def library_diagnostics(z: Floats, volatility: Floats) -> None:
+    stats.jarque_bera(z)
+    stats.shapiro(z)
+    acorr_ljungbox(z, [10, 15, 20])
+    acorr_ljungbox(z**2, [10, 15, 20])
+    het_arch(z, 12, result_object=False)
+    u = (z * volatility)[:-1]
+    fit = sm.OLS(z[1:] ** 2, np.column_stack([u**0, u < 0, u * (u < 0), u * (u >= 0)])).fit()
+    fit.wald_test(np.eye(4)[1:], use_f=False, scalar=True)
+
+
+def library_tails(z: Floats) -> float:
+    newest = z[-TAIL_WINDOW:]
+    return float(newest[newest <= np.quantile(newest, LEVELS, method="weibull")[1]].mean())
+
+
+def seconds(work: Callable[[], object]) -> float:
+    """The best of a few runs, so that compiling is not counted."""
+    times = []
+    for _ in range(REPEATS):
+        started = time.process_time()
+        work()
+        times.append(time.process_time() - started)
+    return min(times)
+
+
+def costs(windows: Windows) -> dict[str, float]:
+    """Seconds a window."""
+    model = Model()
+    fits = estimate(model, windows)
+    shocks: Residuals = residuals(model, fits, windows)
+    z, volatility = shocks.standardized[:LENGTH], shocks.volatility[:LENGTH]
+    return {
+        "fit": seconds(lambda: estimate(model, windows)) / DATES,
+        "diagnostics": seconds(lambda: diagnose(shocks, fits)) / DATES,
+        "diagnostics by scipy and statsmodels": seconds(lambda: library_diagnostics(z, volatility)),
+        "tails": seconds(lambda: empirical_tails(shocks)) / DATES,
+        "tails by numpy": seconds(lambda: library_tails(z)),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--panels", type=Path, required=True, metavar="DIR")
+    with threadpool_limits(1):
+        measured = pl.DataFrame(map(costs, backfill_windows(parser.parse_args().panels))).mean()
+    table = measured.unpivot(variable_name="step").select(
+        "step",
+        microseconds=1e6 * pl.col("value"),
+        times_the_fit=pl.col("value") / pl.first("value"),
+    )
+    print(format_table(table, digits=3))
+
+
+if __name__ == "__main__":
+    main()
