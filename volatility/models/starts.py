@@ -54,4 +54,10 @@ def _variance_starts(model: Model) -> list[Floats]:
             places = positions(model.terms, stem)
             vector[places] = total / max(len(places), 1)
         vectors.append(vector)
+    if model.garch_lags > 1:
+        # Memory that skips to the last lag is often an optimum of its own.
+        betas, skipping = positions(model.terms, "beta"), vectors[0].copy()
+        skipping[betas] = 0.0
+        skipping[betas[-1]] = vectors[0][betas].sum()
+        vectors.append(skipping)
     return vectors
