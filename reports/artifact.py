@@ -3,20 +3,16 @@
 import base64
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-
-import polars as pl
 
 from reports.attention import concerns
 from reports.runs import describe_counts
 from reports.text import counted, printable
-from reports.universe import broadest_model, cross_section, movers, unit_of
+from reports.universe import BINS, binned, broadest_model, cross_section, movers, unit_of
 from schemas.health import Concern, Health
 from schemas.report import Universe
 from schemas.run import Run
 
 _CONCERNS_SHOWN, _MOVERS_SHOWN = 10, 10
-_BREAKS = (5, 10, 15, 20, 25, 30, 40, 50, 60, 80, 100, 150)
 _PUNCTUATION = re.compile(r"((?:www\.|://|@)+)|([!-/:-@\[-`{-~])", re.IGNORECASE)
 
 
@@ -57,7 +53,7 @@ def format_results(health: Health, universe: Universe) -> str:
 
 
 def plain(text: str) -> str:
-    """`text` as markdown that shows just that. No escape stops a bare link, but a code span does."""
+    """`text` as markdown that shows just that. Only a code span stops a bare link."""
     return _PUNCTUATION.sub(lambda m: f"`{m[1]}`" if m[1] else f"\\{m[2]}", printable(text))
 
 
@@ -97,24 +93,19 @@ def _chart(universe: Universe) -> Iterator[str]:
     before = (now * rows["previous_volatility"] / rows["volatility"]).drop_nulls()
     yield f"## Annualised volatility under {plain(model)}"
     yield f"The median of {counted(len(now), 'symbol')} is {now.quantile(0.5, 'linear'):.1f}%."
-    picture = base64.b64encode(_histogram(_counts(now), _counts(before)).encode()).decode()
+    picture = base64.b64encode(_histogram(binned(now), binned(before)).encode()).decode()
     yield f"![Symbols by annualised volatility](data:image/svg+xml;base64,{picture})"
-
-
-def _counts(values: pl.Series) -> list[int]:
-    below = pl.Series(values).sort().search_sorted(pl.Series(_BREAKS, dtype=pl.Float64))
-    return [high - low for low, high in pairwise([0, *below, len(values)])]
 
 
 def _histogram(now: Sequence[int], before: Sequence[int]) -> str:
     """Drawn directly: importing a charting library would take longer than the whole summary."""
-    labels = [f"&lt;{_BREAKS[0]}", *(f"{a}-{b}" for a, b in pairwise(_BREAKS)), f"{_BREAKS[-1]}+"]
     floor, scale = 210, 150 / max(*now, *before)
     shapes = []
-    for place, (label, count, earlier) in enumerate(zip(labels, now, before, strict=True)):
+    for place, (label, count, earlier) in enumerate(zip(BINS, now, before, strict=True)):
         x, height, was = 22 + 52 * place, count * scale, earlier * scale
         shapes.append(
-            f'<rect x="{x + 4}" y="{floor - was:.1f}" width="14" height="{was:.1f}" fill="#c4ccd6"/>'
+            f'<rect x="{x + 4}" y="{floor - was:.1f}" width="14" height="{was:.1f}" '
+            'fill="#c4ccd6"/>'
             f'<rect x="{x + 19}" y="{floor - height:.1f}" width="28" height="{height:.1f}" '
             f'fill="#24608f"/><text x="{x + 33}" y="{floor - height - 5:.1f}">{count or ""}</text>'
             f'<text x="{x + 26}" y="{floor + 17}">{label}</text>'
@@ -122,7 +113,7 @@ def _histogram(now: Sequence[int], before: Sequence[int]) -> str:
     earlier_key = '<tspan fill="#c4ccd6"> ■</tspan> a session earlier' if any(before) else ""
     return (
         '<svg xmlns="http://www.w3.org/2000/svg" width="720" height="262" viewBox="0 0 720 262" '
-        'font-family="sans-serif" font-size="12" text-anchor="middle" fill="#39434f">'
+        'font-family="sans-serif" font-size="13" text-anchor="middle" fill="#39434f">'
         '<rect width="720" height="262" rx="8" fill="#fff"/>'
         '<text x="22" y="26" text-anchor="start">Number of symbols: '
         f'<tspan fill="#24608f">■</tspan> now{earlier_key}</text>{"".join(shapes)}'

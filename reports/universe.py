@@ -1,11 +1,17 @@
 """The symbols that stand out tonight."""
 
+from itertools import pairwise
+from typing import Any
+
 import polars as pl
 
 from schemas.model import Model
 from schemas.report import Universe
 
 CHANGE = (100 * (pl.col("volatility") / pl.col("previous_volatility") - 1)).alias("change")
+
+_BREAKS = (5, 10, 15, 20, 25, 30, 40, 50, 60, 80, 100, 150)  # annualised volatility, percent
+BINS = (f"0-{_BREAKS[0]}", *(f"{a}-{b}" for a, b in pairwise(_BREAKS)), f"{_BREAKS[-1]}+")
 
 # Rows whose figures are of now. A stale one's last change is old news.
 _CURRENT = ~pl.col("status").is_in(["stale", "unavailable"])
@@ -19,6 +25,12 @@ _CAUSES = {
 def unit_of(model: Model) -> str:
     """What follows a model's figures: "%", or nothing for price units."""
     return "%" if model.returns in ("log", "simple") else ""
+
+
+def by_ewma(model: Model, row: dict[str, Any]) -> bool:
+    """Whether EWMA stands in. Suspect and stale hide a fallback, but the figures tell."""
+    same = row["volatility"] is not None and row["volatility"] == row["ewma_volatility"]
+    return row["status"] == "fallback" or (same and model.variance != "ewma")
 
 
 def movers(universe: Universe) -> pl.DataFrame:
@@ -48,3 +60,9 @@ def broadest_model(universe: Universe) -> str | None:
 def cross_section(universe: Universe, model: str) -> pl.DataFrame:
     """A model's current rows."""
     return universe.latest.filter(_CURRENT, model=model)
+
+
+def binned(annualized: pl.Series) -> list[int]:
+    """How many of the volatilities fall in each of BINS."""
+    below = annualized.sort().search_sorted(pl.Series(_BREAKS, dtype=pl.Float64), side="left")
+    return [high - low for low, high in pairwise([0, *below, len(annualized)])]

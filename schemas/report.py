@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from schemas.model import Model
+from schemas.summary import Summary
 
 
 @dataclass(frozen=True)
@@ -13,3 +14,24 @@ class Universe:
 
     models: dict[str, Model]  # those with rows, in the order of the settings
     latest: pl.DataFrame  # by symbol, then in the models' order
+
+
+@dataclass(frozen=True)
+class Track:
+    """One symbol under one model. Dated rows are oldest first."""
+
+    summary: Summary
+    path: pl.DataFrame  # of `conditional_volatility`
+    forecasts: pl.DataFrame
+    estimates: pl.DataFrame  # of `coefficients`, from every fit
+    backtests: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Dossier:
+    """All that is published of one symbol."""
+
+    symbol: str
+    prices: pl.DataFrame
+    alerts: pl.DataFrame
+    tracks: list[Track]

@@ -12,6 +12,7 @@ from reports.text import format_table, printable_lines
 from schemas.errors import VolmillError
 from schemas.project import SETTINGS_FILE, Project
 from volmill.commands.init import TEMPLATES
+from volmill.commands.report import build_report
 from volmill.commands.summary import summary_text
 from volmill.launch import launch
 from warehouse.reader import Results
@@ -36,6 +37,7 @@ def main(args: Namespace, project: Project) -> int:
     with Results.open(project.data_path) as results:
         print("\n\nThe next session, in percent. The DAX series ends in 1998, so it is stale.\n")
         print(format_table(results.query(_LATEST)))
+    print(f"\n{build_report(project)}")
     print(printable_lines(_next_steps(project.folder)))
     return 0
 

@@ -1,0 +1,161 @@
+"""A symbol's charts over time."""
+
+import html
+import math
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from reports.site.figures import (
+    AMBER,
+    BLUE,
+    GREY,
+    INK,
+    PALETTE,
+    RED,
+    Figure,
+    Trace,
+    band,
+    dots,
+    figure,
+    joined,
+    levels,
+    line,
+    stretches,
+)
+from reports.site.view import View
+from reports.text import printable
+from schemas.report import Dossier
+
+MOST_FITS_DRAWN = 500
+_LOG_SCALE_FROM = 20  # the highest price over the lowest
+
+
+def price_chart(dossier: Dossier) -> Figure | None:
+    """The price that is modelled, with each alert on it or on the last price before."""
+    prices = dossier.prices.select("date", price=pl.coalesce("adj_close", "close"))
+    if prices.is_empty():
+        return None
+    name = "Adjusted close" if dossier.prices["adj_close"].count() else "Close"
+    traces = joined([line(name, p["date"], p["price"], BLUE)] for p in stretches(prices, "date"))
+    for settled, label, color in (True, "Settled alert", AMBER), (False, "Open alert", RED):
+        if (alerts := dossier.alerts.filter(settled=settled)).height:
+            at = prices["date"].to_numpy().searchsorted(alerts["date"].to_numpy(), "right") - 1
+            style = {"color": color, "size": 9, "symbol": "diamond"}
+            traces.append(
+                dots(label, alerts["date"], prices["price"].gather(at.clip(0)), color, marker=style)
+                | {"text": [_label(text) for text in alerts["evidence"]]}
+                | {"hovertemplate": "%{text}<extra></extra>"}
+            )
+    values = prices["price"].to_numpy()
+    if 0 < _LOG_SCALE_FROM * values.min() < values.max():
+        return figure(traces, None, f"{name}, log scale", yaxis={"type": "log"})
+    return figure(traces, None, name, yaxis={"hoverformat": ",.7~g"})
+
+
+def _label(text: str) -> str:
+    """Plotly reads tags in its labels."""
+    return "<br>".join(html.escape(row, quote=False) for row in textwrap.wrap(printable(text), 44))
+
+
+def returns_chart(view: View) -> Figure | None:
+    """The returns that the model saw."""
+    if view.path.is_empty():
+        return None
+    trace = line(view.moves.capitalize(), view.path["date"], view.path["daily_return"], BLUE, 0.8)
+    return figure([trace], None, view.scale)
+
+
+def bands_chart(view: View) -> Figure | None:
+    """Returns within their conditional volatility, and the long-run one if it fits the scale."""
+    if view.path.is_empty():
+        return None
+    dates, moves, mean, volatility = view.path["date", "daily_return", "mean", "volatility"]
+    traces = [
+        line(view.moves.capitalize(), dates, moves, GREY, 0.7),
+        *band("Mean ± conditional volatility", dates, mean - volatility, mean + volatility, 1.2),
+        line("Mean", dates, mean, AMBER, 1.2),
+    ]
+    if view.long_run and view.long_run < 2 * np.abs(moves.to_numpy()).max():
+        centre = float(mean.to_numpy().mean())
+        heights = centre - view.long_run, centre + view.long_run
+        traces.append(levels("± long-run volatility", dates, *heights))
+    return figure(traces, None, view.scale)
+
+
+def value_at_risk_chart(view: View) -> Figure | None:
+    """Each forecast on the session that it was made for, paired as the backtests pair them."""
+    scored = (pl.col("previous_date").shift(-1) == pl.col("as_of")) & ~pl.col("status").is_in(
+        ["stale", "unavailable"]
+    )
+    rows = view.track.forecasts.select(
+        date=pl.col("as_of").shift(-1),
+        outcome=pl.when(scored).then(pl.col("daily_return").shift(-1)),
+        limit_95=pl.when(scored).then(-pl.col("value_at_risk_95")),
+        limit_99=pl.when(scored).then(-pl.col("value_at_risk_99")),
+    )
+    if not len(drawn := rows["outcome"].is_not_null().arg_true()):
+        return None
+    rows = rows[drawn[0] : drawn[-1] + 1]
+    beyond_99 = rows.filter(pl.col("outcome") < pl.col("limit_99"))
+    beyond_95 = rows.filter(pl.col("outcome").is_between("limit_99", "limit_95", closed="left"))
+    traces = [
+        dots(view.moves.capitalize(), rows["date"], rows["outcome"], GREY, 3),
+        line("VaR 95%", rows["date"], rows["limit_95"], BLUE, 1),
+        line("VaR 99%", rows["date"], rows["limit_99"], INK, 1.3),
+        dots("Beyond 95% only", beyond_95["date"], beyond_95["outcome"], AMBER, 5),
+        dots("Beyond 99%", beyond_99["date"], beyond_99["outcome"], RED, 8),
+    ]
+    return figure(traces, None, view.scale)
+
+
+def comparison_chart(views: Sequence[View]) -> Figure | None:
+    """The published volatility of the models that share the first one's unit."""
+    traces: list[Trace] = []
+    for place, view in enumerate(views):
+        rows, color = view.track.forecasts, PALETTE[place % len(PALETTE)]
+        dash = "solid" if place < 2 else "dot"  # so that a like model does not hide the first
+        if view.unit == views[0].unit and rows["volatility"].count() > 1:
+            traces += joined(
+                [line(view.model.name, part["as_of"], part["volatility"], color, 1.2, dash)]
+                for part in stretches(rows, "as_of")
+            )
+    if not traces:
+        return None
+    return figure(traces, None, views[0].scale, showlegend=True, yaxis={"rangemode": "tozero"})
+
+
+def coefficient_charts(view: View) -> dict[str, Figure]:
+    """Each term's estimates, by the date of their fit."""
+    by_term = view.track.estimates.partition_by("term", as_dict=True)
+    histories = ((term, by_term.get((term,))) for term in view.model.terms)
+    return {
+        term: _coefficient_chart(term, rows)
+        for term, rows in histories
+        if rows is not None and rows.height > 1
+    }
+
+
+def _coefficient_chart(term: str, rows: pl.DataFrame) -> Figure:
+    step = math.ceil(rows.height / MOST_FITS_DRAWN)
+
+    def traces(part: pl.DataFrame) -> list[Trace]:
+        part = part[(part.height - 1) % step :: step]
+        dates, estimates = part["as_of"], part["estimate"]
+        reach = 1.96 * part["robust_std_error"].fill_null(0)
+        interval = band("95% interval", dates, estimates - reach, estimates + reach)
+        # At a bound there is no error. The band closes there, but must not claim a width of 0.
+        return [
+            *(edge | {"hovertemplate": "", "hoverinfo": "skip"} for edge in interval),
+            line(term, dates, estimates, BLUE),
+        ]
+
+    # A few huge errors would flatten the line.
+    estimates, errors = rows["estimate"].to_numpy(), rows["robust_std_error"]
+    margin = 2.5 * (errors.quantile(0.5) or 0)
+    span = [float(estimates.min() - margin), float(estimates.max() + margin)]
+    axis = {"range": span} if margin else {}
+    drawn = joined(map(traces, stretches(rows, "as_of")))
+    return figure(drawn, None, "Estimate", showlegend=False, yaxis=axis)

@@ -1,0 +1,110 @@
+"""Charts of a model: what it forecasts, and what it leaves unexplained."""
+
+import math
+
+import numpy as np
+
+from reports.equations import news_impact
+from reports.site.figures import BLUE, INK, Figure, bars, dots, figure, levels, line
+from reports.site.statistics import autocorrelations, qq_points
+from reports.site.view import View
+
+FEWEST_RETURNS = 30  # for a chart or a test of their distribution
+
+_HORIZONS = {1: "volatility"} | {n: f"volatility_{n}d" for n in (5, 10, 21, 63, 252)}
+_LAGS = 25
+_LARGEST_SHOCK = 5  # volatilities
+
+
+def term_structure_chart(view: View) -> Figure | None:
+    """Each horizon's volatility per session, so that the horizons compare."""
+    known = {n: view.latest[name] for n, name in _HORIZONS.items() if view.latest[name] is not None}
+    if not known:
+        return None
+    horizons, totals = np.array(list(known)), np.array(list(known.values()))
+    per_session = totals / np.sqrt(horizons)
+    hover = "%{y} a session<br>%{customdata:.4~g} over all %{x}<extra></extra>"
+    traces = [
+        line("Forecast", horizons, per_session, BLUE, 2)
+        | {"customdata": totals.tolist(), "hovertemplate": hover}
+    ]
+    # With lags in the mean, the sum of the returns has another limit than that of the shocks.
+    plain_mean = not (view.model.held_back or view.model.ma or view.model.x)
+    is_limit = plain_mean and view.model.returns != "none"
+    if is_limit and view.long_run and view.long_run < 4 * per_session.max():
+        traces.append(levels("Long run", horizons, view.long_run))
+    return figure(
+        traces,
+        "Horizon, sessions",
+        f"Volatility, {view.scale}",
+        showlegend=True,
+        xaxis={"type": "log", "tickvals": list(known)},
+        yaxis={"rangemode": "tozero"},
+    )
+
+
+def news_impact_chart(view: View) -> Figure | None:
+    """What the next session's shock would do to the volatility after it."""
+    if not view.used_fit:
+        return None
+    volatility = view.latest["volatility"]
+    shocks = volatility * np.linspace(-_LARGEST_SHOCK, _LARGEST_SHOCK, 101)
+    variances = news_impact(view.model, view.estimates, volatility**2, shocks.tolist())
+    hover = "%{y} after a shock of %{x:.3~g}<extra></extra>"
+    traces = [
+        line("After the shock", shocks, np.sqrt(variances), BLUE, 2, hovertemplate=hover),
+        levels("Now", shocks, volatility),
+    ]
+    across = f"Shock, {view.unit or view.scale}"
+    return figure(traces, across, f"Volatility, {view.scale}", yaxis={"rangemode": "tozero"})
+
+
+def autocorrelation_charts(view: View) -> dict[str, Figure]:
+    """Before and after the model, on one scale."""
+    if view.path.height < FEWEST_RETURNS:
+        return {}
+    moves, residuals = (view.path[name].to_numpy() for name in ("daily_return", "std_residual"))
+    series = {
+        view.moves.capitalize(): moves,
+        "Standardised residuals": residuals,
+        f"Squared {view.moves}": moves**2,
+        "Squared standardised residuals": residuals**2,
+    }
+    lags = np.arange(1, min(_LAGS, len(moves) // 4) + 1)
+    found = {title: autocorrelations(values, len(lags)) for title, values in series.items()}
+    noise = 1.96 / math.sqrt(len(moves))
+    extremes = np.concatenate([*found.values(), [-noise, noise]])
+    span = [1.15 * float(extremes.min()), 1.15 * float(extremes.max())]
+    hover = "%{y:.3f} at lag %{x}<extra></extra>"
+    return {
+        title: figure(
+            [
+                bars(title, lags, values, width=0.55, hovertemplate=hover),
+                levels("95% band", [0.0, len(lags) + 1.0], -noise, noise),
+            ],
+            "Lag, sessions",
+            "Autocorrelation",
+            showlegend=False,
+            yaxis={"range": span},
+        )
+        for title, values in found.items()
+    }
+
+
+def qq_chart(view: View) -> Figure | None:
+    """The residuals against the distribution that was fitted to them, or else the normal."""
+    if view.path.height < FEWEST_RETURNS:
+        return None
+    distribution = view.model.distribution if view.used_fit else "normal"
+    residuals = view.path["std_residual"].to_numpy()
+    expected, observed = qq_points(residuals, distribution, view.estimates)
+    hover = "%{y:.2f} where %{x:.2f} is expected<extra></extra>"
+    traces = [
+        line(
+            "A perfect fit", expected[[0, -1]], expected[[0, -1]], INK, 1, "dash", hoverinfo="skip"
+        ),
+        dots("Residuals", expected, observed, BLUE, hovertemplate=hover),
+    ]
+    reference = "normal" if distribution == "normal" else "fitted"
+    across = f"Quantile of the {reference} distribution"
+    return figure(traces, across, "Standardised residual", showlegend=False)

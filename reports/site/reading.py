@@ -1,0 +1,145 @@
+"""What a fit's numbers mean, in plain sentences. Backticks mark a setting or a command."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reports.site.model_charts import FEWEST_RETURNS
+from reports.site.statistics import ljung_box
+from reports.site.verdicts import NORMALITY
+from reports.site.view import View
+from reports.site.wording import figure
+from reports.text import counted
+
+_LAGS, _CHI_SQUARED_95 = 10, 18.307
+_ABOUT_EQUAL = 0.1
+_SLOW_HALF_LIFE = 250  # sessions
+_ENOUGH_FORECASTS = 250
+
+
+def findings(view: View) -> list[str]:
+    """Whether volatility clusters, how fast shocks fade, and how today and the record stand."""
+    return [*_clustering(view), *_fading(view), *_level(view), *_record(view)]
+
+
+def advice(view: View) -> list[str]:
+    """Which of the fit's tests fail, and what to try."""
+    if not view.used_fit or not view.diagnostics:
+        return []
+    failed = {(row["test"], row["series"]) for row in view.diagnostics if row["fails"]}
+    return list(_remedies(view, failed)) or [
+        "No diagnostic test rejects the model at the 5% level."
+    ]
+
+
+def coverage(view: View) -> dict[str, Any] | None:
+    """Kupiec's test of the 99% VaR over the whole history."""
+    rows = (row for sample in view.backtests for row in sample)
+    wanted = "kupiec", "value_at_risk_99"
+    return next((row for row in rows if (row["test"], row["measure"]) == wanted), None)
+
+
+def _clustering(view: View) -> Iterator[str]:
+    if view.path.height < FEWEST_RETURNS:
+        return
+    statistic = ljung_box(view.path["daily_return"].to_numpy() ** 2, _LAGS)
+    evidence = (
+        f"Ljung-Box Q({_LAGS}) of the squared {view.moves} is {statistic:,.1f}; "
+        f"chance rarely passes {_CHI_SQUARED_95:.1f}"
+    )
+    if statistic > _CHI_SQUARED_95:
+        yield f"Volatility clusters: large moves follow large moves ({evidence})."
+    else:
+        yield f"There is no clear sign of clustering ({evidence})."
+
+
+def _fading(view: View) -> Iterator[str]:
+    fit = view.used_fit
+    if view.by_ewma or view.model.variance == "ewma":
+        lead = "EWMA stands in for the model. It" if view.by_ewma else "EWMA"
+        yield f"{lead} follows recent moves, and has no long-run level to return to."
+    elif view.model.variance == "constant":
+        yield "The model holds volatility constant, so no shock changes its forecast."
+    elif fit and view.long_run is None:
+        yield "The fit is integrated: shocks never fade, and there is no long-run level."
+    elif fit:
+        half_life = fit["half_life"] or 0
+        yield (
+            f"Half of a shock to the variance fades in {figure(half_life, digits=2)} sessions "
+            f"(persistence {fit['persistence']:.4f})."
+            + " So slow a return leaves the long-run level uncertain."
+            * (half_life > _SLOW_HALF_LIFE)
+        )
+
+
+def _level(view: View) -> Iterator[str]:
+    if not view.long_run or view.model.variance == "constant":
+        return
+    excess = view.latest["volatility"] / view.long_run - 1
+    subject = "The held forecast" if view.latest["status"] == "stale" else "The forecast"
+    now, usual = (figure(x, view.unit) for x in (view.latest["volatility"], view.long_run))
+    if abs(excess) < _ABOUT_EQUAL:
+        yield f"{subject}, {now} a day, is close to the long-run {usual}."
+    else:
+        side, course = ("above", "ease") if excess > 0 else ("below", "rise")
+        yield (
+            f"{subject}, {now} a day, is {abs(excess):,.0%} {side} the long-run {usual}, "
+            f"so the model expects volatility to {course}."
+        )
+
+
+def _record(view: View) -> Iterator[str]:
+    if not (test := coverage(view)) or not test["n_obs"]:
+        return
+    if test["fails"]:
+        verdict = "too many" if test["breaches"] > test["expected_breaches"] else "too few"
+        verdict += " to be chance"
+    elif test["n_obs"] < _ENOUGH_FORECASTS:
+        verdict = "too short a record to judge"
+    else:
+        verdict = "within chance"
+    yield (
+        f"Losses passed the 99% VaR {counted(test['breaches'], 'time')} in "
+        f"{counted(test['n_obs'], 'session')}, against {test['expected_breaches']:.1f} expected: "
+        f"{verdict}."
+    )
+    others = [
+        f"{row['title']} ({row['subject']})"
+        for row in view.backtests[0]
+        if row["fails"] and row is not test
+    ]
+    if others:
+        yield f"Backtests that fail over the whole history: {', '.join(others)}."
+
+
+def _remedies(view: View, failed: set[tuple[str, str]]) -> Iterator[str]:
+    model, tests = view.model, {test for test, _ in failed}
+    if tests.intersection(NORMALITY):
+        safe = model.quantiles == "empirical"
+        note = (
+            "VaR allows for that, as it uses their own quantiles"
+            if safe
+            else "VaR assumes they are"
+        )
+        change = 'quantiles = "empirical"' if model.variance == "ewma" else 'distribution = "t"'
+        needless = safe and model.variance == "ewma"
+        yield f"The residuals are not normal. {note}." + ("" if needless else f" Try `{change}`.")
+    if ("ljung_box", "residuals") in failed and model.variance != "ewma":
+        yield f"The residuals are autocorrelated (Ljung-Box). Try `ar = {model.ar + 1}`."
+    dynamic = model.variance not in ("constant", "ewma")
+    if ("ljung_box", "squared_residuals") in failed or "arch_lm" in tests:
+        change = f"arch_lags = {model.arch_lags + 1}" if dynamic else 'variance = "garch"'
+        if model.variance == "garch" and not model.garch_lags:
+            change = "garch_lags = 1"
+        yield f"Some clustering is left in the squared residuals. Try `{change}`."
+    if any(test.endswith("sign_bias") for test in tests):
+        other = "egarch" if model.variance in ("gjr", "aparch") else "gjr"
+        yield (
+            "Falls and rises move volatility in ways that the model misses (sign bias). "
+            f'Try `variance = "{other}"`.'
+        )
+    if "nyblom" in tests:
+        terms = [term for term in model.terms if ("nyblom", term) in failed]
+        yield (
+            f"The coefficients drift within the window (Nyblom: {', '.join(terms) or 'jointly'}). "
+            "Try a shorter `window`."
+        )
