@@ -23,6 +23,9 @@ _STRAY_SHARE = 0.01
 _SPREADSHEET_DAYS = (10_000, 80_000)  # 1927 to 2119
 _SPREADSHEET_ZERO = datetime(1899, 12, 30)
 _SMALLEST_EPOCH = 10**8
+_LATEST = date(9999, 12, 30)  # a day short, for the time zones east of UTC
+_UNIX_ZERO = date(1970, 1, 1)
+_DAY_NUMBERS = range((EARLIEST - _UNIX_ZERO).days, (_LATEST - _UNIX_ZERO).days + 1)
 _FRIDAY, _SATURDAY, _SUNDAY = 4, 5, 6
 
 
@@ -81,11 +84,9 @@ def to_dates(cells: pl.Series, date_format: str | None, order: Callable[[], Orde
     """Part of a column as dates, null where unreadable. `order` is asked only if it matters."""
     if cells.dtype == pl.Date:
         return Dates(cells)
-    if cells.dtype == pl.String and date_format in (None, "%Y-%m-%d") and _starts_iso(cells):
-        days = cells.str.to_date("%Y-%m-%d", strict=False, cache=cells.len() > 20_000)
-        earliest = days.min()
-        if not days.has_nulls() and isinstance(earliest, date) and earliest >= EARLIEST:
-            return Dates(days)
+    may_be_iso = cells.dtype == pl.String and date_format in (None, "%Y-%m-%d")
+    if may_be_iso and (iso := _iso_dates(cells)):
+        return iso
     # However long the column, it has only a few thousand distinct dates.
     distinct = cells.drop_nulls().unique()
     texts = distinct.cast(pl.String).to_list()
@@ -108,9 +109,34 @@ def to_dates(cells: pl.Series, date_format: str | None, order: Callable[[], Orde
     )
 
 
-def _starts_iso(cells: pl.Series) -> bool:
+def _iso_dates(cells: pl.Series) -> Dates | None:
+    """The quick way, for cells that all start as 2024-01-15 does."""
     first = cells[0] if cells.len() else None
-    return first is not None and len(first) == 10 and first[4] == "-"
+    if first is None or len(first) < 10 or first[4] != "-":
+        return None
+    times = None
+    if len(first) > 10:
+        cells, times = cells.str.head(10), cells.str.slice(10)
+        endings = times.drop_nulls().unique().to_list()
+        if not all(read_stamp(f"2000-01-01{ending}").day_first for ending in endings):
+            return None
+        times = times if len(endings) > 1 else None
+    days = cells.str.to_date("%Y-%m-%d", strict=False, cache=cells.len() > 20_000)
+    return Dates(days, times) if not days.has_nulls() and _in_range(days) else None
+
+
+def _in_range(days: pl.Series) -> bool:
+    numbers = days.to_physical()
+    ends = (numbers.min(), numbers.max())
+    return all(isinstance(end, int) and end in _DAY_NUMBERS for end in ends)
+
+
+def without_impossible_dates(moments: pl.Series) -> pl.Series:
+    """Typed dates or times, with null for a database's "infinity" and the like."""
+    days = moments.cast(pl.Date)
+    if _in_range(days):
+        return moments
+    return moments.set(~days.is_between(EARLIEST, _LATEST).fill_null(True), None)
 
 
 def _with_counts_read(stamps: list[Stamp]) -> list[Stamp]:

@@ -26,6 +26,7 @@ from sources.files.limits import (
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 BLOCK_CHARACTERS = 8_000_000
+_MOST_CELLS_IN_A_BLOCK = 30_000_000
 _LINES_IN_A_CELL = 10
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _MARKUP = re.compile(r"\s*(?:<[!?]|<(?:html|head|body|div|h1|p|error|table|title)\b)", re.I)
@@ -50,7 +51,7 @@ def text_grid(origin: str, name: str, opener: Opener, size: int, layout: FileFor
         r'"[\d.,]+"|\d\.\d\d\.\d\d', "\n".join(lines[-5:])
     )
     kind = f"text separated by {_SEPARATORS[separator]}"
-    return Grid(origin, name, kind, head, partial(_chunks, source, separator), implies_dot)
+    return Grid(origin, name, kind, head, partial(_chunks, origin, source, separator), implies_dot)
 
 
 def _first_lines(text: str, count: int) -> list[str]:
@@ -168,7 +169,11 @@ def _rows(lines: list[str], separator: str) -> Iterator[Row]:
 
 
 def _chunks(
-    blocks: Callable[[], Iterator[str]], separator: str, shape: Shape, floats: frozenset[int]
+    origin: str,
+    blocks: Callable[[], Iterator[str]],
+    separator: str,
+    shape: Shape,
+    floats: frozenset[int],
 ) -> Iterator[Chunk]:
     line = 1
     for block in blocks():
@@ -179,6 +184,12 @@ def _chunks(
             continue
         block = block if block.endswith("\n") else block + "\n"
         count = block.count("\n")
+        # Whole rows take a character a cell; a host of stubs under a wide header would fill memory.
+        if count * shape.usual_count > _MOST_CELLS_IN_A_BLOCK:
+            raise VolmillError(
+                f"{origin}: from line {line} on, most lines are empty or far shorter than the "
+                "header. Remove them."
+            )
         numbers = pl.int_range(line, line + count, eager=True)
         line += count
         chunk = _regular_chunk(block, numbers, separator, shape, floats)

@@ -56,4 +56,5 @@ def _files_under(path: Path) -> Iterator[Path]:
         return
     for folder, subfolders, names in os.walk(path):
         subfolders[:] = [name for name in subfolders if not name.startswith((".", "__MACOSX"))]
-        yield from (Path(folder, name) for name in names)
+        # A pipe would hang the reader; a broken link stays, and gets a message.
+        yield from (file for name in names if not (file := Path(folder, name)).is_fifo())

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from sources.files.dates import without_impossible_dates
 from sources.files.limits import MAX_COLUMNS, check_limit
 
 HEAD_ROWS = 100
@@ -111,6 +112,8 @@ def _plain(column: pl.Series) -> pl.Series:
     if column.dtype.is_decimal():
         # By way of text, which gives the nearest float.
         return column.cast(pl.String).cast(pl.Float64)
-    if column.dtype.is_numeric() or column.dtype.is_temporal():
+    if column.dtype in (pl.Date, pl.Datetime):
+        return without_impossible_dates(column)
+    if column.dtype.is_numeric():
         return column
     return column.cast(pl.String)

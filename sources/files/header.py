@@ -19,6 +19,7 @@ from sources.files.numbers import MISSING, looks_like_number
 _SAMPLE_ROWS = 20
 LEADING_COLUMNS = 40  # searched for a date; a wide table has its own among the first
 _EXTRA_HEADER_ROWS = 3
+_ROWS_OF_NOTES = 12
 _SURE = 4  # the merit of a row that names a price, and a date or a symbol
 
 
@@ -72,9 +73,11 @@ def find_header(grid: Grid, layout: FileFormat) -> Header:
                 f"{grid.origin}: no table of dates and prices was found. If there is one, set "
                 "header_row, columns or date_format for this source in volmill.toml."
             )
-        index = _row_of_symbols(rows, first)
+        index = _row_of_symbols(rows, first, layout)
         if index is None:
             return _headless(rows[first:])
+        if index < first - 1:
+            return header_at(rows, index, first)
     start = index + 1
     while start < min(len(rows), index + 1 + _EXTRA_HEADER_ROWS) and _is_label(rows[start], layout):
         start += 1
@@ -154,13 +157,26 @@ def _filled_width(row: Row) -> int:
     return width
 
 
-def _row_of_symbols(rows: list[Row], first_data: int) -> int | None:
-    """The nearest row above the data that is wide enough to name its columns."""
+def _row_of_symbols(rows: list[Row], first_data: int, layout: FileFormat) -> int | None:
+    """Of the rows above the data that could name its columns, the likeliest.
+
+    Statistical offices and Datastream put units and other notes between the names and the data.
+    """
     needed = max(1, sum(map(bool, rows[first_data].cells)) - 1)
-    for index in range(first_data - 1, max(-1, first_data - 1 - _EXTRA_HEADER_ROWS), -1):
-        if sum(map(bool, rows[index].cells)) >= needed and _filled_width(rows[index]) > 1:
-            return index
-    return None
+    candidates = [
+        index
+        for index in range(max(0, first_data - _ROWS_OF_NOTES), first_data)
+        if sum(map(bool, rows[index].cells)) >= needed
+        and _filled_width(rows[index]) > 1
+        and not _has_date(rows[index], layout)
+    ]
+    labelled = [
+        (r["symbol"], i) for i in candidates if "symbol" in (r := roles_of(rows[i].cells[0]))
+    ]
+    if labelled:
+        return min(labelled)[1]
+    cornered = (index for index in candidates if not rows[index].cells[0])
+    return next(cornered, max(candidates, default=None))
 
 
 def _headless(rows: list[Row]) -> Header:

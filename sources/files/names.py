@@ -12,7 +12,7 @@ _NAMES = {
         date1 dtyyyymmdd yyyymmdd data fecha datum dato datum_zeit tarih tanggal ngay дата 日期
         交易日期 日付 날짜 일자 datetime date_time time_open open_time timestamp time_stamp
         time_period snapped_at gmt_time local_time day dt ds time period unix unix_timestamp
-        epoch ts""",
+        epoch ts ts_event window_start""",
     "time": "time hour uhrzeit zeit hora heure",
     "symbol": """
         symbol ticker ticker_symbol tckr_symb ts_code tic ric symbols tickers stock_symbol

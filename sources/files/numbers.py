@@ -21,7 +21,11 @@ _NUMBER_LIKE = re.compile(
     rf"[-+(\u2212]?(?:{_CURRENCY})?\s*[-+]?[.,]?\d(?:[\d.,]|{_GAPS})*"
     rf"(?:[eE][-+]?\d+)?\s*(?:{_CURRENCY}|[KkMB%])?\)?"
 )
-_PLAINLY_DOT = re.compile(r"-?(?:\d+\.(?:\d{1,2}|\d{4,})|(?:0|\d{4,})\.\d+)")
+# Numbers whose one mark cannot part thousands.
+_PLAIN = {
+    mark: rf"^-?\$?(?:\d+[{mark}](?:\d{{1,2}}|\d{{4,}})|(?:0|\d{{4,}})[{mark}]\d+)$"
+    for mark in ".,"
+}
 # A mark that a few stray cells contradict still stands; those cells become rejected rows.
 _STRAY_SHARE = 0.1
 
@@ -56,7 +60,7 @@ def holds_words(cells: Iterable[str]) -> bool:
 
 def proves_dot(cell: str) -> bool:
     """Whether a cell is a bare number whose dot cannot be a thousands mark."""
-    return _PLAINLY_DOT.fullmatch(cell) is not None
+    return re.match(_PLAIN["."], cell) is not None
 
 
 def is_missing(cells: pl.Series) -> pl.Series:
@@ -80,13 +84,16 @@ def to_numbers(cells: pl.Series, decimal: str, scaled: bool = False) -> pl.Serie
     """Floats, null where a cell is no number. `scaled` admits 73.4K and 1.2M."""
     if cells.dtype != pl.String:
         return cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64, strict=False)
-    if decimal == ".":
-        plain = cells.cast(pl.Float64, strict=False)
-        if plain.null_count() == cells.null_count():
-            return plain
-        unread = (plain.is_null() & cells.is_not_null()).arg_true()
-        return plain.scatter(unread, _spelled_out(cells.gather(unread), decimal, scaled))
-    return _spelled_out(cells, decimal, scaled)
+    # Most cells need one cheap change at most; only the rest are matched against the grammar.
+    if decimal == ",":
+        bare = cells.str.replace(".", "!", literal=True).str.replace(",", ".", literal=True)
+    else:
+        bare = cells.str.strip_prefix("$")
+    numbers = bare.cast(pl.Float64, strict=False)
+    if numbers.null_count() == cells.null_count():
+        return numbers
+    unread = (numbers.is_null() & cells.is_not_null()).arg_true()
+    return numbers.scatter(unread, _spelled_out(cells.gather(unread), decimal, scaled))
 
 
 def _spelled_out(cells: pl.Series, decimal: str, scaled: bool) -> pl.Series:
@@ -111,6 +118,12 @@ class DecimalEvidence:
 
     def add(self, cells: pl.Series) -> None:
         """Count more cells."""
+        plain_dot, plain_comma = (cells.str.contains(_PLAIN[mark]) for mark in ".,")
+        self.dot += int(plain_dot.sum())
+        self.comma += int(plain_comma.sum())
+        cells = cells.filter(~(plain_dot | plain_comma))
+        if cells.is_empty():
+            return
         cell = pl.col("cell")
         dot, comma = (cell.str.contains(_pattern(mark)) for mark in ".,")
         dots, commas, doubtful = (

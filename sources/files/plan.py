@@ -28,6 +28,7 @@ _TERMINAL_TICKER = re.compile(r"[A-Z0-9][A-Z0-9 ./]* (?:Equity|Index|Curncy|Comd
 _TITLED_SYMBOL = re.compile(r"(?:security|ticker|symbol|ric)\s*[:=\t]+\s*([^\t]+)", re.I)
 # Among this many tickers, HIGH and LOW are tickers too.
 _PLAINLY_WIDE = 20
+_DAILY_RANGE = 1.1
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def _plan(columns: Columns, file_name: str) -> Plan:
     if stacked := _stacked(columns):
         return stacked
     roles = columns.assign(names) | columns.chosen
-    if _is_priced(roles) and not _is_one_ticker_among_others(columns, roles):
+    if _is_priced(roles) and not _is_one_among_others(columns, roles):
         return _long(columns, roles, file_name)
     return _wide(columns, file_name)
 
@@ -96,8 +97,8 @@ def _is_priced(roles: dict[str, int]) -> bool:
     return any(role in roles for role in PRICE_ROLES)
 
 
-def _is_one_ticker_among_others(columns: Columns, roles: dict[str, int]) -> bool:
-    """Whether the supposed price, such as NAV or PX, stands in a row of tickers."""
+def _is_one_among_others(columns: Columns, roles: dict[str, int]) -> bool:
+    """Whether the supposed price, such as NAV or Value, may be one of several series."""
     if roles.keys() & {"symbol", "adj_close"} or not is_vague_price(columns.names[roles["close"]]):
         return False
     strangers = [
@@ -105,8 +106,10 @@ def _is_one_ticker_among_others(columns: Columns, roles: dict[str, int]) -> bool
         for column, name in enumerate(columns.names)
         if name and not roles_of(name) and not holds_words(columns.header.values(column))
     ]
-    enough = _PLAINLY_WIDE if roles.keys() & {"high", "volume"} else 2
-    return len(strangers) >= enough and all(map(looks_like_ticker, strangers))
+    tickers = all(map(looks_like_ticker, strangers))
+    if roles.keys() & {"high", "volume"}:
+        return tickers and len(strangers) >= _PLAINLY_WIDE
+    return len(strangers) > 1 and (tickers or columns.names[roles["close"]].upper() != "NAV")
 
 
 def _long(columns: Columns, roles: dict[str, int], file_name: str) -> Plan:
@@ -118,6 +121,10 @@ def _long(columns: Columns, roles: dict[str, int], file_name: str) -> Plan:
     if roles.get("time") == roles.get("date"):
         roles.pop("time", None)
     spare = [column for column in range(len(names)) if column not in roles.values()]
+    # Beside the date, a timestamp is what shows bars to be intraday.
+    clocks = (c for c in spare if "date" in roles_of(names[c]) and "time" in names[c].lower())
+    if "time" not in roles and (clock := next(clocks, None)) is not None:
+        roles["time"] = clock
     if "symbol" in roles:
         source = f'the column "{names[roles["symbol"]] or roles["symbol"] + 1}"'
         qualifiers = [column for column in spare if "qualifier" in roles_of(names[column])]
@@ -158,7 +165,9 @@ def _stacked(columns: Columns) -> Plan | None:
 def _wide(columns: Columns, file_name: str) -> Plan:
     """A column of prices for each symbol."""
     day = columns.required_date()
-    symbols, fields, words = {}, set(), []
+    symbols: dict[int, str] = {}
+    fields: set[str] = set()
+    words: list[int] = []
     for column, name in enumerate(columns.names):
         if column == day or is_unnamed(name) or columns.is_date_column(column, name):
             continue
@@ -202,7 +211,17 @@ def _may_be_fields(columns: Columns, symbols: dict[int, str]) -> bool:
     date_name = columns.names[columns.required_date()]
     if not columns.header.sample or not (is_unnamed(date_name) or roles_of(date_name)):
         return True
-    # In whatever language, an open, a high, a low and a close lie close together.
-    cells = pl.Series([columns.header.sample[0].cell(column) for column in symbols])
-    first = to_numbers(cells, ".").fill_null(to_numbers(cells, ",")).drop_nulls().sort()
-    return bool((first < 1.1 * first.shift(2)).any())
+    lowered_tickers = all(re.fullmatch("[a-z]{1,4}", name) for name in symbols.values())
+    return not lowered_tickers and _lie_close_together(columns, list(symbols))
+
+
+def _lie_close_together(columns: Columns, places: list[int]) -> bool:
+    """Whether three neighbours always nearly agree, as a high, a low and a close do."""
+    sample = columns.header.sample
+    if len({sample[0].cell(place) for place in places}) == 1:
+        return False  # indices with a common base
+    texts = [pl.Series(str(place), [row.cell(place) for row in sample]) for place in places]
+    numbers = [to_numbers(text, ".").fill_null(to_numbers(text, ",")) for text in texts]
+    trios = (pl.DataFrame(numbers[start : start + 3]) for start in range(len(numbers) - 2))
+    gaps = (trio.max_horizontal() / trio.min_horizontal() for trio in trios)
+    return any(isinstance(usual := gap.median(), float) and usual < _DAILY_RANGE for gap in gaps)

@@ -114,7 +114,10 @@ class _Reader:
         height, first = chunk.lines.len(), self.series[0]
         if "symbol" in first.columns:
             return clean_text(chunk.columns[first.columns["symbol"]])
-        return pl.concat([_constant(series.symbol, height) for series in self.series])
+        if len(self.series) == 1:
+            return _constant(first.symbol, height)
+        symbols = pl.Series([series.symbol for series in self.series])
+        return symbols.gather(pl.int_range(height * symbols.len(), eager=True) // height)
 
     def _under_one_symbol(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The `symbol` setting renames a symbol column's one series, and never merges two."""
@@ -242,7 +245,7 @@ class _Reader:
         if doubtful.is_empty():
             return frame
         places = frame["line"].gather(doubtful) - chunk.lines[0]
-        texts = chunk.text().gather(places).str.head(_LONGEST_TEXT)
+        texts = chunk.text().str.head(_LONGEST_TEXT).gather(places)
         return frame.with_columns(text=frame["text"].scatter(doubtful, texts))
 
 

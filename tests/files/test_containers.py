@@ -104,6 +104,12 @@ def test_typed_frames():
     assert not read_frame(frame.clear(), "query", FileFormat()).chunks
 
 
+def test_typed_dates_out_of_range_are_rejected_rows():
+    days = pl.Series([19737, 3_000_000, -700_000, 2**31 - 1], dtype=pl.Int32).cast(pl.Date)
+    (rows,) = read_frame(pl.DataFrame({"date": days, "A": [1.5] * 4}), "q", FileFormat()).chunks
+    assert rows.select("date", "problem").rows() == [(DAY, None), *[(None, "bad_date")] * 3]
+
+
 def test_replies():
     (rows,) = read_reply(CSV.encode(), "url", FileFormat(symbol="X")).chunks
     assert rows.select("origin", "symbol", "close").rows() == [("url", "X", 10.5)]
@@ -120,6 +126,11 @@ def test_limits(read):
         ("a.gz", gzip.compress(swollen.encode(), 6), "200 times"),
         ("a.csv", "Date" + ",A" * 50_000, "50,000 columns"),
         ("a.csv", CSV + "9" * 2_000_001, "characters in a line"),
+        (
+            "a.csv",
+            "Date" + "".join(f",S{n}" for n in range(999)) + "\n2024-01-15,1" * 40_000,
+            "shorter",
+        ),
         ("a.xlsx", far_off, "cells in a sheet"),
     ]:
         with pytest.raises(VolmillError, match=limit):

@@ -48,6 +48,8 @@ TWO_SERIES = {
     "wide": "Date,ACME,BOLT\n" + PAIRS,
     "wide, unnamed index": "Closing prices\n,ACME,BOLT\n" + PAIRS,
     "wide, strange date name": "Päivä,ACME,BOLT\n" + PAIRS,
+    "notes below the names": "Name,Acme Inc,Bolt plc\nCode,ACME,BOLT\nCURRENCY,U$,U$\n" + PAIRS,
+    "notes with numbers": ",ACME,BOLT\nDecimals,2,2\nunit,USD,USD\nupdated,2024-02-01,\n" + PAIRS,
     "wide with words": "Date,Note,ACME,BOLT\n2024-01-15,a,10.5,70.5\n2024-01-16,b,11.25,71.5\n",
     "long": "Ticker,Date,Price\n" + "".join(f"{s},{d},{p}\n" for s, d, p in BOTH),
     "fields over tickers": "Price,Close,Close,Volume,Volume\nTicker,ACME,BOLT,ACME,BOLT\nDate,,,,\n"
@@ -122,6 +124,11 @@ def test_tickers_that_are_also_column_names(prices):
 )
 def test_symbol_from_the_name(prices, name, symbol):
     assert prices("Date,Close\n" + ROWS, name)[0][0] == symbol
+
+
+def test_series_named_in_words(prices):
+    rows = prices("Date,Shares,Bonds,Gold\n2024-01-15,100,100,100\n2024-01-16,101,102,99\n")
+    assert {symbol for symbol, _, _ in rows} == {"Shares", "Bonds", "Gold"}
 
 
 def test_evidence_columns(read):
@@ -200,6 +207,11 @@ def test_the_symbol_setting_never_merges_series(prices, kind):
         ("", "empty"),
         ("Date,Close\n", "no prices"),
         ("<!DOCTYPE html><html>", "HTML"),
+        ("Date,Growth,Value,Momentum\n2024-01-15,1.5,20.5,3.5\n", "closing price"),
+        (
+            "Date,Timestamp,Close\n" + "".join(f"20240115,1{h}:00,10\n" for h in range(5)),
+            "intraday",
+        ),
         ("Date,Volume\n" + ROWS, "closing price"),
         ("Date,Daily Return\n" + ROWS, "closing price"),
         ("Date,Close\n" + ROWS + "Close,Date\n12,2024-01-17\n", "second table"),

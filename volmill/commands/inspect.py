@@ -32,7 +32,9 @@ def main(args: argparse.Namespace, project: Project) -> int:
             raw, today=project.today(), allow_non_positive=source.allow_non_positive
         )
         if args.format == "csv":
-            prices.append(accepted.select("symbol", "date", *_price_columns(accepted)))
+            newest = pl.col("date").max().over("origin")
+            columns = _price_columns(accepted)
+            prices.append(accepted.select("symbol", "date", *columns, newest=newest))
             if rejected.height:
                 print(f"{printable(path.name)}: {_tally(rejected)}", file=sys.stderr)
         else:
@@ -51,8 +53,17 @@ def _price_columns(rows: pl.DataFrame) -> list[str]:
 def _print_csv(prices: list[pl.DataFrame]) -> None:
     schema = {"symbol": pl.String, "date": pl.Date, "close": pl.Float64, "adj_close": pl.Float64}
     rows = pl.concat([pl.DataFrame(schema=schema), *prices], how="diagonal")
-    # As in a run, a later file's price replaces an earlier one's.
-    rows = rows.unique(["symbol", "date"], keep="last").sort("symbol", "date")
+    key = ["symbol", "date"]
+    kept = rows.sort(*key, "newest", maintain_order=True).unique(
+        key, keep="last", maintain_order=True
+    )
+    if repeats := rows.height - kept.height:
+        print(
+            f"{counted(repeats, 'price')} in more than one file: that of the file which ends later "
+            "is shown. A run also checks that such files hold the same series.",
+            file=sys.stderr,
+        )
+    rows = kept.drop("newest")
     if sys.stdout.isatty():
         spellings = {symbol: printable(symbol) for symbol in rows["symbol"].unique()}
         rows = rows.with_columns(pl.col("symbol").replace(spellings))
