@@ -11,7 +11,9 @@ from volatility.screening.verdicts import Factors
 
 _FRACTIONS = [3 / 2, 5 / 2, 5 / 3, *range(2, 11), 12, 15, 20, 25, 30, 40, 50]
 _SPLITS = np.log(np.array(_FRACTIONS + [1 / ratio for ratio in _FRACTIONS]))
-_VISIBLE = 3.0  # usual moves; an action this large shows in the price, or is already taken out
+# In usual moves: how large an action must be for the price to tell whether it is still in it.
+# Smaller ones are taken to be in a plain close, and out of an adjusted one.
+_VISIBLE_SPLIT, _VISIBLE_DIVIDEND, _VISIBLE_IF_ADJUSTED = 1.5, 3.0, 6.0
 _RESTATED = 0.05  # the least log difference between a stated previous close and the last close
 
 
@@ -50,10 +52,12 @@ def find_actions(histories: Histories, listed: pl.DataFrame) -> Actions:
     with np.errstate(all="ignore"):
         close = histories.close[rows]
         in_column = move - np.log(close / histories.close[rows - 1])
-        for size, invertible in (-np.log(split), True), (-np.log1p(dividend / close), False):
-            visible = np.abs(size) > _VISIBLE * usual
-            if invertible:  # some vendors write a 2:1 split as 0.5
-                size = np.where(visible & (np.abs(move + size) < np.abs(size) / 4), -size, size)
+        of_split, of_dividend = -np.log(split), -np.log1p(dividend / close)
+        # Some vendors write a 2:1 split as 0.5.
+        plain = np.abs(of_split) > _VISIBLE_IF_ADJUSTED * usual
+        of_split[plain & (np.abs(move + of_split) < np.abs(of_split) / 4)] *= -1
+        for size, least in (of_split, _VISIBLE_SPLIT), (of_dividend, _VISIBLE_DIVIDEND):
+            visible = np.abs(size) > np.where(adjusted, _VISIBLE_IF_ADJUSTED, least) * usual
             shows = np.abs(move - size) < np.abs(move)
             taken_out = adjusted & (np.abs(in_column + size) < np.abs(size) / 2)
             size = np.where(np.where(visible, shows, ~adjusted) & ~taken_out, size, 0)

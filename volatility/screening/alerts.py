@@ -64,9 +64,8 @@ def list_alerts(findings: Findings, rows: Ints) -> pl.DataFrame:
     known[histories.owners(rows)] = rows
     sources = _rejected, _jumps, _splits, _pauses, _unrated, _frozen, _dividends, _filled
     alerts = [alert for source in sources for alert in source(findings, known)]
-    schema = PriceAlerts.polars_schema()
-    types = [pl.Int64, pl.Int32, *schema.dtypes()[2:]]
-    frame = pl.DataFrame(alerts, list(zip(schema, types, strict=True)), orient="row")
+    schema = pl.Schema({**PriceAlerts.polars_schema(), "symbol": pl.Int64(), "date": pl.Int32()})
+    frame = pl.DataFrame(alerts, schema, orient="row")
     numbers = pl.col(pl.Float64)
     return (
         frame.unique(("symbol", "date"), keep="first")
@@ -176,7 +175,8 @@ def _dividends(findings: Findings, known: Ints) -> Iterator[_Alert]:
 
 def _pauses(findings: Findings, known: Ints) -> Iterator[_Alert]:
     histories, ledger = findings.histories, findings.ledger
-    rows, owners = _judged(findings, known, Verdict.RESUMED, Verdict.RESUMED_FAR)
+    resumed = Verdict.RESUMED, Verdict.RESUMED_LATE, Verdict.RESUMED_FAR
+    rows, owners = _judged(findings, known, *resumed)
     far = ledger.final[rows] == Verdict.RESUMED_FAR.value
     # The quiet end of a frozen run belongs to that run's alert.
     worth = far | (histories.days[rows] - histories.days[rows - 1] > 7)

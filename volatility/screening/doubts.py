@@ -9,7 +9,7 @@ from volatility.screening.histories import Histories
 from volatility.screening.verdicts import Decided, Ledger, Verdict
 
 # A month of returns replaces three quarters of a typical filter's memory, and a quarter all of it.
-_MONTH, _QUARTER = 31, 92
+_WEEK, _MONTH, _QUARTER = 6, 31, 92  # days after the event
 
 
 def rejected_runs(
@@ -36,6 +36,7 @@ def find_doubts(
     rows: Ints,
     returns: ReturnKind,
     sample: Windows,
+    illiquid: Flags,
 ) -> pl.Series:
     """Each row's reason for being `suspect`, or null."""
     firsts, today = histories.firsts(rows), histories.days[rows]
@@ -52,7 +53,7 @@ def find_doubts(
         return found
 
     def judged(verdict: Verdict, oldest: np.ndarray) -> Flags:
-        return since(np.flatnonzero(ledger.early == verdict.value), oldest, verdict)
+        return since(ledger.ever(verdict), oldest, verdict)
 
     reasons = {"non_positive": np.zeros(len(rows), np.bool_)}
     if rejected is not None:
@@ -72,6 +73,8 @@ def find_doubts(
         oldest[filled] = sample.days[sample.start[filled]] + 1
         reasons["unsettled_move"] = judged(Verdict.UNSETTLED, oldest)
     reasons["move_across_gap"] = judged(Verdict.RESUMED_FAR, today - _MONTH)
+    # Pauses are the habit of an illiquid symbol, and its status says that already.
+    reasons["after_gap"] = judged(Verdict.RESUMED_LATE, today - _WEEK) & ~illiquid
     reasons["first_price"] = judged(Verdict.FIRST_MOVE, today - _MONTH)
 
     choice = np.select(list(reasons.values()), range(len(reasons)), len(reasons))

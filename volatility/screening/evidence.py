@@ -1,7 +1,7 @@
 """The facts about a large move that were to hand on its own day."""
 
 from dataclasses import dataclass, field
-from math import log
+from math import exp, isnan, log
 
 import numpy as np
 
@@ -41,12 +41,12 @@ class Jump:
     @property
     def turnover(self) -> float:
         """The volume over the usual one, less the rise that a split alone would bring."""
-        return self.volume * min(1.0, float(np.exp(self.move)))
+        return self.volume * min(1.0, exp(self.move))
 
     @property
     def decades(self) -> int:
         """The power of ten that the move is near; 0 for none."""
-        nearest = round(self.move / DECADE)
+        nearest = 0 if isnan(self.move) else round(self.move / DECADE)
         return nearest if abs(self.move - nearest * DECADE) < _DECIMAL_SLACK else 0
 
     @property

@@ -1,7 +1,6 @@
 """The rules for huge moves: glitch, change of unit, split, real, or not yet known."""
 
 from collections.abc import Iterator
-from math import sqrt
 
 import numpy as np
 
@@ -13,7 +12,9 @@ from volatility.screening.verdicts import Decided, Factors, Ledger, Verdict
 _GLITCH_SESSIONS = 5  # within which a bad price comes back
 _DECIMAL_ROWS = 63  # the same for a slipped decimal point, which is far less likely by chance
 _LEAST_GLITCH = 0.6  # markets do fall by a third and recover, but hardly by half
-_SURGE = 4.0  # times the usual turnover
+_GLITCH_DEVIATIONS = 12.0  # usual moves
+_ABSURD = 1.5  # a log move that needs no other sign of being wrong than its way back
+_BUSY, _SURGE = 2.0, 4.0  # times the usual turnover
 _REVERSIBLE = (
     Verdict.UNSETTLED,
     Verdict.FIRST_MOVE,
@@ -76,6 +77,10 @@ class _Judge:
             self._rule(jump, Verdict.ACCEPTED)
         elif not self._undoes(jump) and jump.huge and not excluded:
             self._weigh(jump, resumed=timing == Verdict.RESUMED)
+        if excluded and timing == Verdict.RESUMED and not jump.huge:
+            # The move was out already, and the prices before the pause keep their units.
+            self._rule(jump, Verdict.EXCLUDED)
+            return
         if excluded:
             self._rule(jump, Verdict.EXCLUDED, jump.final or np.nan_to_num(jump.move))
         if jump.verdict in _REVERSIBLE:
@@ -123,6 +128,10 @@ class _Judge:
                 continue
             if entry.verdict == Verdict.ACCEPTED:
                 self._rule(jump, Verdict.REAL)
+            elif not decimal and entry.verdict != Verdict.EXCLUDED and entry.turnover >= _BUSY:
+                # The way back says glitch and the trading says real.
+                self._revise(entry, Verdict.UNSETTLED, entry.final, jump.row)
+                self._rule(jump, Verdict.UNSETTLED)
             elif decimal and not (sessions == 1 and entry.verdict == Verdict.EXCLUDED):
                 self._revise(entry, Verdict.DECIMAL_GLITCH, entry.decades * DECADE, jump.row)
                 paused = self._ledger.early[jump.row] == Verdict.RESUMED
@@ -139,14 +148,13 @@ class _Judge:
         return False
 
     def _candidates(self, jump: Jump) -> Iterator[tuple[Jump, int, list[Jump]]]:
-        """Open moves the other way, newest first, with the sessions and the open moves since."""
+        """Open moves, newest first, with the sessions and the open moves since."""
         for index in reversed(range(len(self._open))):
             entry = self._open[index]
-            if entry.move * jump.move < 0:
-                verdicts = self._ledger.early[entry.row : jump.row]
-                sessions = int(np.count_nonzero(verdicts != Verdict.FILLED.value))
-                since = self._open[index + 1 :]
-                yield entry, sessions, [one for one in since if one.verdict != Verdict.ACCEPTED]
+            verdicts = self._ledger.early[entry.row : jump.row]
+            sessions = int(np.count_nonzero(verdicts != Verdict.FILLED.value))
+            since = self._open[index + 1 :]
+            yield entry, sessions, [one for one in since if one.verdict != Verdict.ACCEPTED]
 
     def _comes_back(self, entry: Jump, jump: Jump, sessions: int) -> bool:
         """Whether the price is back where it was before `entry`, as only a bad price would be."""
@@ -157,11 +165,11 @@ class _Judge:
         if entry.verdict in (Verdict.EXCLUDED, Verdict.ACCEPTED):
             large = min(size, abs(jump.move)) > 3 * entry.usual
             return large and drift < size / 2 and (sessions == 1 or jump.huge)
-        if size < _LEAST_GLITCH or (entry.verdict == Verdict.REAL and entry.turnover >= _SURGE):
-            return False
-        if size > 1.5:
-            return drift < size / 8
-        return drift < min(3 * entry.usual * sqrt(sessions + 1), size / 8)
+        if size > _ABSURD:
+            return drift < size / 8 and abs(jump.move) > 0.75 * min(size, 2 * _ABSURD)
+        # Speculative stocks do double and fall back, but seldom in two mirrored steps.
+        mirrored = max(drift, abs(entry.move + jump.move)) < size / 12
+        return mirrored and size > max(_LEAST_GLITCH, _GLITCH_DEVIATIONS * entry.usual)
 
 
 def _slips_back(entry: Jump, jump: Jump, sessions: int) -> bool:
@@ -186,4 +194,4 @@ def _looks_like_split(jump: Jump) -> bool:
 
 def _traded_through(jump: Jump) -> bool:
     """Half of the move took place within the day, which a split's never does."""
-    return jump.inside and jump.day_range > abs(jump.move) / 2 and not jump.turnover < 1.5
+    return jump.inside and jump.day_range > abs(jump.move) / 2 and not jump.turnover < _BUSY

@@ -5,7 +5,7 @@ import numpy as np
 from volatility.arrays import Flags, Floats, Ints, Windows, compiled
 from volatility.screening.verdicts import Ledger, Verdict, verdict_at
 
-_QUARTER, _YEAR = 63, 252
+_MONTH, _QUARTER, _YEAR = 21, 63, 252
 _FEWEST = 10
 _PEGGED = 0.0005  # a daily standard deviation; floating currencies have five to twenty times it
 _FROZEN_COUNT = 10  # zeros that a frozen run counts for: one outage does not make a symbol illiquid
@@ -38,6 +38,8 @@ def _lately_still(ratio: Floats, ledger: Ledger, rows: Ints) -> Flags:
             elif verdict != Verdict.FILLED:
                 frozen = 0
             ended = verdict == Verdict.FIRST_PRICE
+            if count > before and count == _MONTH:  # a new peg shows within a month
+                still[index] = squares / count - (total / count) ** 2 < (_PEGGED / 2) ** 2
             if (count > before and count in (_QUARTER, _YEAR)) or (ended and count >= _FEWEST):
                 variance = squares / count - (total / count) ** 2
                 still[index] = 2 * zeros > count or variance < _PEGGED**2

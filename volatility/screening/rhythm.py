@@ -21,7 +21,8 @@ _WEEK_MEMORY = 125  # price changes from which the week is learnt
 _WEEK_SHARE = 25  # a weekday trades if it has one in this many of them
 _WEEK_KNOWN = 30  # with fewer changes, Monday to Friday trade in any case
 _FAR = 3.0  # standard deviations of the move across a pause
-_FORGOTTEN = 126  # sessions of pause after which the old returns are no guide
+_LATE = 10  # sessions of pause after which the old returns are a poor guide ...
+_FORGOTTEN = 126  # ... and no guide at all
 _LOW, _HIGH = exp(-NOTABLE), exp(NOTABLE)
 
 
@@ -51,18 +52,20 @@ def read_rhythm(
 def pause_lengths(histories: Histories, ledger: Ledger, masks: Masks, rows: Ints) -> Floats:
     """About how many sessions the move to each row spans, counted from the last sound price."""
     elapsed = histories.days[rows] - histories.days[last_sound(ledger, rows - 1)]
-    return np.maximum(np.round(elapsed / 7 * np.bitwise_count(masks[rows])), 1.0)
+    sessions: Floats = np.round(elapsed / 7 * np.bitwise_count(masks[rows]))
+    return sessions.clip(min=1)
 
 
 def judge_pauses(
-    histories: Histories, ledger: Ledger, masks: Masks, actions: Factors, decided: Decided
+    histories: Histories, ledger: Ledger, masks: Masks, factors: Factors, decided: Decided
 ) -> None:
     """Mark the pauses after which the forecast may be too low, the move being left out."""
     rows = np.flatnonzero(ledger.early == Verdict.RESUMED.value)
     rows = np.setdiff1d(rows, np.union1d(decided.accepted, decided.excluded))
     sessions = pause_lengths(histories, ledger, masks, rows)
-    move = np.abs(np.log(histories.ratio[rows] / actions.at(rows)))
+    move = np.abs(np.log(histories.ratio[rows] / factors.at(rows)))
     far = move > _FAR * histories.usual_moves(rows) * np.sqrt(sessions)
+    ledger.record(rows[sessions > _LATE], Verdict.RESUMED_LATE)
     ledger.record(rows[far | (sessions > _FORGOTTEN)], Verdict.RESUMED_FAR)
 
 

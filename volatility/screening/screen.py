@@ -66,14 +66,15 @@ class Screen:
         own = own[path.days[path.stop[own] - 1] == histories.days[rows[own]]]
         daily_return = np.full(len(rows), np.nan)
         daily_return[own] = path.values[path.stop[own] - 1]
+        illiquid = find_illiquid(histories.ratio, ledger, rows, sample)
         return View(
             sample=sample,
             path=path,
             daily_return=daily_return,
             previous_day=histories.days[return_origins(ledger, rows, histories.firsts(rows))],
-            illiquid=find_illiquid(histories.ratio, ledger, rows, sample),
+            illiquid=illiquid,
             doubt=find_doubts(
-                histories, ledger, self._rejected, self._decided, rows, returns, sample
+                histories, ledger, self._rejected, self._decided, rows, returns, sample, illiquid
             ),
         )
 

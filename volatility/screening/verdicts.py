@@ -21,20 +21,21 @@ class Verdict(IntEnum):
     FILLED = 3  # a copy of the last price, on a day without trading
     FROZEN = 4
     RESUMED = 5  # spans a long gap or a frozen run
-    RESUMED_FAR = 6  # the same, and the returns before it are a poor guide to what follows
-    UNSETTLED = 7  # split or crash?
-    FIRST_MOVE = 8  # huge, with nothing to check the first price against
-    GLITCH = 9  # to a bad price
-    GLITCH_END = 10  # from a bad price
-    DECIMAL_GLITCH = 11  # to a price whose decimal point slipped
-    DECIMAL_GLITCH_END = 12
-    BRIDGE = 13  # from a lone bad price, measured from the good one before it
-    UNIT_CHANGE = 14
-    SPLIT = 15
-    BAD_ADJUSTMENT = 16  # in the adjusted close alone
-    REAL = 17  # huge, and borne out by the day's trading
-    ACCEPTED = 18
-    EXCLUDED = 19
+    RESUMED_LATE = 6  # the same, and so long that the market may have changed unseen
+    RESUMED_FAR = 7  # the same, with a move that shows it has
+    UNSETTLED = 8  # split or crash?
+    FIRST_MOVE = 9  # huge, with nothing to check the first price against
+    GLITCH = 10  # to a bad price
+    GLITCH_END = 11  # from a bad price
+    DECIMAL_GLITCH = 12  # to a price whose decimal point slipped
+    DECIMAL_GLITCH_END = 13
+    BRIDGE = 14  # from a lone bad price, measured from the good one before it
+    UNIT_CHANGE = 15
+    SPLIT = 16
+    BAD_ADJUSTMENT = 17  # in the adjusted close alone
+    REAL = 18  # huge, and borne out by the day's trading
+    ACCEPTED = 19
+    EXCLUDED = 20
 
 
 OUT, IN, FILTER_ONLY = 0, 1, 2
@@ -46,7 +47,7 @@ def roles(levels: bool) -> Codes:
     role[[Verdict.FILLED, Verdict.FROZEN, Verdict.GLITCH, Verdict.EXCLUDED]] = OUT
     if not levels:
         role[[Verdict.FIRST_PRICE, Verdict.FIRST_MOVE, Verdict.GLITCH_END]] = OUT
-        role[[Verdict.RESUMED, Verdict.RESUMED_FAR]] = OUT
+        role[[Verdict.RESUMED, Verdict.RESUMED_LATE, Verdict.RESUMED_FAR]] = OUT
         role[Verdict.UNSETTLED] = FILTER_ONLY
     return role
 
@@ -61,6 +62,10 @@ class Ledger(NamedTuple):
     def known(self, rows: Ints, as_of: Ints) -> Codes:
         """The verdict on each of `rows` at the close of the row beside it in `as_of`."""
         return np.where(rows + self.delay[rows] > as_of, self.early[rows], self.final[rows])
+
+    def ever(self, verdict: Verdict) -> Ints:
+        """The rows that have this verdict at some time."""
+        return np.flatnonzero((self.early == verdict.value) | (self.final == verdict.value))
 
     def record(self, rows: Ints | int, verdict: Verdict) -> None:
         """Give a verdict that was known on the day."""

@@ -45,7 +45,7 @@ def lay_out(
     oldest, newest = rows[groups[:-1]], rows[groups[1:] - 1]
     spans = newest - firsts[groups[:-1]] + 1
     samples = np.minimum(spans, newest - oldest + lookback)
-    unsettled = np.flatnonzero(ledger.early == Verdict.UNSETTLED.value)
+    unsettled = ledger.ever(Verdict.UNSETTLED)
     extra = np.searchsorted(unsettled, newest, "right") - np.searchsorted(unsettled, newest - spans)
     room = int(samples.sum() + (samples + extra)[extra > 0].sum())
 
