@@ -15,4 +15,4 @@ class Document:
     digest: str = ""
     layout: str = ""  # the settings that decide how the content is read
     options: str = ""  # the source's other settings
-    reread_on: date | None = None  # when a row that was dated in the future falls due
+    reread_on: date | None = None  # as when a row that was dated in the future falls due

@@ -5,7 +5,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from operator import methodcaller
 from pathlib import Path
+
+import polars as pl
 
 from schemas.delivery import Delivery, UnreadableFile
 from schemas.document import Document
@@ -13,6 +16,8 @@ from schemas.errors import VolmillError
 from schemas.file_format import FileFormat
 from schemas.source import Source
 from sources.files import read_files
+from sources.read_ahead import read_ahead
+from sources.readings import Reading
 
 # A file written this recently may be written again within the same tick of the file system's clock.
 SETTLING_NS = 2 * 10**9
@@ -33,8 +38,8 @@ class Survey:
 
     changed: dict[Path, Document]
     misread: frozenset[str]
-    touched: list[Document]  # unchanged, but with new times
-    unchanged: int
+    unchanged: list[Path]
+    touched: list[Document]  # those of the unchanged that have new times
     errors: list[VolmillError]
 
 
@@ -48,13 +53,13 @@ def settings_of(source: Source) -> tuple[str, str]:
 
 
 def survey_files(
-    paths: Sequence[Path], source: Source, base: Path, known: Mapping[str, Document], today: date
+    reading: Reading, base: Path, known: Mapping[str, Document], today: date
 ) -> Survey:
     """Compare files with what is `known` of them, looking inside only where their times differ."""
-    layout, options = settings_of(source)
-    changed, misread, touched, errors = {}, set(), [], []
-    for path in paths:
-        name = str(path.relative_to(base) if path.is_relative_to(base) else path)
+    layout, options = settings_of(reading.source)
+    changed, misread, unchanged, touched, errors = {}, set(), [], [], []
+    for path in reading.files:
+        name = reading.prefix + str(path.relative_to(base) if path.is_relative_to(base) else path)
         before = known.get(name)
         try:
             now = replace(_examine(path, name, before), layout=layout, options=options)
@@ -68,24 +73,35 @@ def survey_files(
             misread.add(name)
         elif before.options != options or (before.reread_on or date.max) <= today:
             changed[path] = now
-        elif before.stamp != now.stamp:
-            touched.append(replace(now, reread_on=before.reread_on))
-    return Survey(
-        changed, frozenset(misread), touched, len(paths) - len(changed) - len(errors), errors
-    )
+        else:
+            unchanged.append(path)
+            if before.stamp != now.stamp:
+                touched.append(replace(now, reread_on=before.reread_on))
+    return Survey(changed, frozenset(misread), unchanged, touched, errors)
 
 
-def file_arrivals(survey: Survey, source: Source, base: Path) -> Iterator[Arrival | VolmillError]:
+def file_arrivals(survey: Survey, reading: Reading, base: Path) -> Iterator[Arrival | VolmillError]:
     """Read the changed files, oldest first."""
     yield from survey.errors
     paths = sorted(survey.changed, key=lambda path: (survey.changed[path].modified, path))
-    for read in read_files(paths, source, base):
+    # A delivery that streams is still being read while it is stored, so nothing may overtake it.
+    for read in read_ahead(read_files(paths, reading.source, base), after=_is_in_memory):
         if isinstance(read, UnreadableFile):
             yield read.error
         else:
             documents = [survey.changed[path] for path in read.paths]
             names = (document.name for document in documents)
-            yield Arrival(read, documents, survey.misread.intersection(names))
+            chunks = read.chunks if _is_in_memory(read) else read_ahead(read.chunks)
+            if reading.prefix:
+                origin = pl.lit(reading.prefix) + pl.col("origin")
+                chunks = map(methodcaller("with_columns", origin=origin), chunks)
+            yield Arrival(
+                replace(read, chunks=chunks), documents, survey.misread.intersection(names)
+            )
+
+
+def _is_in_memory(read: Delivery | UnreadableFile) -> bool:
+    return isinstance(read, UnreadableFile) or isinstance(read.chunks, Sequence)
 
 
 def _examine(path: Path, name: str, before: Document | None) -> Document:

@@ -15,8 +15,8 @@ from schemas.project import Project
 from schemas.source import Source
 from schemas.tables.prices import validate_prices
 from sources.arrivals import Arrival, file_arrivals, survey_files
-from sources.files import find_files
 from sources.live import open_feed
+from sources.readings import Reading, plan_readings
 from warehouse.prices import Added, Intake, PriceStore
 
 
@@ -47,19 +47,23 @@ def ingest(
     A file or source that fails is reported in `errors`, and the rest go on.
     """
     run = _Ingestion(project, store, run_id, progress)
-    for source, files in run.find(paths):
-        run.take_files(source, files)
+    readings, errors = plan_readings(project, paths)
+    for reading in readings:
+        run.take_files(reading)
+    # Days that were taken back from one file may be in another.
+    for reading in readings if any(added.withdrew for added in run.added) else ():
+        run.take_files(reading)
     for source in () if paths else project.settings.sources:
         if source.path is None:
             run.take_live(source, as_of)
     return Ingested(
-        run.files_read,
-        run.files_unchanged,
+        len(run.read),
+        len(run.unchanged - run.read),
         sum(added.prices_added for added in run.added),
         sum(added.prices_revised for added in run.added),
         len({symbol for added in run.added for symbol in added.rebased}),
         sum(added.rows_rejected for added in run.added),
-        run.errors,
+        list({str(error): error for error in errors + run.errors}.values()),
     )
 
 
@@ -69,41 +73,21 @@ class _Ingestion:
     ) -> None:
         self.project, self.store, self.run_id, self.progress = project, store, run_id, progress
         self.today = project.today()
-        self.files_read = self.files_unchanged = 0
+        self.read: set[Path] = set()
+        self.unchanged: set[Path] = set()
         self.added: list[Added] = []
         self.errors: list[VolmillError] = []
 
-    def find(self, paths: Sequence[str]) -> list[tuple[Source, list[Path]]]:
-        """Each file, under the first source that covers it."""
-        project = self.project
-        configured = [source for source in project.settings.sources if source.path]
-        source_of: dict[Path, Source] = {}
-        patterns: list[tuple[str, Source | None]] = [(path, None) for path in paths]
-        for pattern, source in patterns or [(str(source.path), source) for source in configured]:
-            try:
-                files = find_files(pattern, project.folder)
-            except VolmillError as error:
-                self.errors.append(error)
-                continue
-            plain = Source(path=pattern)
-            for file in files:
-                covering = source or (project.source_for(file) if configured else plain)
-                source_of.setdefault(file, covering if covering in configured else plain)
-        groups: dict[int, tuple[Source, list[Path]]] = {}
-        for file, source in source_of.items():
-            groups.setdefault(id(source), (source, []))[1].append(file)
-        return list(groups.values())
-
-    def take_files(self, source: Source, files: Sequence[Path]) -> None:
-        base = self.project.folder
-        survey = survey_files(files, source, base, self.store.documents(), self.today)
+    def take_files(self, reading: Reading) -> None:
+        source, base = reading.source, self.project.folder
+        survey = survey_files(reading, base, self.store.documents(), self.today)
         self.store.remember(survey.touched)
-        self.files_unchanged += survey.unchanged
+        self.unchanged.update(survey.unchanged)
         if survey.changed:
             self.progress(f"Reading {source.path} ({len(survey.changed):,} new or changed)")
-        for arrival in file_arrivals(survey, source, base):
+        for arrival in file_arrivals(survey, reading, base):
             if self.take(source, arrival) and isinstance(arrival, Arrival):
-                self.files_read += len(arrival.documents)
+                self.read.update(arrival.delivery.paths)
 
     def take_live(self, source: Source, as_of: date) -> None:
         reached = self.store.reached()
@@ -113,7 +97,7 @@ class _Ingestion:
                 for number, origin in enumerate(feed.origins, 1):
                     self.progress(f"Fetching {origin} ({number:,} of {len(feed.origins):,})")
                     start = feed.resume_from(origin, reached)
-                    if start > feed.end:
+                    if start is None:
                         continue
                     added = self.take(source, feed.fetch(origin, start))
                     # The overlap was too short for some symbol, such as one that is new to a table.

@@ -66,12 +66,15 @@ class Feed:
         self._next_request = 0.0
         self._failures = 0
 
-    def resume_from(self, origin: str, reached: Mapping[str, tuple[str, date]]) -> date:
-        """The first date to ask for, given the settings and newest date of earlier requests."""
+    def resume_from(self, origin: str, reached: Mapping[str, tuple[str, date]]) -> date | None:
+        """The first date to ask for, given what earlier requests reached; None if all is there."""
         settings, newest = reached.get(origin, (None, self.beginning))
-        if settings != "".join(self._settings) or not self._vendor.takes_start:
-            return self.beginning
-        return max(self.beginning, newest - OVERLAP)
+        is_known = settings == "".join(self._settings)
+        if self.end < (newest if is_known else self.beginning):
+            return None
+        if is_known and self._vendor.takes_start:
+            return max(self.beginning, newest - OVERLAP)
+        return self.beginning
 
     def fetch(self, origin: str, start: date) -> Arrival | VolmillError:
         """One request's prices, or why there are none. Raises once the source is given up."""

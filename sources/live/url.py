@@ -5,6 +5,7 @@ import time
 from datetime import date
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
+from pathlib import PurePosixPath
 from string import Formatter
 from urllib.parse import quote
 
@@ -116,12 +117,15 @@ class Url:
             delivery = read_reply(
                 content, origin, self._source.model_copy(update={"symbol": symbol})
             )
-            return Delivery(list(delivery.chunks), delivery.guessed_symbols)
         except VolmillError:
             # "No data", "Exceeded the daily limit", or a header alone.
             if content.strip().count(b"\n") == 0 or not any(map(str.isdigit, opening)):
                 raise SourceUnavailableError(_no_prices(origin, opening)) from None
             raise
+        # "download" or "query" at the end of an address is no symbol, as "SPY.csv" is.
+        if delivery.guessed_symbols and not PurePosixPath(self._home.path).suffix:
+            raise VolmillError(f'{origin}: the reply names no symbol. Set symbol = "..." for it.')
+        return delivery
 
 
 def _no_prices(origin: str, opening: str) -> str:

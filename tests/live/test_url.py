@@ -217,3 +217,18 @@ def test_a_wrong_source_is_explained(desk, settings, message):
     with pytest.raises(VolmillError) as raised:
         Project.load(desk.folder)
     assert message in str(raised.value)
+
+
+def test_a_date_that_is_already_stored_asks_for_nothing(desk, vendor):
+    desk.run()
+    assert desk.run(as_of=date(2020, 3, 15)).errors == []
+    assert len(vendor.requests) == 1
+
+
+def test_an_address_that_names_no_symbol_needs_one(desk, vendor):
+    settings = f'[[sources]]\nurl = "{vendor.address}/download{QUERY}"\n'
+    desk.write("volmill.toml", settings)
+    (error,) = desk.run().errors
+    assert (error.exit_status, "symbol" in str(error)) == (2, True)
+    desk.write("volmill.toml", f'{settings}symbol = "AAA"')
+    assert desk.run().prices_added == 60

@@ -143,6 +143,25 @@ def test_the_log_of_changes_can_be_forgotten(desk, walk):
 def test_days_without_an_adjusted_close_make_no_false_return(desk, walk):
     rows = walk(10).with_columns(adj_close=pl.col("close") * 0.8)
     gaps = pl.when(pl.int_range(10).is_in([0, 4, 9]).not_()).then("adj_close")
-    desk.deliver("p.csv", rows.with_columns(gaps))
-    assert desk.prices()["adj_close"].to_list() == pytest.approx(rows["adj_close"].to_list())
-    assert desk.table("prices")["adj_close"].null_count() == 3
+    desk.deliver("p.csv", pl.concat([rows.with_columns(gaps), walk(2, "A")], how="diagonal"))
+    assert desk.prices()["adj_close"].to_list() == pytest.approx([None, None, *rows["adj_close"]])
+    assert desk.table("prices")["adj_close"].null_count() == 5
+
+
+def test_two_sources_may_each_take_a_part_of_one_file(desk):
+    desk.write("p.csv", "date,kind,close\n2020-01-02,x,10\n2020-01-02,y,20\n2020-01-03,y,0\n")
+    entry = '[[sources]]\npath = "p.csv"\nsymbol = "{0}"\nfilter = {{ kind = "{0}" }}\n'
+    for order in ("xy", "yx"):
+        desk.write("volmill.toml", "".join(map(entry.format, order)))
+        assert desk.run().errors == []
+        assert desk.prices().select("symbol", "close").rows() == [("x", 10), ("y", 20)]
+        assert desk.table("rejected_prices").height == 1
+        assert desk.run("p.csv").files_unchanged == 1
+
+
+def test_a_column_that_is_no_longer_read_is_no_longer_modelled(desk):
+    desk.write("p.csv", "symbol,date,close,other\nA,2020-01-02,10,7\n")
+    for columns in ('adj_close = "other"', 'close = "close"'):
+        desk.write("volmill.toml", f'[[sources]]\npath = "p.csv"\ncolumns = {{ {columns} }}\n')
+        desk.run()
+    assert desk.table("prices").select("close", "adj_close").rows() == [(10, None)]

@@ -183,3 +183,19 @@ def test_files_of_one_name_that_continue_each_other_are_one_series(desk, walk):
     desk.write("prices/2/ACME.csv", walk()[30:].drop("symbol"))
     assert desk.run("prices").errors == []
     same(desk.prices()["close"], walk()["close"])
+
+
+def test_a_vendor_that_adjusts_otherwise_is_refused_where_joining_would_make_a_move(desk, walk):
+    as_traded = scaled(walk(120), "close", 4, before=30)
+    desk.deliver("traded.csv", as_traded.with_columns(adj_close=walk(120)["close"]))
+    (error,) = desk.deliver("other.csv", scaled(walk(100), "close", 0.8, before=50)).errors
+    assert "adjusted differently" in str(error)
+    same(desk.prices()["adj_close"], walk(120)["close"])
+
+
+@pytest.mark.parametrize("first_row", [0, 20])
+def test_a_history_that_is_restated_in_several_steps_is_taken_whole(desk, walk, first_row):
+    new = scaled(scaled(walk(120), "close", 0.9, before=50), "close", 0.97, before=110)
+    desk.deliver("old.csv", walk(100))
+    assert desk.deliver("new.csv", new[first_row:]).errors == []
+    same(desk.prices()["close"], new["close"])

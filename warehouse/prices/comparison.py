@@ -72,11 +72,13 @@ def moves_apart(old: Floats, new: Floats) -> bool:
     """Whether the day-to-day moves are unrelated: no factor or handful of corrections does that."""
     if len(old) < DAYS_FOR_A_FACTOR or 2 * np.count_nonzero(differ(old, new)) <= len(old):
         return False
+    rounding = _tick(old) + _tick(new)
     if (old > 0).all() and (new > 0).all():
+        rounding = float(_tick(old) / np.median(old) + _tick(new) / np.median(new))
         old, new = np.log(old), np.log(new)
     old_moves, new_moves = np.diff(old), np.diff(new)
     usual = max(np.median(np.abs(old_moves)), np.median(np.abs(new_moves)))
-    return bool(np.median(np.abs(new_moves - old_moves)) > max(usual / 3, 2 * NOISE))
+    return bool(np.median(np.abs(new_moves - old_moves)) > max(usual / 3, 2 * NOISE + rounding))
 
 
 def distance(old: Floats, new: Floats) -> float:

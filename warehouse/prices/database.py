@@ -76,6 +76,14 @@ TABLES: dict[str, Mapping[str, Any]] = {
     "partitions": {"table_name": pl.String, "part": pl.String, "version": pl.Int64},
 }
 
+# Letting DuckDB try every method on every column nearly doubles the cost of storing.
+_PRICE_COMPRESSION = (
+    dict.fromkeys(("symbol_id", "origin_id", "loose"), "rle")
+    | {"date": "bitpacking"}
+    | dict.fromkeys(PRICE_COLUMNS, "uncompressed")
+    | dict.fromkeys(EVIDENCE_COLUMNS, "alp")
+)
+
 
 class Database:
     """A connection that speaks in polars frames."""
@@ -175,7 +183,9 @@ def open_database(path: Path) -> Database:
     with database.transaction():
         for table, schema in TABLES.items():
             columns = ", ".join(
-                f'"{name}" {_SQL_TYPES[kind.base_type()]}' for name, kind in schema.items()
+                f'"{name}" {_SQL_TYPES[kind.base_type()]}'
+                + (f" USING COMPRESSION {_PRICE_COMPRESSION[name]}" if table == "prices" else "")
+                for name, kind in schema.items()
             )
             database.run(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
     return database

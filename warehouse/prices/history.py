@@ -19,6 +19,15 @@ EVENTS = [VALUES.index(name) for name in ("split", "dividend")]
 Indices = NDArray[np.intp]
 
 
+def whole_adjusted_closes(close: Floats, adjusted: Floats) -> Floats:
+    """Carry the adjustment over days that lack one: a switch to the close would be a return."""
+    known = np.flatnonzero(~np.isnan(adjusted) & (close != 0))
+    if not len(known):
+        return close
+    source = known[np.maximum(np.searchsorted(known, np.arange(len(close)), "right") - 1, 0)]
+    return np.where(np.isnan(adjusted), close * adjusted[source] / close[source], adjusted)
+
+
 @dataclass
 class History:
     """Rows in date order. NaN stands for a missing value."""
@@ -58,6 +67,10 @@ class History:
             {name: self.values[:, index] for index, name in enumerate(VALUES)}, nan_to_null=True
         )
         return values.with_columns(date=pl.Series(self.days).cast(pl.Date), origin_id=self.origins)
+
+    def modelled(self) -> Floats:
+        """The prices that returns are taken from."""
+        return whole_adjusted_closes(self.values[:, CLOSE], self.values[:, ADJUSTED])
 
     def scale(self, column: int, factor: float, rows: Flags | slice) -> None:
         """Put the adjusted close, or the close and all that goes with it, on another basis."""

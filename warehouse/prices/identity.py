@@ -10,6 +10,7 @@ from warehouse.prices.comparison import (
     FOREIGN_LEVEL,
     LARGE_MOVE,
     distance,
+    leading_factor,
     mends_a_jump,
     moves_apart,
 )
@@ -17,6 +18,7 @@ from warehouse.prices.history import CLOSE, History, Indices
 
 USUAL_DAILY_MOVE = 0.02
 DEVIATIONS_OF_DOUBT = 5
+FALSE_RETURN = 0.005
 
 
 def contradiction(
@@ -38,9 +40,15 @@ def contradiction(
     gap = distance(old, new)
     scattered = 2 * len(at) <= at[-1] - at[0]  # as a file of corrections is
     if len(at) < DAYS_FOR_A_FACTOR:
-        foreign = guessed and gap > FOREIGN_LEVEL
+        # A whole series that only touches the stored one must meet it there.
+        touches = len(incoming) > DAYS_FOR_A_FACTOR and incoming.origins[0] not in stored.origins
+        foreign = guessed and gap > (USUAL_DAILY_MOVE if touches else FOREIGN_LEVEL)
     elif guessed:
-        foreign = moves_apart(old, new) or (gap > FOREIGN_LEVEL and np.ptp(old) == 0)
+        factor = leading_factor(old, new)
+        # Two frozen prices differ by a constant factor too.
+        explained = factor and factor.agrees.sum() >= DAYS_FOR_A_FACTOR and np.ptp(old) > 0
+        unexplained_gap = gap > LARGE_MOVE and not explained
+        foreign = moves_apart(old, new) or unexplained_gap
     elif scattered or np.ptp(old) == 0:  # corrections, perhaps of a frozen price
         foreign = False
     else:
@@ -52,6 +60,26 @@ def contradiction(
     return (
         f"they disagree on the {len(at)} shared day{'s' * (len(at) > 1)} "
         f"({new[-1]:g} against {old[-1]:g} on {as_date(stored.days[at[-1]])})"
+    )
+
+
+def false_return(merged: History, *versions: History) -> str | None:
+    """A move in the merged series that is larger than its versions show between those two days."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        moves = np.diff(np.log(merged.modelled()))
+        shown = np.full((len(versions), len(merged)), np.nan)
+        for row, version in zip(shown, versions, strict=True):
+            row[np.searchsorted(merged.days, version.days)] = np.log(version.modelled())
+        shown = np.diff(shown)
+    # NaN, where no version has both days, passes no comparison.
+    error = np.fmin.reduce(np.abs(shown - moves))
+    false = (error > FALSE_RETURN) & (np.abs(moves) > np.fmin.reduce(np.abs(shown)))
+    if not false.any():
+        return None
+    worst = int(np.argmax(np.where(false, error, 0)))
+    return (
+        "they are adjusted differently, and joining them would make up a move of "
+        f"{np.expm1(moves[worst]):.1%} on {as_date(merged.days[worst + 1])}"
     )
 
 

@@ -30,5 +30,6 @@ class Added:
     prices_revised: int = 0
     rows_rejected: int = 0
     unjoined: bool = False  # a symbol is new, or its rows begin after the stored ones end
+    withdrew: bool = False  # rows of a misreading were taken back, so all files are due again
     rebased: set[str] = field(default_factory=set)
     errors: list[VolmillError] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """Merging one delivery: spool it, then take it in groups of symbols."""
 
 from dataclasses import asdict
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -129,5 +130,5 @@ def _remember_documents(work: Transaction, rejected: pl.DataFrame) -> None:
     rows = [asdict(document) for document in work.intake.documents]
     documents = pl.DataFrame(rows, dict(TABLES["documents"])).update(due, on="name")
     refused = pl.col("name").is_in([work.origins[each].document for each in work.refused])
-    unread = [pl.when(refused).then(pl.lit("")).otherwise(n).alias(n) for n in ("stamp", "digest")]
-    work.database.upsert("documents", documents.with_columns(unread), "name")
+    reread_on = pl.when(refused).then(date.min).otherwise("reread_on")
+    work.database.upsert("documents", documents.with_columns(reread_on=reread_on), "name")

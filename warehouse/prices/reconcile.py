@@ -10,8 +10,9 @@ import polars as pl
 from schemas.errors import VolmillError
 from schemas.tables.prices import PriceRevisions
 from warehouse.prices import rewrite
+from warehouse.prices.comparison import DAYS_FOR_ANOTHER_SERIES, Flags
 from warehouse.prices.history import History, Indices
-from warehouse.prices.identity import contradiction
+from warehouse.prices.identity import contradiction, false_return
 from warehouse.prices.restatement import Restatement, Revision
 from warehouse.prices.rows import among, filled_columns, in_groups, ordered, select_prices
 from warehouse.prices.transaction import Transaction
@@ -50,17 +51,16 @@ def _fold_all(work: Transaction, stored: pl.DataFrame, delivered: pl.DataFrame) 
     stored_spans = dict(_spans(stored))
     outcome = _Outcome()
     for symbol_id, span in _spans(delivered):
-        restatement = outcome.restatements[symbol_id] = Restatement(
+        restatement = Restatement(
             histories[stored_spans.get(symbol_id, slice(0))],
             overruled[symbol_id],
             lambda one, other: work.origins[one].overrides(work.origins[other]),
         )
         symbol, incoming = work.symbols.table["symbol"][symbol_id], deliveries[span]
         for part in _parts(work, symbol, restatement.history, incoming):
-            if _is_same_series(work, symbol, restatement, incoming[part]):
-                misread = int(incoming.origins[part[0]]) in work.misread
-                lost = restatement.fold(incoming[part], may_rebase=not misread)
-                outcome.lost_rows.extend((span.start + part[lost]).tolist())
+            restatement, lost = _fold(work, symbol, restatement, incoming[part])
+            outcome.lost_rows.extend((span.start + part[lost]).tolist())
+        outcome.restatements[symbol_id] = restatement
     return outcome
 
 
@@ -84,35 +84,39 @@ def _parts(work: Transaction, symbol: str, stored: History, incoming: History) -
     return [*parts, np.flatnonzero(alone)] if alone.any() else parts
 
 
-def _is_same_series(
-    work: Transaction, symbol: str, restatement: Restatement, incoming: History
-) -> bool:
-    stored, origin = restatement.history, work.origins[int(incoming.origins[0])]
-    at, shared = restatement.overlap(incoming)
-    if origin.origin_id in work.misread:
+def _fold(
+    work: Transaction, symbol: str, before: Restatement, incoming: History
+) -> tuple[Restatement, Flags]:
+    """Take in one origin's rows, unless they are refused. Also returns those that lost."""
+    stored, origin = before.history, work.origins[int(incoming.origins[0])]
+    misread, guessed = origin.origin_id in work.misread, symbol in work.intake.guessed_symbols
+    at, shared = before.overlap(incoming)
+    if misread:
         others = stored.origins[at] != origin.origin_id
         at, shared = at[others], shared[others]
-    guessed = symbol in work.intake.guessed_symbols
-    if not len(at) and (not len(stored) or origin.origin_id in stored.origins):
-        return True
-    why = contradiction(stored, incoming, at, shared, guessed=guessed)
+    continues_itself = not len(at) and (not len(stored) or origin.origin_id in stored.origins)
+    why = None if continues_itself else contradiction(stored, incoming, at, shared, guessed=guessed)
     if why is None:
-        return True
+        after = before.draft()
+        lost = after.fold(History.joined([incoming]), may_rebase=not misread)
+        if len(at) and after.longest_dispute >= DAYS_FOR_ANOTHER_SERIES:
+            why = false_return(after.history, stored, incoming)
+        if why is None:
+            return after, lost
+
     owner = work.origins[int(stored.origins[at[-1] if len(at) else -1])].origin
+    earlier = "an earlier version of it" if owner == origin.origin else owner
     remedy = (
         'The symbol comes from the file\'s name: rename the file, or set symbol = "..." for it.'
         if guessed
         else "Give one of the two another symbol, or leave its rows out of the source."
     )
-    earlier = "an earlier version of it" if owner == origin.origin else owner
-    work.refuse(
-        origin,
-        VolmillError(
-            f'{origin.origin}: its "{symbol}" is another series than the "{symbol}" from '
-            f"{earlier}: {why}. {remedy} These prices were not stored."
-        ),
+    message = (
+        f'{origin.origin}: its "{symbol}" is another series than the "{symbol}" from {earlier}: '
+        f"{why}.\n{remedy} These prices were not stored."
     )
-    return False
+    work.refuse(origin, VolmillError(message))
+    return before, np.zeros(len(incoming), bool)
 
 
 def _write(work: Transaction, stored: pl.DataFrame, restatements: dict[int, Restatement]) -> None:

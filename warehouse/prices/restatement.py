@@ -1,7 +1,7 @@
 """Folding deliveries into one symbol's history: re-basing, corrections, and who prevails."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +40,19 @@ class Restatement:
     revisions: list[Revision] = field(default_factory=list)
     changed_days: list[int] = field(default_factory=list)  # returns may differ from the earliest
     rebased: bool = False
+    longest_dispute: int = 0  # consecutive days on which the newest delivery said otherwise
+
+    def draft(self) -> "Restatement":
+        """A copy to fold into, which can be thrown away."""
+        return replace(
+            self,
+            history=History.joined([self.history]),
+            overruled=dict(self.overruled),
+            newly_overruled=dict(self.newly_overruled),
+            revisions=list(self.revisions),
+            changed_days=list(self.changed_days),
+            longest_dispute=0,
+        )
 
     def overlap(self, incoming: History) -> tuple[Indices, Indices]:
         """The stored rows and the incoming rows of the days that both have."""
@@ -154,6 +167,8 @@ class Restatement:
         prices = [CLOSE, ADJUSTED]
         differs = differ(old.values[:, prices], new.values[:, prices])
         disputed: Flags = np.any(differs & ~explained, axis=1)
+        breaks = np.flatnonzero(np.diff(at[disputed], prepend=-2, append=-2) != 1)
+        self.longest_dispute = int(np.diff(breaks).max(initial=0))
         # Beside a factor, rounding may leave more than noise: take the vendor's own figure.
         replaced = differs.any(axis=1) & prevails
         gained = np.isnan(old.values) & ~np.isnan(new.values) & ~disputed[:, None]

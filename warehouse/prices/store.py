@@ -13,6 +13,7 @@ import polars as pl
 from schemas.document import Document
 from warehouse.prices.database import TABLES, open_database, storage_errors
 from warehouse.prices.export import Exported, export
+from warehouse.prices.history import whole_adjusted_closes
 from warehouse.prices.intake import Added, Intake
 from warehouse.prices.journal import current_version
 from warehouse.prices.merge import merge
@@ -150,13 +151,14 @@ class PriceStore:
 
 
 def _with_whole_adjusted_closes(rows: pl.DataFrame) -> pl.DataFrame:
-    """Carry the adjustment over days that lack one: a switch to the close would be a return."""
     if "adj_close" not in rows.columns or rows["adj_close"].null_count() in (0, rows.height):
         return rows
-    missing, symbol = pl.col("adj_close").is_null(), pl.col("symbol")
-    switches = (missing != missing.shift()) & (symbol == symbol.shift())
-    if not rows.select(switches.any()).item():
+    missing, symbols = rows["adj_close"].is_null(), rows["symbol"].to_physical()
+    patchy = symbols.filter((missing != missing.shift()) & (symbols == symbols.shift())).unique()
+    if patchy.is_empty():
         return rows
-    adjustment = pl.when(pl.col("close") != 0).then(pl.col("adj_close") / pl.col("close"))
-    carried = adjustment.forward_fill().backward_fill().over("symbol")
-    return rows.with_columns(pl.col("adj_close").fill_null(pl.col("close") * carried))
+    close, adjusted = rows["close"].to_numpy(), rows["adj_close"].to_numpy(writable=True)
+    starts, stops = symbols.search_sorted(patchy, "left"), symbols.search_sorted(patchy, "right")
+    for start, stop in zip(starts, stops, strict=True):
+        adjusted[start:stop] = whole_adjusted_closes(close[start:stop], adjusted[start:stop])
+    return rows.with_columns(pl.Series("adj_close", adjusted, nan_to_null=True))

@@ -1,5 +1,7 @@
 """Taking back prices that came from reading a file under settings that have since been mended."""
 
+from datetime import date
+
 import polars as pl
 
 from warehouse.prices import rewrite
@@ -19,7 +21,10 @@ def withdraw(work: Transaction, symbols: pl.DataFrame, delivered: pl.DataFrame |
             pl.col("date").is_between("first_date", "last_date")
         )
         if delivered is not None:
-            misread = misread.join(delivered, on=rewrite.KEY, how="anti")
+            confirmed = misread.join(delivered, on=rewrite.KEY, how="semi")
+            if "adj_close" in misread.columns and "adj_close" not in delivered.columns:
+                confirmed = confirmed.filter(pl.col("adj_close").is_null())
+            misread = misread.join(confirmed, on=rewrite.KEY, how="anti")
         if misread.is_empty():
             continue
         rewrite.delete(work.database, work.journal, misread)
@@ -30,4 +35,5 @@ def withdraw(work: Transaction, symbols: pl.DataFrame, delivered: pl.DataFrame |
             firsts.with_columns(symbol=work.symbols.names(firsts["symbol_id"]))
         )
         # Other files may hold the same days, and must get the chance to supply them.
-        work.database.run("UPDATE documents SET stamp = '', digest = '' WHERE NOT live")
+        work.database.run("UPDATE documents SET reread_on = $now WHERE NOT live", now=date.min)
+        work.added.withdrew = True
