@@ -12,7 +12,7 @@ demo: $(VENV)/.app
 	$(BIN)/volmill demo
 
 test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

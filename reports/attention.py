@@ -20,7 +20,7 @@ _STALE = {
 
 
 def concerns(health: Health) -> list[Concern]:
-    """Most urgent first. Fallbacks and short histories are no concern: nothing would settle them."""
+    """Most urgent first. A fallback is no concern: nothing would settle it."""
     return [*_runs(health), *_suspects(health), *_lagging(health), *_outdated(health)]
 
 

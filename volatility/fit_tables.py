@@ -20,7 +20,8 @@ def figures(values: Floats) -> pl.Series:
 
 def fits_table(model: Model, keys: pl.DataFrame, fits: Estimates, first_days: Days) -> pl.DataFrame:
     """The information criteria are per observation, as fGarch and rugarch print them."""
-    n, k, deviance = fits.n_obs, len(fits.terms), -2 * fits.log_likelihood
+    n, deviance = fits.n_obs, -2 * fits.log_likelihood
+    k = int(model.constant) if model.variance == "ewma" else len(fits.terms)  # EWMA's are fixed
     persistence, variance = long_run(model, fits)
     with np.errstate(all="ignore"):
         half_life = np.log(0.5) / np.log(np.abs(persistence))

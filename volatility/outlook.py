@@ -14,6 +14,8 @@ from volatility.tail_risk import empirical_tails
 
 FEWEST_RETURNS = 10  # for any forecast at all
 MATERIAL_SHARE = 0.05  # an unsettled move that shifts the forecast by more makes it suspect
+# A fit with next to no alpha1 can stay calm through a crash; below this it is not believed.
+LEAST_SHARE_OF_EWMA = 1 / 3
 
 # Columns of the matrix that `_filter` returns.
 _MEAN, _VOLATILITY, _WITHOUT_MOVES, _FIRST_HORIZON = range(4)
@@ -61,8 +63,11 @@ def look_ahead(
     usable = ~np.any(list(obstacles.values()), axis=0)
     series = model_series(samples, fitted, at[usable], fit[usable])
     ahead[usable] = _filter(model, fitted.estimates.take(fit[usable]), series)
-    by_model = _is_sound(ahead)
-    obstacles["not_converged"] |= ~by_model
+    obstacles["not_converged"] |= usable & ~_is_sound(ahead)
+    obstacles["unresponsive"] = _follows_recent_moves(model) & (
+        ahead[:, _VOLATILITY] < LEAST_SHARE_OF_EWMA * benchmark[:, _VOLATILITY]
+    )
+    by_model = ~np.any(list(obstacles.values()), axis=0)
     by_ewma = ~by_model & _is_sound(benchmark)
     ahead[~by_model] = np.nan
     ahead[by_ewma] = benchmark[by_ewma]
@@ -103,6 +108,12 @@ def _filter(model: Model, fits: Estimates, series: Series) -> Floats:
         model, fits.take(differs), series.sample.take(differs)
     ).volatility
     return np.column_stack([ahead.mean, ahead.volatility, without_moves, ahead.horizon_volatility])
+
+
+def _follows_recent_moves(model: Model) -> bool:
+    """Others may rightly be far below EWMA: their memory is short, or their mean explains much."""
+    remembers = model.variance != "constant" and model.garch_lags > 0
+    return remembers and model.x is None and model.returns != "none"
 
 
 def _is_sound(ahead: Floats) -> Flags:

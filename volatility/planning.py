@@ -102,7 +102,7 @@ def _fit_cost(model: Model) -> float:
         return 1
     if runs_on_numba(model):
         return 1 if model.distribution == "normal" else 3
-    return 200
+    return 500
 
 
 def _split(span: _Span, longest: timedelta) -> Iterator[_Span]:

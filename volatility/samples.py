@@ -53,6 +53,8 @@ class Samples:
 def gather_samples(model: Model, market: Market, rows: Ints) -> Samples:
     """Screen ascending rows for one model."""
     lookback = model.window and model.window + (0 if model.refit == "daily" else _MONTH)
+    if model.x is not None:
+        lookback += lookback // 2  # dates that the regressor lacks are dropped
     view = market.screen.view(rows, model.returns, lookback)
     is_level = model.returns == "none"
     moves = market.screen.view(rows, "difference", lookback) if is_level else view
@@ -62,7 +64,10 @@ def gather_samples(model: Model, market: Market, rows: Ints) -> Samples:
         regressor = _regressor(model, model.x, market, rows, lookback)
         modelled = Series(*(with_regressor(model, w, regressor) for w in (view.sample, view.path)))
         lacks_regressor = (
-            (modelled.sample.lengths < np.minimum(view.sample.lengths, model.min_observations))
+            (
+                (modelled.sample.lengths < model.min_observations)
+                & (view.sample.lengths >= model.min_observations)
+            )
             | (modelled.path.last_days != view.path.last_days)
             | (market.symbols(rows) == model.x).to_numpy()
         )

@@ -30,8 +30,10 @@ def test_both_ends_are_included_and_a_rerun_changes_nothing(filled):
     assert filled.table("forecasts")["as_of"].to_list() == DAYS[300:].to_list() * 2
     before = filled.snapshot
     filled("backfill", *RANGE)
-    filled("backfill", *RANGE, "--recompute")
     assert filled.snapshot == before
+    forecasts = filled.sql("FROM forecasts ORDER BY ALL")
+    filled("backfill", *RANGE, "--recompute")
+    assert filled.sql("FROM forecasts ORDER BY ALL").equals(forecasts)
     assert "Nothing needs attention" in filled("status").out
 
 

@@ -2,10 +2,11 @@
 
 from datetime import date
 
+import numpy as np
 import polars as pl
 import pytest
 
-from tests.harness import simulated_prices
+from tests.harness import Mill, simulated_prices
 from volatility import work
 
 FEED = '[[sources]]\npath = "prices.csv"\n'
@@ -115,6 +116,18 @@ def test_symbols_that_cannot_be_fitted_get_a_status(mill):
         assert "Status" in mill("summary", symbol).out
 
 
+def test_a_fit_that_sleeps_through_a_storm_is_not_believed(mill):
+    calm = simulated_prices(["AAA"], days=380)
+    noise = np.random.default_rng(28).standard_normal(calm.height)
+    noise[-12:-4] = 8 * (-1) ** np.arange(8)  # all in June, after the month's fit
+    mill.configure('[[models]]\nrefit = "monthly"')
+    mill("run", mill.write(calm.with_columns(close=pl.Series(np.exp(noise.cumsum() / 100)))))
+    assert 0 < mill.table("coefficients").filter(term="alpha1")["estimate"].item() < 0.02
+    row = mill.table("latest").row(0, named=True)
+    assert (row["status"], row["reason"]) == ("fallback", "unresponsive")
+    assert row["volatility"] == pytest.approx((1 + 63 * (1 - 0.94**8) * 0.94**4) ** 0.5, rel=0.02)
+
+
 def test_a_missing_regressor_is_a_status(mill):
     mill.configure('[[models]]\nx = "NOWHERE"\nx_lags = [1]\nvariance = "constant"')
     mill("run", mill.write(PRICES))
@@ -160,7 +173,7 @@ def test_a_run_with_no_prices_or_a_future_date_is_refused(mill):
     assert "no such file" in mill("run", "missing.csv", status=2).err
 
 
-def test_latest_splits_the_change_into_market_refit_and_revisions(fed):
+def test_latest_splits_the_change_into_market_refit_and_revisions(fed, tmp_path):
     published = fed.table("latest").row(0, named=True)
     mu, omega, alpha, beta = (
         fed.table("coefficients").filter(symbol="AAA", term=term)["estimate"].item()
@@ -182,6 +195,10 @@ def test_latest_splits_the_change_into_market_refit_and_revisions(fed):
     fed("run")
     after = fed.table("latest").row(0, named=True)
     parts = [after[f"change_from_{cause}"] for cause in ("market", "refit", "revisions")]
-    assert abs(parts[2]) > 0.1
+    afresh = Mill(tmp_path / "afresh")
+    afresh("run", fed.folder / "prices.csv", "--as-of", DAYS[301])
+    restated = afresh.table("latest")["volatility"][0]
+    assert restated != pytest.approx(now["volatility"], rel=0.01)
+    assert parts[2] == pytest.approx(restated - now["volatility"])
     assert sum(parts) == pytest.approx(after["volatility"] - now["volatility"])
     assert after["volatility_change"] == pytest.approx(sum(parts))

@@ -98,8 +98,9 @@ def test_between_refits_the_last_fit_filters_on(mill, refit, period):
     anchors = dict(prices.select("date", anchor=first_session).iter_rows())
     rows = mill.sql("""
         SELECT f.*, lag(volatility) OVER (ORDER BY f.as_of) AS before, c.*
-        FROM forecasts f JOIN (PIVOT (SELECT as_of AS fitted, term, estimate FROM coefficients)
-                               ON term IN ('mu', 'omega', 'alpha1', 'beta1') USING first(estimate)) c
+        FROM forecasts f JOIN (
+            PIVOT (SELECT as_of AS fitted, term, estimate FROM coefficients)
+            ON term IN ('mu', 'omega', 'alpha1', 'beta1') USING first(estimate)) c
         ON fitted = fit_as_of ORDER BY f.as_of
     """)
     assert rows["fit_as_of"].to_list() == [anchors[day] for day in rows["as_of"]]

@@ -2,7 +2,9 @@
 
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import duckdb
 import polars as pl
@@ -14,6 +16,8 @@ from schemas.project import Project
 from warehouse.reader import Results
 
 MOST_TABLE_ROWS = 10_000
+# Types that CSV lacks are given as DuckDB spells them.
+_AS_TEXT = {"list", "array", "struct", "map", "union", "interval", "blob", "bit", "uuid", "variant"}
 
 
 def main(args: Namespace, project: Project) -> int:
@@ -51,30 +55,28 @@ def _print_json(pieces: Iterator[pl.DataFrame]) -> None:
 
 
 def _pieces(relation: duckdb.DuckDBPyRelation, rows: int = 100_000) -> Iterator[pl.DataFrame]:
-    """The result in frames, at least one. Types that CSV lacks are given as DuckDB spells them."""
-    plain = ", ".join(
-        f"#{position}" + ("::VARCHAR" if kind.id in _AS_TEXT else "") + f" AS {_quoted(name)}"
-        for position, (name, kind) in enumerate(
-            zip(relation.columns, relation.types, strict=True), 1
-        )
-    )
-    reader = relation.project(plain).to_arrow_reader(rows)
+    """The result in frames, at least one."""
+    seen = Counter[str]()
+    columns = []
+    for position, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
+        distinct = f"{name}_{seen[name]}" if seen[name] else name
+        seen[name] += 1
+        cast = "::VARCHAR" if kind.id in _AS_TEXT else ""
+        columns.append(duckdb.SQLExpression(f"#{position}{cast}").alias(distinct))
+    reader = relation.select(*columns).to_arrow_reader(rows)
     empty = True
-    for batch in reader:
-        empty = False
-        yield _frame(batch)
+    try:
+        for batch in reader:
+            empty = False
+            yield _frame(batch)
+    except OSError as error:  # how Arrow passes on an error in mid-result
+        raise duckdb.Error(error) from None
     if empty:
         yield _frame(reader.schema.empty_table())
 
 
-_AS_TEXT = {"list", "array", "struct", "map", "union", "interval", "blob", "bit", "uuid", "variant"}
-
-
-def _frame(table: object) -> pl.DataFrame:
-    frame = pl.DataFrame(table)  # type: ignore[arg-type]
-    whole = [name for name, kind in frame.schema.items() if kind == pl.Decimal(38, 0)]
-    return frame.with_columns(pl.col(whole).cast(pl.Int128)).cast({cs.decimal(): pl.Float64})
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+def _frame(table: Any) -> pl.DataFrame:
+    frame = pl.DataFrame(table)
+    # DuckDB's sum of integers arrives as a decimal, which JSON would get as text.
+    whole = {name: pl.Int128 for name, kind in frame.schema.items() if kind == pl.Decimal(38, 0)}
+    return frame.cast(pl.Schema(whole)).cast({cs.decimal(): pl.Float64})
