@@ -91,8 +91,7 @@ def _step(
 def explore(
     data: Stretches,
     count: int,
-    share: float,
-    beta: float,
+    start: Floats,
     known: Floats,
     wary: bool,
     candidate: Floats,
@@ -107,8 +106,11 @@ def explore(
     """
     place, target = stack_vector(SIZE), stack_vector(SIZE)
     gradient, hessian = stack_vector(SIZE), stack_matrix(SIZE, SIZE)
+    share, beta, tilt = start[0], start[1], start[2]
     target[OMEGA], target[BETA], target[TAIL] = 1 - share, -math.log(1 - beta), _FIRST_TAIL
-    target[RISE], target[FALL] = share, 0.0 if asymmetric is None else share
+    target[RISE] = share
+    if asymmetric is not None:
+        target[RISE], target[FALL] = share * (1 - tilt), share * (1 + tilt)
     value = opening = math.inf
     for passes in range(_MAX_PASSES):
         _to_point(target, candidate)

@@ -51,13 +51,15 @@ def _fit_windows(
     for window in range(len(start)):
         returns, result = values[start[window] : stop[window]], results[window]
         count = len(returns)
-        centre, scale = centre_and_scale(returns, constant)
+        centre, scale, peak = centre_and_scale(returns, constant)
         if math.isnan(scale):
             continue
         cut_into_stretches(returns, centre, scale, singles)
         cut_into_stretches(returns, centre, scale, doubles)
         point, hessian = stack_vector(SIZE), stack_matrix(SIZE, SIZE)
-        value = find_optimum(singles, doubles, count, point, hessian, unused, asymmetric, student)
+        value = find_optimum(
+            singles, doubles, count, peak, point, hessian, unused, asymmetric, student
+        )
         if math.isnan(value):
             continue
         copy_point(point, result[_POINT])

@@ -27,15 +27,15 @@ from volatility.engine.parameters import (
 )
 from volatility.engine.recursion import Stretches
 
-# alpha1 / (1 - beta1), and beta1. Every window gets the first three: a usual, a long and a short
-# memory. The others follow where those leave a doubt.
-_STARTS = np.array(
-    [
-        *[(0.7, 0.87), (0.8, 0.985), (0.25, 0.25)],
-        *[(0.1, 0.7), (0.4, 0.997), (0.6, 0.0), (0.95, 0.993), (0.7, 0.95), (0.95, 0.5)],
-    ]
-)
-_ALWAYS, _MOST = 3, len(_STARTS)
+# The shocks' share of 1 - beta1, beta1, and for GJR how far that share tilts towards falls. Every
+# window gets a usual, a long and a short memory. The rest follow where those leave a doubt.
+_FIRST = [(0.7, 0.87, 0.3), (0.8, 0.985, 0.6), (0.25, 0.25, 0.0)]
+_WIDER = [(0.1, 0.7, 0.0), (0.4, 0.997, 0.0), (0.6, 0.0, 0.0), (0.95, 0.993, 0.0)]
+_WIDER += [(0.7, 0.95, 0.0), (0.95, 0.5, 0.0)]
+_LOPSIDED = [(0.7, 0.96, 1.0), (0.7, 0.96, -1.0), (0.8, 0.2, 0.8)]
+_STARTS = np.array(_FIRST + _WIDER + _LOPSIDED)
+_ALWAYS, _SYMMETRIC, _MOST = len(_FIRST), len(_FIRST + _WIDER), len(_STARTS)
+_DOMINANT = 0.1  # a return with this share of the sum of squares tends to make several optima
 _COLUMNS = MEMORY + 1
 
 # In units of deviance.
@@ -116,32 +116,27 @@ def find_optimum(
     singles: Stretches,
     doubles: Stretches,
     count: int,
+    peak: float,
     point: Floats,
     hessian: Floats,
     unused: int,
     asymmetric: Switch,
     student: Switch,
 ) -> float:
-    """Set `point` and `hessian` to the chosen optimum. Returns its deviance, or NaN for none."""
+    """Set `point` and `hessian` to the chosen optimum. Returns its deviance, or NaN for none.
+
+    `peak` is the largest return's share of the sum of squares.
+    """
     room = stack_matrix(_MOST, _COLUMNS)
     found, opening = np.intp(0), math.inf
-    for start in range(_MOST):
-        if start == _ALWAYS and found == 1:
+    for index in range(_SYMMETRIC if asymmetric is None else _MOST):
+        if index == _ALWAYS and found == 1 and peak < _DOMINANT:
             inside = _reacts(room[0]) and room[0, BETA] > 0
             if inside and opening > room[0, DEVIANCE] + _WEAK_MEMORY:
                 break
-        share, beta, wary = _STARTS[start, 0], _STARTS[start, 1], start >= _ALWAYS
+        start, known, wary = _STARTS[index], room[:found], index >= _ALWAYS
         new, opening = explore(
-            singles,
-            count,
-            share,
-            beta,
-            room[:found],
-            wary,
-            room[found],
-            unused,
-            asymmetric,
-            student,
+            singles, count, start, known, wary, room[found], unused, asymmetric, student
         )
         found += new
     candidates = room[:found]

@@ -14,14 +14,15 @@ _MIN_VARIATION = 1e-10  # of the mean; anything less is a constant with rounding
 
 
 @inner
-def centre_and_scale(returns: Floats, constant: bool) -> tuple[float, float]:
-    """The mean (0 without a constant) and the root mean square around it.
+def centre_and_scale(returns: Floats, constant: bool) -> tuple[float, float, float]:
+    """The mean (0 without a constant), the root mean square around it, and the largest return's
+    share of the sum of squares.
 
     The scale is NaN for a window that says nothing sound about its variance's dynamics.
     """
     count, lanes = len(returns), width(returns)
     if count < MIN_RETURNS:
-        return 0.0, math.nan
+        return 0.0, math.nan, math.nan
     whole = count - count % lanes
     sums = moves = squares = peaks = spread(returns, 0.0)
     for at in range(0, whole, lanes):
@@ -53,8 +54,10 @@ def centre_and_scale(returns: Floats, constant: bool) -> tuple[float, float]:
         and peak < _MAX_OUTLIER_SHARE * variation
         and _MIN_VARIATION * abs(mean) < math.sqrt(variance) < math.inf
     ):
-        return 0.0, math.nan
-    return (mean, math.sqrt(variance)) if constant else (0.0, math.sqrt(variance + mean * mean))
+        return 0.0, math.nan, math.nan
+    if constant:
+        return mean, math.sqrt(variance), peak / variation
+    return 0.0, math.sqrt(variance + mean * mean), peak / variation
 
 
 @inner
