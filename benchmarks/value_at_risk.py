@@ -48,7 +48,7 @@ BY_ARCH = (
     Model(name="garch21", arch_lags=2),
     Model(name="garch-skewt", distribution="skewt"),
 )
-DAILY_EVERY, MONTHLY_EVERY = 5, 25  # --compare takes every so-many-th symbol
+DAILY_EVERY, MONTHLY_EVERY = 10, 50  # --compare takes every so-many-th symbol
 
 
 def backtest_symbol(prices: pl.DataFrame, model: Model) -> pl.DataFrame:

@@ -7,6 +7,7 @@ import polars as pl
 from reports.text import counted, format_table, printable
 
 SIGNIFICANCE = 0.05
+_FEWEST_TO_RANK = 30  # forecasts of one symbol
 
 _MEASURES = {
     "value_at_risk_95": "VaR 95%",
@@ -120,7 +121,7 @@ def rank_models(tests: pl.DataFrame, models: list[str]) -> pl.DataFrame:
         *sample, "model", "breaches", scored="n_obs"
     )
     alike = (
-        tests.filter(_AGAINST_EWMA)
+        tests.filter(_AGAINST_EWMA, pl.col("n_obs") >= _FEWEST_TO_RANK)
         .filter(pl.len().over(sample) == len(models), span.n_unique().over(sample) == 1)
         .filter(pl.col("sample") == pl.col("sample").min().over("symbol"))  # "all" sorts first
         .drop("breaches")
@@ -147,7 +148,8 @@ def format_ranking(tests: pl.DataFrame, models: list[str]) -> str:
     """The ranking of `models` on the symbols in `tests`, or why there is none."""
     ranking = rank_models(tests, models)
     if ranking.is_empty():
-        return f"Not ranked: {', '.join(models)} have not been scored on the same sessions."
+        span = f"the same span of {_FEWEST_TO_RANK} sessions or more"
+        return f"Not ranked: {', '.join(models)} have not been scored on {span}."
     table = ranking.select(
         pl.col("mean_rank").rank("min").alias("rank"),
         "model",
@@ -162,7 +164,7 @@ def format_ranking(tests: pl.DataFrame, models: list[str]) -> str:
         f"Ranking by QLIKE, on the same {counted(forecasts, 'forecast')} "
         f"of {counted(symbols, 'symbol')}"
     )
-    left_out = f" ({others:,} left out, where the models' sessions differ)" if others else ""
+    left_out = f" ({others:,} left out, for too few or differing sessions)" if others else ""
     return f"{title}{left_out}\n{format_table(table)}"
 
 

@@ -54,6 +54,10 @@ def test_models_are_ranked_on_the_same_sessions(simulate):
     ]
     assert "1 left out" in format_ranking(tests, ["wrong", "right"])
     assert format_ranking(tests, ["right", "absent"]).startswith("Not ranked")
+    brief = simulate(6, 29, model="right")
+    assert rank_models(
+        backtests(brief, misjudged(brief, "wrong", 2)), ["right", "wrong"]
+    ).is_empty()
 
 
 def test_the_whole_history_decides_where_it_is_shared_and_equal_models_tie(simulate):
