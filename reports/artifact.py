@@ -12,7 +12,7 @@ from schemas.health import Concern, Health
 from schemas.report import Universe
 from schemas.run import Run
 
-_CONCERNS_SHOWN, _MOVERS_SHOWN = 10, 10
+_CONCERNS_SHOWN, _MOVERS_SHOWN = 6, 10
 _PUNCTUATION = re.compile(r"((?:www\.|://|@)+)|([!-/:-@\[-`{-~])", re.IGNORECASE)
 
 

@@ -35,9 +35,9 @@ _HISTORY = """
                quantile_cont(annualized_volatility, [0.1, 0.5, 0.9]) AS quantiles
         FROM forecasts WHERE model = ? AND status NOT IN ('stale', 'unavailable') GROUP BY as_of
     )
-    SELECT as_of AS date, quantiles[1] AS low, quantiles[2] AS median, quantiles[3] AS high
+    SELECT as_of AS date, n, quantiles[1] AS low, quantiles[2] AS median, quantiles[3] AS high
     FROM daily
-    QUALIFY 4 * n > max(n) OVER () AND 2 * n > max(n) OVER (
+    QUALIFY 3 * n > max(n) OVER () AND 2 * n > max(n) OVER (
         ORDER BY as_of RANGE BETWEEN INTERVAL 3 DAYS PRECEDING AND INTERVAL 3 DAYS FOLLOWING
     )
     ORDER BY as_of
@@ -69,7 +69,7 @@ def read_standing(results: Results) -> pl.DataFrame:
 
 
 def read_history(results: Results, model: str | None) -> pl.DataFrame:
-    """The spread of annualised volatility across symbols: date, low, median and high."""
+    """The spread of annualised volatility across symbols: date, n, low, median and high."""
     return results.query(_HISTORY, [model])
 
 

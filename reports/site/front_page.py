@@ -25,10 +25,11 @@ from schemas.health import Concern, Health
 from schemas.report import Universe
 
 SMALL_UNIVERSE = 50  # symbols
-NOTABLE = 20
+NOTABLE = 20  # pages of a larger one
 
 _MOVERS_SHOWN = 6  # each way
 _RUNS_SHOWN = 5
+_FEWEST_DATES = 5  # for a chart over time
 _FIGURES = (
     *("volatility", "annualized_volatility", "change", "value_at_risk_99"),
     *("expected_shortfall_975", "to_long_run", "half_life"),
@@ -45,7 +46,7 @@ class Overview:
     concerns: list[Concern]
     universe: Universe
     standing: pl.DataFrame  # by symbol and model: half_life, long_run_volatility, zone
-    history: pl.DataFrame  # of the broadest model: date, low, median, high
+    history: pl.DataFrame  # of the broadest model: date, n, low, median, high
 
 
 def notable_symbols(overview: Overview) -> list[str]:
@@ -57,7 +58,8 @@ def notable_symbols(overview: Overview) -> list[str]:
     suspects = [concern.symbol for concern in overview.concerns]
     rises, falls = (rows["symbol"] for rows in _rises_and_falls(overview.universe))
     turns = (symbol for turn in zip_longest(suspects, rises, falls) for symbol in turn if symbol)
-    return list(dict.fromkeys([*turns, *everyone]))[:NOTABLE]
+    most = NOTABLE if len(overview.universe.models) == 1 else NOTABLE // 2  # each costs more
+    return list(dict.fromkeys([*turns, *everyone]))[:most]
 
 
 def front_page(overview: Overview) -> dict[str, Any]:
@@ -92,12 +94,13 @@ def _rises_and_falls(universe: Universe) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def _history_chart(history: pl.DataFrame) -> Figure | None:
-    if history.height < 2:
+    if history.height < _FEWEST_DATES:
         return None
     traces = joined(
         [
             *band("10th to 90th percentile", part["date"], part["low"], part["high"]),
-            line("Median", part["date"], part["median"], BLUE, 1.8),
+            line("Median", part["date"], part["median"], BLUE, 1.8)
+            | {"customdata": part["n"].to_list(), "hovertemplate": "%{y} of %{customdata} symbols"},
         ]
         for part in stretches(history, "date")
     )
@@ -108,7 +111,10 @@ def _spread_chart(annualized: pl.Series) -> Figure | None:
     if annualized.is_empty():
         return None
     counts = binned(annualized)
-    trace = bars("Symbols", counts, BINS, orientation="h", text=[n or "" for n in counts])
+    filled = [place for place, count in enumerate(counts) if count]
+    shown = slice(max(filled[0] - 2, 0), filled[-1] + 3)
+    counts = counts[shown]
+    trace = bars("Symbols", counts, BINS[shown], orientation="h", text=[n or "" for n in counts])
     trace |= {"textposition": "outside", "cliponaxis": False, "hovertemplate": "%{x} at %{y}%"}
     across = {"showticklabels": False, "ticks": "", "range": [0, 1.15 * max(counts)]}
     down = {"type": "category", "showgrid": False}

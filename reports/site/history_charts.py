@@ -34,16 +34,18 @@ _LOG_SCALE_FROM = 20  # the highest price over the lowest
 
 
 def price_chart(dossier: Dossier) -> Figure | None:
-    """The price that is modelled, with each alert on it or on the last price before."""
-    prices = dossier.prices.select("date", price=pl.coalesce("adj_close", "close"))
+    """The price, with each alert on it or on the last price before."""
+    # A mix of the two would show steps that never happened.
+    adjusted = not dossier.prices["adj_close"].has_nulls()
+    prices = dossier.prices.select("date", price="adj_close" if adjusted else "close")
     if prices.is_empty():
         return None
-    name = "Adjusted close" if dossier.prices["adj_close"].count() else "Close"
+    name = "Adjusted close" if adjusted else "Close"
     traces = joined([line(name, p["date"], p["price"], BLUE)] for p in stretches(prices, "date"))
     for settled, label, color in (True, "Settled alert", AMBER), (False, "Open alert", RED):
         if (alerts := dossier.alerts.filter(settled=settled)).height:
             at = prices["date"].to_numpy().searchsorted(alerts["date"].to_numpy(), "right") - 1
-            style = {"color": color, "size": 9, "symbol": "diamond"}
+            style = {"color": color, "size": 6 if settled else 10, "symbol": "diamond"}
             traces.append(
                 dots(label, alerts["date"], prices["price"].gather(at.clip(0)), color, marker=style)
                 | {"text": [_label(text) for text in alerts["evidence"]]}
@@ -105,8 +107,10 @@ def value_at_risk_chart(view: View) -> Figure | None:
         dots(view.moves.capitalize(), rows["date"], rows["outcome"], GREY, 3),
         line("VaR 95%", rows["date"], rows["limit_95"], BLUE, 1),
         line("VaR 99%", rows["date"], rows["limit_99"], INK, 1.3),
-        dots("Beyond 95% only", beyond_95["date"], beyond_95["outcome"], AMBER, 5),
-        dots("Beyond 99%", beyond_99["date"], beyond_99["outcome"], RED, 8),
+        dots(
+            "Beyond 95% only", beyond_95["date"], beyond_95["outcome"], AMBER, 5, hoverinfo="skip"
+        ),
+        dots("Beyond 99%", beyond_99["date"], beyond_99["outcome"], RED, 8, hoverinfo="skip"),
     ]
     return figure(traces, None, view.scale)
 

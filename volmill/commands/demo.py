@@ -20,9 +20,14 @@ from warehouse.reader import Results
 _BACKFILL = {"start": date(2016, 1, 1), "end": date(2018, 12, 31)}
 _LATEST = """
     SELECT symbol, model, as_of, round(volatility, 3) AS volatility,
-           round(annualized_volatility, 1) AS annualized, round(value_at_risk_99, 2) AS var_99, status
+           round(annualized_volatility, 1) AS annualized,
+           round(value_at_risk_99, 2) AS var_99, status
     FROM latest WHERE model <> 'textbook' ORDER BY symbol, model
 """
+_WILDEST = (
+    "SELECT as_of, volatility FROM forecasts WHERE symbol = 'FB' AND model = 'garch' "
+    "ORDER BY 2 DESC LIMIT 5"
+)
 
 
 def main(args: Namespace, project: Project) -> int:
@@ -62,6 +67,6 @@ def _next_steps(folder: Path) -> str:
     return f"""
 Try next:
   cd {shlex.quote(str(folder))}
-  {command} sql "SELECT as_of, volatility FROM forecasts WHERE symbol = 'FB' AND model = 'garch' ORDER BY 2 DESC LIMIT 5"
+  {command} sql "{_WILDEST}"
   {command} backtest
   {command} serve"""

@@ -9,10 +9,9 @@ const THEME = {
   plot_bgcolor: "#fff",
   margin: { l: 60, r: 12, t: 8, b: 30 },
   xaxis: { ...AXIS, showgrid: false, showline: true, linecolor: "#c4ccd6", ticks: "outside", tickcolor: "#c4ccd6", spikethickness: 1, spikecolor: "#a3adb9" },
-  yaxis: { ...AXIS, ticks: "outside", ticklen: 4, tickcolor: "#fff", gridcolor: "#edf0f3", hoverformat: ",.4~g", exponentformat: "none" },
+  yaxis: { ...AXIS, ticks: "outside", ticklen: 4, tickcolor: "#fff", gridcolor: "#edf0f3", hoverformat: ",.4~g", exponentformat: "none", minorloglabels: "complete" },
   legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal" },
   hoverlabel: { bgcolor: "#fff", bordercolor: "#c4ccd6", font: { color: "#1c2530" } },
-  hoverdistance: 6,
   // On a touch screen a drag must scroll the page; the buttons still zoom.
   dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
 };
