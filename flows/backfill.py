@@ -18,7 +18,7 @@ from warehouse.writer import open_warehouse
 BATCHES_PER_WORKER = 3  # in a piece: the most that a kill loses, or a nightly run waits for
 
 
-@flow(name="backfill", flow_run_name="backfill {start} to {end}", persist_result=False)
+@flow(name="backfill", persist_result=False)
 def backfill(
     start: date,
     end: date,

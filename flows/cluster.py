@@ -6,9 +6,8 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 import dask.config
-import distributed
 from prefect.utilities.annotations import quote
 from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
 
@@ -31,10 +30,15 @@ class ClusterRunner(DaskTaskRunner):
         self.versions = remote.versions()
         self.lost: RunFailedError | None = None
 
+    @property
+    def client(self) -> Any:
+        """Dask's client, which connects on first use. Its methods have no annotations."""
+        return super().client
+
     def connect(self) -> int:
         """Wait for a worker, check what the workers have installed, and count their threads."""
         try:
-            self.client  # noqa: B018  (connects)
+            client = self.client
         except (OSError, ValueError) as error:
             kind = RunFailedError if isinstance(error, OSError) else VolmillError
             raise kind(
@@ -43,7 +47,7 @@ class ClusterRunner(DaskTaskRunner):
             ) from None
         threads = self.wait_for_threads()
         try:
-            self.client.run(remote.check_versions, self.versions, callback_timeout=60)
+            client.run(remote.check_versions, self.versions, callback_timeout=60)
         except ImportError as error:
             raise VolmillError(
                 f"The Dask cluster at {self.address} cannot run this volmill: {error}. "
@@ -73,7 +77,7 @@ class ClusterRunner(DaskTaskRunner):
         )
         return self.lost
 
-    def submit(self, task: Any, parameters: dict[str, Any], *_: Any, **__: Any) -> "_Future":
+    def submit(self, task: Any, parameters: dict[str, Any], *_: Any, **__: Any) -> Any:
         """Send one call. The scheduler keeps it, and gives it out again if its worker dies."""
         if not self.lost and self.client.status != "running":
             self.give_up("stopped answering")
@@ -87,7 +91,7 @@ class ClusterRunner(DaskTaskRunner):
 
 
 class _Future(PrefectDaskFuture[Any]):
-    def __init__(self, runner: ClusterRunner, future: "distributed.Future[Any] | None") -> None:
+    def __init__(self, runner: ClusterRunner, future: Any) -> None:
         super().__init__(uuid4(), future)
         self.runner = runner
 

@@ -25,8 +25,9 @@ class Workers:
 def start_workers(settings: Settings) -> Iterator[Workers]:
     """Threads suffice on one machine, because the kernels, numpy and polars release the GIL."""
     if settings.dask_scheduler is None:
-        with ThreadPoolTaskRunner(max_workers=cpu_count()) as runner:
-            yield Workers(runner, cpu_count())
+        threads: TaskRunner[Any] = ThreadPoolTaskRunner(max_workers=cpu_count())
+        with threads:
+            yield Workers(threads, cpu_count())
         return
     check_dask_extra(settings)
     from flows.cluster import ClusterRunner

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import yaml
 from prefect.deployments.runner import RunnerDeployment
@@ -36,11 +37,14 @@ def read_project(default_cron: str) -> dict[str, str]:
     return {"folder": str(project.folder), "cron": cron, "timezone": zone}
 
 
+def declared_project() -> dict[str, str]:
+    """What the build step gives in the current folder."""
+    (step,) = _declarations()["build"][0].values()
+    return read_project(step["default_cron"])
+
+
 def declared_deployments() -> list[RunnerDeployment]:
     """What `prefect deploy --all` makes in the current folder, less the work pool."""
-    declared = yaml.safe_load(declarations_path().read_bytes())
-    (step,) = declared["build"][0].values()
-    outputs = {step["id"]: read_project(step["default_cron"])}
     return [
         RunnerDeployment.from_entrypoint(
             entry["entrypoint"],
@@ -48,8 +52,12 @@ def declared_deployments() -> list[RunnerDeployment]:
             description=entry["description"],
             schedules=[Schedule(**schedule) for schedule in entry.get("schedules", [])],
         )
-        for entry in apply_values(declared["deployments"], outputs)
+        for entry in apply_values(_declarations()["deployments"], {"project": declared_project()})
     ]
+
+
+def _declarations() -> Any:
+    return yaml.safe_load(declarations_path().read_bytes())
 
 
 def _ever_fires(cron: str, zone: str) -> bool:

@@ -18,19 +18,19 @@ from volmill.server.state import home, password_path
 if TYPE_CHECKING:
     from prefect.deployments.runner import RunnerDeployment
 
-_SECONDS_BETWEEN_POLLS = 2
+_SECONDS_BETWEEN_POLLS = 4
 
 
 def _main(listener: socket.socket) -> None:
-    from volmill.deployments import declared_deployments
+    from volmill.deployments import declared_deployments, declared_project
 
-    project, deployments = Project.load("."), declared_deployments()
-    (schedule,) = (entry.schedule for each in deployments for entry in each.schedules or [])
+    project, declared = Project.load("."), declared_project()
     greeting = (
         f"The Prefect UI is at {address_of(listener)}\n"
         f"Its password is in {password_path(project)}\n"
-        f'Nightly runs at "{schedule.cron}", {schedule.timezone} time. Ctrl-C stops the server.'
+        f"The nightly schedule is {declared['cron']} in {declared['timezone']}. Ctrl-C stops."
     )
+    deployments = declared_deployments()
     with _api(project, listener):
         asyncio.run(_run_deployments(deployments, greeting))
 
@@ -42,6 +42,10 @@ def _api(project: Project, listener: socket.socket) -> Iterator[None]:
     from prefect.logging.handlers import APILogWorker
     from prefect.server.api.server import create_app
 
+    # A first start that was cut short may have left half a migration, which none can finish.
+    if not (migrated := home(project) / "migrated").exists():
+        for path in home(project).glob("prefect.db*"):
+            path.unlink()
     config = uvicorn.Config(create_app(), log_config=None, timeout_graceful_shutdown=2)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
@@ -53,6 +57,7 @@ def _api(project: Project, listener: socket.socket) -> Iterator[None]:
                 f"{home(project) / 'prefect.db'}*: it holds only the UI's history."
             )
         time.sleep(0.05)
+    migrated.touch()
     try:
         yield
     finally:
