@@ -30,7 +30,7 @@ def write_inputs(folder: Path, symbols: int, days: int) -> None:
     """The same random walks in each of the layouts."""
     moves = np.random.default_rng(0).normal(0, 0.015, (symbols, days))
     closes = np.maximum(100 * np.exp(moves.cumsum(axis=1)), 0.01).round(4)
-    dates = pl.Series(np.busday_offset(date(2024, 12, 31), np.arange(1 - days, 1)))
+    dates = pl.Series(np.busday_offset(np.array(["2024-12-31"], "M8[D]"), np.arange(1 - days, 1)))
     names = pl.Series([f"S{number:05}" for number in range(symbols)])
     for name, order in (("by_symbol.csv", "C"), ("by_date.csv", "F")):
         symbol, day = (index.ravel(order) for index in np.indices(closes.shape, np.uint32))

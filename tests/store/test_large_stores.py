@@ -22,6 +22,8 @@ from warehouse.prices import Intake, PriceStore
 def small_thresholds(monkeypatch):
     for name, value in {
         "spool.ROWS_IN_MEMORY": 500,
+        "spool.BLOCK_ROWS": 64,
+        "database.STREAMED_ROWS": 100,
         "rows.GROUP_ROWS": 700,
         "rows.LOOSE_ROWS": (150, 150),
         "rewrite.CLUSTERED_ROWS": 300,

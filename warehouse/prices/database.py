@@ -8,6 +8,7 @@ from typing import Any
 
 import duckdb
 import polars as pl
+import pyarrow as pa
 
 from schemas.acceptance import EVIDENCE_COLUMNS, PRICE_COLUMNS
 from schemas.errors import VolmillError
@@ -15,6 +16,7 @@ from schemas.tables.prices import PriceRevisions, PricesWithEvidence, RejectedPr
 from warehouse.views import OFFLINE
 
 MEMORY_LIMIT = "400MB"
+STREAMED_ROWS = 100_000
 VALUES = (*PRICE_COLUMNS, *EVIDENCE_COLUMNS)
 
 _SQL_TYPES = {
@@ -137,13 +139,24 @@ class Database:
         frames = {name: value for name, value in values.items() if isinstance(value, pl.DataFrame)}
         with storage_errors():
             for name, frame in frames.items():
-                self.connection.register(name, frame.to_arrow())
+                self.connection.register(name, _for_duckdb(frame))
             try:
                 yield {name: value for name, value in values.items() if name not in frames} or None
             finally:
                 with suppress(duckdb.Error):  # must not hide why the statement failed
                     for name in frames:
                         self.connection.unregister(name)
+
+
+def _for_duckdb(frame: pl.DataFrame) -> pa.Table | pa.RecordBatchReader:
+    """A transaction keeps all that was registered in it, so many rows come as a one-off stream."""
+    table = frame.to_arrow()
+    if frame.height < STREAMED_ROWS:
+        return table
+    batches = table.to_batches()[::-1]
+    return pa.RecordBatchReader.from_batches(
+        table.schema, (batches.pop() for _ in range(len(batches)))
+    )
 
 
 @contextmanager

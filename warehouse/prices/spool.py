@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-ROWS_IN_MEMORY = 1_500_000
+ROWS_IN_MEMORY = 1_000_000
+BLOCK_ROWS = 8_192
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,12 @@ class _Chunk:
     def slice(self, offset: int, length: int) -> pl.DataFrame:
         if isinstance(self.rows, pl.DataFrame):
             return self.rows.slice(offset, length)
-        with pa.memory_map(str(self.rows)) as file:
-            return pl.DataFrame(pa.ipc.open_file(file).read_all().slice(offset, length))
+        first, last = offset // BLOCK_ROWS, (offset + length - 1) // BLOCK_ROWS
+        # Mapping the file instead would count far more than the slice as memory in use.
+        with pa.OSFile(str(self.rows)) as file:
+            reader = pa.ipc.open_file(file)
+            blocks = pa.Table.from_batches(map(reader.get_batch, range(first, last + 1)))
+        return pl.DataFrame(blocks.slice(offset % BLOCK_ROWS, length))
 
 
 class Spool:
@@ -44,9 +49,9 @@ class Spool:
             return
         self._folder.mkdir(exist_ok=True)
         path = self._folder / f"{len(self._chunks)}.arrow"
-        table = rows.to_arrow()
+        table = rows.rechunk().to_arrow()
         with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
-            writer.write_table(table)
+            writer.write_table(table, max_chunksize=BLOCK_ROWS)
         self._chunks.append(_Chunk(path, runs))
 
     def symbols(self) -> pl.DataFrame:
