@@ -92,6 +92,7 @@ def value_at_risk_chart(view: View) -> Figure | None:
     scored = (pl.col("previous_date").shift(-1) == pl.col("as_of")) & ~pl.col("status").is_in(
         ["stale", "unavailable"]
     )
+    scored &= pl.col("value_at_risk_99").is_not_null()
     rows = view.track.forecasts.select(
         date=pl.col("as_of").shift(-1),
         outcome=pl.when(scored).then(pl.col("daily_return").shift(-1)),

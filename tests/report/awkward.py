@@ -35,6 +35,13 @@ name = "change"
 symbols = ["AAA"]
 returns = "difference"
 variance = "ewma"
+
+[[models]]
+name = "same-day"
+symbols = ["aaa"]
+variance = "constant"
+x = "AAA"
+x_lags = [0]
 """
 
 

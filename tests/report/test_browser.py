@@ -70,7 +70,7 @@ def test_symbols_stay_text_and_lead_to_their_own_pages(visit):
     assert page.evaluate(OVERFLOW) == 0
     for symbol in HOSTILE:
         link = page.locator("#table").get_by_role("link", name=symbol, exact=True)
-        assert link.get_attribute("href") == page_of(symbol)
+        assert link.first.get_attribute("href") == page_of(symbol)
     page.locator("#table").get_by_role("link", name="</script><i>").click()
     page.wait_for_url("**/symbols/*")
     assert page.inner_text("h1") == "</script><i>"

@@ -116,6 +116,10 @@ def test_no_long_run_is_claimed_where_there_is_none(awkward, symbol, said):
     assert not re.search(r"\b(None|nan|inf)\b", words(page))
 
 
+def test_a_model_with_no_value_at_risk_says_why(awkward):
+    assert "no value at risk: its mean needs the regressor" in words(source(awkward, "aaa"))
+
+
 def test_a_stale_symbol_says_so_and_is_no_mover(awkward):
     assert "An old forecast is held: prices have stopped arriving" in words(source(awkward, "DEAD"))
     changes = re.search(r'id="changes".*?</section>', source(awkward), flags=re.S)[0]
