@@ -10,7 +10,7 @@ from schemas.summary import Summary
 
 _SERIES = {"residuals": "R", "squared_residuals": "R^2"}
 # In fGarch's order, then rugarch's additions: the test's title and its statistic's.
-_TESTS = {
+TESTS = {
     "jarque_bera": ("Jarque-Bera", "Chi^2"),
     "shapiro_wilk": ("Shapiro-Wilk", "W"),
     "ljung_box": ("Ljung-Box", "Q({lag})"),
@@ -22,7 +22,7 @@ _TESTS = {
     "nyblom": ("Nyblom stability", "L"),
 }
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
-_RETURNS = {
+RETURNS = {
     "log": "percent log returns",
     "simple": "percent simple returns",
     "difference": "price differences",
@@ -34,7 +34,7 @@ def format_summary(summary: Summary) -> str:
     """All that fGarch's summary shows, the fitted equations, and the forecast."""
     model, latest, fit = summary.model, summary.latest, summary.fit
     unit = "%" if model.returns in ("log", "simple") else ""
-    title = f"{printable(latest['symbol'])}: {describe(model)}, on {_RETURNS[model.returns]}"
+    title = f"{printable(latest['symbol'])}: {describe(model)}, on {RETURNS[model.returns]}"
     heading = f'{title} (model "{model.name}")'
     sections = [f"{heading}\n{'=' * len(heading)}\n{_standing(latest, fit)}"]
     if fit and summary.coefficients.height:
@@ -97,12 +97,12 @@ def _likelihood(fit: dict[str, Any]) -> list[str]:
 
 
 def _tests(rows: pl.DataFrame) -> str:
-    order = pl.col("test").replace_strict({name: rank for rank, name in enumerate(_TESTS)})
+    order = pl.col("test").replace_strict({name: rank for rank, name in enumerate(TESTS)})
     listed = [
         {
-            "Test": _TESTS[row["test"]][0],
+            "Test": TESTS[row["test"]][0],
             "Of": _SERIES.get(row["series"], row["series"]),
-            "Kind": _TESTS[row["test"]][1].format(lag=row["lag"]),
+            "Kind": TESTS[row["test"]][1].format(lag=row["lag"]),
             "Statistic": row["statistic"],
             "p-value": row["p_value"],
         }

@@ -6,10 +6,12 @@ from datetime import date
 import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.runtime import flow_run
 
 from schemas.errors import VolmillError
 from schemas.model import Model
 from schemas.project import Project
+from schemas.run import Run
 from schemas.tables.bookkeeping import Heads
 from sources.corporate_actions import read_corporate_actions
 from sources.decisions import read_decisions
@@ -18,6 +20,7 @@ from volatility.screening import Context
 from volatility.sessions import check_calendar
 from warehouse import ledger
 from warehouse.reader import require_known
+from warehouse.withdrawal import withdraw_rows
 from warehouse.writer import Warehouse
 
 
@@ -42,7 +45,8 @@ def note_changes(project: Project, warehouse: Warehouse, context: Context) -> No
         for facts in (context.decisions, context.corporate_actions)
     )
     ledger.check_definitions(warehouse.draft, project.settings.models)
-    ledger.note_changes(warehouse, project.settings.models, adjustments)
+    orphans = ledger.note_changes(warehouse, project.settings.models, adjustments)
+    withdraw_rows(warehouse.draft, orphans, Run(run_id=str(flow_run.id), flow=""))
 
 
 def newest_price_date(warehouse: Warehouse) -> date:

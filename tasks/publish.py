@@ -14,7 +14,8 @@ from schemas.tables.forecasts import Latest
 from volatility.backtests import SCORED_COLUMNS, update_backtests
 from volatility.freshness import feed_problems, latest_table
 from warehouse.ledger import heads_with_state, note_changes
-from warehouse.revision import Revision, retire
+from warehouse.revision import Revision
+from warehouse.withdrawal import withdraw_model, withdraw_rows
 from warehouse.writer import Warehouse
 
 
@@ -30,8 +31,9 @@ def score_forecasts(revision: Revision) -> None:
 def withdraw(warehouse: Warehouse, model: str, run: Run) -> None:
     """Take a model's rows out of the draft."""
     # A killed run may have stored prices that this snapshot is about to publish.
-    note_changes(warehouse, [], warehouse.draft.read(Adjustments))
-    retire(warehouse.draft, model, run)
+    orphans = note_changes(warehouse, [], warehouse.draft.read(Adjustments))
+    withdraw_rows(warehouse.draft, orphans, run)
+    withdraw_model(warehouse.draft, model, run)
 
 
 @task(cache_policy=NO_CACHE)

@@ -50,7 +50,7 @@ def feed_problems(
 ) -> list[str]:
     """Why the prices that were due by a date cannot be trusted to have arrived.
 
-    With no exchange calendar, a day on which a whole market is silent passes for its holiday.
+    A day on which all symbols with no exchange calendar are silent passes for their holiday.
     """
     weeks = heads.group_by("symbol").agg(pl.col("week_mask").sort_by("as_of").last())
     feed = symbols.drop_nulls("last_date").join(weeks, on="symbol", how="left").sort("symbol")
@@ -66,9 +66,10 @@ def feed_problems(
         return [
             f"The feed is {fewest} sessions behind: its newest price is of {newest}, not {due}."
         ]
-    market = [name for name in ("source", "calendar", "week_mask") if name in feed.columns]
     holidays = (
-        pl.when(pl.col("calendar").is_null()).then(pl.min("missed").over(market)).otherwise(0)
+        pl.when(pl.col("calendar").is_null())
+        .then(pl.min("missed").over("calendar", "week_mask"))
+        .otherwise(0)
     )
     active = feed.filter("active")
     silent = active.filter(
@@ -78,7 +79,8 @@ def feed_problems(
         return []
     examples = ", ".join(silent["symbol"].head(5))
     return [
-        f"{silent.height} of {active.height} active symbols got no new price, such as {examples}."
+        f"{silent.height} of {active.height} active symbols got no new price, such as {examples}. "
+        "If their market was closed, give its source a `calendar`."
     ]
 
 

@@ -11,8 +11,6 @@ class Market:
     """Whole histories, sorted by symbol and date, and their screening."""
 
     def __init__(self, prices: pl.DataFrame, context: Context) -> None:
-        if "adj_close" not in prices.columns:
-            prices = prices.with_columns(adj_close=pl.lit(None, pl.Float64))
         self.screen = Screen(prices, context)
         self.days: Days = prices["date"].to_physical().to_numpy()
         runs = prices["symbol"].rle().struct.unnest()
@@ -48,10 +46,6 @@ class Market:
     def previous(self, rows: Ints) -> Ints:
         """The same symbol's row a session earlier; its first row stands for itself."""
         return np.maximum(rows - 1, self._bounds[self._owners(rows)])
-
-    def newest(self, rows: Ints) -> Ints:
-        """The last of each symbol's rows, among ascending ones."""
-        return rows[np.diff(self._owners(rows), append=-1) != 0]
 
     def anchors(self, rows: Ints, refit: str) -> Ints:
         """The row whose fit each row uses: the first session of its calendar week or month."""

@@ -60,13 +60,15 @@ def _compute(work: Work) -> Tables:
     model, market = work.batch.model, Market(work.prices, work.context)
     rows = market.rows_between(work.batch.spans)
     keys = market.keys(rows, model.name).with_columns(row=pl.Series(rows))
-    due = keys.join(work.standing, on=["symbol", "as_of"], how="anti", maintain_order="left")
-    if due.is_empty():
-        return {}
-    newest = due.unique("symbol", keep="last").join(work.head_thresholds, on="symbol")
-    heads = newest.filter(pl.col("as_of") >= pl.col("since"))
+    unpublished = keys.join(work.standing, on=["symbol", "as_of"], how="anti")["row"].to_numpy()
+    newest = keys.unique("symbol", keep="last").join(work.head_thresholds, on="symbol")
+    redone = (pl.col("as_of") == pl.col("since")) & pl.col("row").is_in(unpublished)
+    heads = newest.filter((pl.col("as_of") > pl.col("since")) | redone)
     head_rows = np.sort(heads["row"].to_numpy())
-    tables = walk_forward(model, market, due["row"].to_numpy(writable=True), head_rows, work.run_id)
+    due = np.union1d(unpublished, head_rows)
+    if not len(due):
+        return {}
+    tables = walk_forward(model, market, due, head_rows, work.run_id)
     checked = {table: table.checked(frame) for table, frame in tables.items()}
     if heads.height:
         alerts = PriceAlerts.checked(market.screen.alerts(head_rows))

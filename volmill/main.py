@@ -1,6 +1,7 @@
 """The `volmill` command."""
 
 import importlib
+import io
 import os
 import sys
 from pathlib import Path
@@ -12,6 +13,8 @@ from volmill.arguments import parse
 def main(argv: list[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     args = parse(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
     from schemas.project import Project
 

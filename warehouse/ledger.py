@@ -17,6 +17,7 @@ ROW = [*SERIES, "as_of"]
 
 # These change which rows exist or how they are found, not what they mean.
 _NOT_DEFINING = {"name", "symbols", "engine"}
+_SERIES_AT_A_TIME = 500
 
 
 def check_definitions(draft: Draft, models: Sequence[Model]) -> None:
@@ -39,8 +40,13 @@ def check_definitions(draft: Draft, models: Sequence[Model]) -> None:
             )
 
 
-def note_changes(warehouse: Warehouse, models: Sequence[Model], adjustments: pl.DataFrame) -> None:
-    """Mark the forecasts whose inputs differ from those of the last snapshot."""
+def note_changes(
+    warehouse: Warehouse, models: Sequence[Model], adjustments: pl.DataFrame
+) -> pl.DataFrame:
+    """Mark the forecasts whose inputs differ from those of the last snapshot.
+
+    Returns the keys of those that no run can restate, because their own price was withdrawn.
+    """
     draft, manifest = warehouse.draft, warehouse.draft.manifest
     known = draft.read(Adjustments)
     amended = pl.concat([known, adjustments.unique()]).unique(keep="none")
@@ -53,7 +59,7 @@ def note_changes(warehouse: Warehouse, models: Sequence[Model], adjustments: pl.
     )
     heads = draft.scan(Heads).select(ROW).collect()
     newest = warehouse.store.symbols().select("symbol", "last_date")
-    causes = [_causes(heads.join(newest, on="symbol"), changes)]
+    causes = [_causes(heads.join(newest, on="symbol", how="left"), changes)]
     for name, settings in manifest.models.items():
         own = heads.filter(model=name)
         regressor = changes.filter(pl.col("symbol") == pl.lit(settings["x"], pl.String))
@@ -63,7 +69,7 @@ def note_changes(warehouse: Warehouse, models: Sequence[Model], adjustments: pl.
             causes.append(heads.filter(model=model.name).with_columns(date="as_of"))
         manifest.models[model.name] = model.model_dump(mode="json", exclude={"symbols"})
     reached = pl.concat(causes).filter(pl.col("date") <= pl.col("as_of"))
-    _mark(draft, reached.group_by(SERIES).agg(changed_on=pl.min("date")))
+    return _mark(warehouse, reached.group_by(SERIES).agg(changed_on=pl.min("date")))
 
 
 def _causes(heads: pl.DataFrame, changes: pl.DataFrame) -> pl.DataFrame:
@@ -73,20 +79,25 @@ def _causes(heads: pl.DataFrame, changes: pl.DataFrame) -> pl.DataFrame:
     return heads.join(changes, on="symbol").select(*ROW, date=since)
 
 
-def _mark(draft: Draft, causes: pl.DataFrame) -> None:
+def _mark(warehouse: Warehouse, causes: pl.DataFrame) -> pl.DataFrame:
+    draft, orphans = warehouse.draft, [Outdated.no_rows().select(ROW)]
     for (year,), group in causes.group_by(pl.col("changed_on").dt.year().alias("year")):
-        for some in group.sort("symbol").iter_slices(1000):
-            symbols, since = some["symbol"].to_list(), date(year, 1, 1)
-            marked = draft.scan(Outdated, symbols, since)
+        for some in group.sort("symbol").iter_slices(_SERIES_AT_A_TIME):
+            symbols, since = some["symbol"].unique().to_list(), date(year, 1, 1)
             rows = (
                 draft.scan(Forecasts, symbols, since)
                 .select(ROW)
                 .join(some.lazy(), on=SERIES)
                 .filter(pl.col("as_of") >= pl.col("changed_on"))
-                .join(marked, on=ROW, how="anti")
+                .collect()
             )
-            draft.append(Outdated, rows.sort(ROW).collect())
+            marked = draft.scan(Outdated, symbols, since).collect()
+            draft.append(Outdated, rows.join(marked, on=ROW, how="anti").sort(ROW))
+            prices = warehouse.store.read(symbols, date.max).filter(pl.col("date") >= since)
+            priced = prices.select(pl.col("symbol").cast(pl.String), as_of="date")
+            orphans.append(rows.join(priced, on=priced.columns, how="anti").select(ROW))
     draft.flush()
+    return pl.concat(orphans)
 
 
 def heads_with_state(draft: Draft) -> pl.DataFrame:

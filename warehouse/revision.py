@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 
@@ -18,8 +18,9 @@ from warehouse.ledger import ROW, SERIES
 
 SAME_WITHIN = 1e-6  # relative; a smaller difference leaves the published row and its run_id alone
 
-_FIT_TABLES = (Fits, Coefficients, Diagnostics)
+FIT_TABLES = (Fits, Coefficients, Diagnostics)
 _SERIES_AT_A_TIME = 1000
+_TALLY_REACH = timedelta(days=31)  # a tally's autocovariances look a few rows past its end
 _SHAREABLE_FITS = 16  # a row looks back to the fit before a freeze, or at its week's start
 
 
@@ -62,7 +63,10 @@ class Revision:
         touched = pl.concat(self._touched).group_by(SERIES).agg(pl.min("as_of"))
         tallies = self.draft.read(BacktestTallies)
         resume = touched.join(tallies.select(*SERIES, "resume_from"), on=SERIES, how="left").select(
-            *SERIES, since=pl.when(pl.col("as_of") > pl.col("resume_from")).then("resume_from")
+            *SERIES,
+            since=pl.when(pl.col("as_of") > pl.col("resume_from") + _TALLY_REACH).then(
+                "resume_from"
+            ),
         )
         # By year, so that one series that must start over does not drag the others' history in.
         for (year,), group in resume.group_by(pl.col("since").dt.year().alias("year")):
@@ -92,16 +96,15 @@ class Revision:
         published = self.draft.lookup(Forecasts, computed.select(ROW))
         fresh, replaced = _differences(computed, published)
         self.draft.append(Forecasts, fresh)
-        self.draft.append(SupersededForecasts, _superseded(replaced, self.run))
+        supersede(self.draft, replaced, self.run)
         self._doomed[Forecasts].append(replaced.select(ROW))
         self._doomed[Outdated].append(published.select(ROW))
         unfitted = fresh.filter(pl.col("fit_as_of").is_null()).join(replaced, on=ROW, how="semi")
-        for table in _FIT_TABLES:
+        for table in FIT_TABLES:
             self._doomed[table].append(unfitted.select(ROW))
         if fresh.height:
             self._touched.append(fresh.group_by(SERIES).agg(pl.min("as_of")))
         self.run.n_forecasts += fresh.height
-        self.run.n_superseded += replaced.height
 
     def _add_fits(self, tables: Tables) -> None:
         # Two batches can share a fit: a week or a frozen price may span the cut between them.
@@ -109,7 +112,7 @@ class Revision:
         seen = pl.concat([self._recent_fits, computed.select(ROW)])
         self._recent_fits = seen.group_by(SERIES).tail(_SHAREABLE_FITS)
         fresh, replaced = _differences(computed, self.draft.lookup(Fits, computed.select(ROW)))
-        for table in _FIT_TABLES:
+        for table in FIT_TABLES:
             rows = tables.get(table, table.no_rows())
             if fresh.height < tables[Fits].height:
                 rows = rows.join(fresh, on=ROW, how="semi", maintain_order="left")
@@ -142,25 +145,15 @@ class Revision:
         self.draft.replace(PriceAlerts, replacing(self.draft.read(PriceAlerts), alerts, current))
 
 
-def retire(draft: Draft, model: str, run: Run) -> None:
-    """Remove a model's rows, keeping its forecasts as superseded ones."""
-    own = pl.col("model") == model
-    for forecasts in draft.extract(Forecasts, own):
-        draft.append(SupersededForecasts, _superseded(forecasts, run))
-        run.n_superseded += forecasts.height
-    for table in (*_FIT_TABLES, ConditionalVolatility, Backtests, BacktestTallies, Heads, Outdated):
-        for _ in draft.extract(table, own):
-            pass
-    del draft.manifest.models[model]
-
-
 def replacing(old: pl.DataFrame, new: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
     """`old` without the rows that match `keys`, and with `new`."""
     return pl.concat([old.join(keys, on=keys.columns, how="anti"), new.select(old.columns)])
 
 
-def _superseded(forecasts: pl.DataFrame, run: Run) -> pl.DataFrame:
-    return forecasts.with_columns(superseded_by=pl.lit(run.run_id))
+def supersede(draft: Draft, forecasts: pl.DataFrame, run: Run) -> None:
+    """Keep published forecasts on record as they leave `forecasts`."""
+    draft.append(SupersededForecasts, forecasts.with_columns(superseded_by=pl.lit(run.run_id)))
+    run.n_superseded += forecasts.height
 
 
 def _differences(new: pl.DataFrame, old: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

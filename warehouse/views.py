@@ -35,7 +35,7 @@ def ensure_views(snapshot: Path) -> None:
             create_views(connection, snapshot)
             connection.execute("COMMIT")
             connection.execute("CHECKPOINT")  # closing would hide a failure to write
-    except duckdb.OperationalError as error:
+    except (duckdb.OperationalError, duckdb.FatalException) as error:  # such as a full disk
         raise OSError(str(error)) from error
     sync_to_disk(partial)
     partial.replace(snapshot / VIEWS)

@@ -16,7 +16,7 @@ _SERIES = {"residuals": "residuals", "squared_residuals": "squares"}
 def diagnostic_rows(tests: pl.DataFrame, model: Model) -> list[dict[str, Any]]:
     """`fails` is None where a test has no verdict, as for normality that is not assumed."""
     rows = []
-    for row in sorted(tests.to_dicts(), key=lambda row: list(summary._TESTS).index(row["test"])):
+    for row in sorted(tests.to_dicts(), key=lambda row: list(summary.TESTS).index(row["test"])):
         moot = row["p_value"] is None or (
             row["test"] in NORMALITY and model.distribution != "normal"
         )
@@ -24,7 +24,7 @@ def diagnostic_rows(tests: pl.DataFrame, model: Model) -> list[dict[str, Any]]:
         rows.append(
             row
             | {
-                "title": summary._TESTS[row["test"]][0],
+                "title": summary.TESTS[row["test"]][0],
                 "detail": f"{detail}, {row['lag']} lags" if row["lag"] else detail,
                 "fails": None if moot else row["p_value"] < SIGNIFICANCE,
             }

@@ -38,7 +38,7 @@ class View:
     @property
     def series(self) -> str:
         """What is modelled, such as "percent log returns"."""
-        return summary._RETURNS[self.model.returns]
+        return summary.RETURNS[self.model.returns]
 
     @property
     def unit(self) -> str:

@@ -156,7 +156,7 @@ def test_a_nightly_run_waits_for_one_piece_of_a_backfill_at_most(mill, monkeypat
     def start_the_night_during_the_first_piece(*args):
         if not nightly:
             nightly.append(None)
-            nightly[0] = mill.spawn("run", "--verbose")
+            nightly[0] = mill.spawn("run")
             wait_until(lambda: "waiting" in nightly[0].stderr.readline())
         return real(*args)
 

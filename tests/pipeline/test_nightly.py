@@ -65,11 +65,29 @@ def test_a_holiday_is_a_quiet_success(fed):
 
 
 def test_one_markets_holiday_does_not_fail_the_others(mill):
-    mill.configure('[[sources]]\npath = "open.csv"\n[[sources]]\npath = "shut.csv"\n')
-    mill.write(through(301).filter(symbol="AAA"), "open.csv")
-    mill.write(through(300).remove(symbol="AAA"), "shut.csv")
-    mill("run", "--as-of", DAYS[301])
+    mill.configure(
+        '[[sources]]\npath = "london.csv"\ncalendar = "XLON"\n'
+        '[[sources]]\npath = "new-york.csv"\ncalendar = "XNYS"\n'
+    )
+    presidents_day = date(2022, 2, 21)
+    mill.write(PRICES.filter(pl.col("date") <= presidents_day, symbol="AAA"), "london.csv")
+    mill.write(PRICES.filter(pl.col("date") < presidents_day).remove(symbol="AAA"), "new-york.csv")
+    mill("run", "--as-of", presidents_day)
     assert set(statuses(mill).values()) == {("ok", None)}
+    assert set(mill.table("latest")["target_date"]) == {date(2022, 2, 22)}
+    assert "3 of 3 active symbols" in mill("run", "--as-of", "2022-02-22", status=1).err
+
+
+def test_forecasts_from_a_misread_file_are_withdrawn_with_its_prices(mill):
+    mill.write(PRICES.filter(symbol="AAA").drop("symbol"))
+    mill.configure(FEED + 'symbol = "WRONG"')
+    mill("backfill", "--start", DAYS[310], "--end", DAYS[319])
+    mill.configure(FEED + 'symbol = "RIGHT"')
+    mill("run")
+    for table in ("latest", "forecasts", "fits", "diagnostics", "conditional_volatility", "prices"):
+        assert set(mill.table(table)["symbol"]) == {"RIGHT"}, table
+    assert mill.table("superseded_forecasts")["symbol"].to_list() == ["WRONG"] * 10
+    assert mill.table("backtests").is_empty()
 
 
 def test_a_feed_that_is_behind_fails_the_run_and_marks_latest(fed):

@@ -9,7 +9,7 @@ from concurrent.futures import Executor
 from functools import cache, partial
 from pathlib import Path
 
-from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+from threadpoolctl import ThreadpoolController
 
 from schemas.model import Model
 from volatility.arrays import Estimates

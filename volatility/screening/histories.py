@@ -21,6 +21,8 @@ class Histories:
     """Prices of many symbols, sorted by symbol and date. A row is a position in them."""
 
     def __init__(self, prices: pl.DataFrame) -> None:
+        if "adj_close" not in prices.columns:
+            prices = prices.with_columns(adj_close=pl.lit(None, pl.Float64))
         self._prices = prices
         self.days: Days = prices["date"].to_physical().to_numpy()
         self.close: Floats = prices["close"].cast(pl.Float64).to_numpy()
