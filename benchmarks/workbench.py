@@ -61,7 +61,7 @@ def sessions(count: int) -> list[str]:
 
 
 def write_prices(folder: Path, symbols: int, days: int) -> None:
-    """Stock-like closes in Parquet files: fat-tailed GJR returns, each symbol its own coefficients."""
+    """Stock-like closes in Parquet: fat-tailed GJR returns, with coefficients that vary."""
     folder.mkdir(parents=True)
     dates = pl.Series(sessions(days)).str.to_date()
     for first in range(0, symbols, _SYMBOLS_PER_FILE):

@@ -9,13 +9,13 @@ from reports.text import counted, format_table, printable
 SIGNIFICANCE = 0.05
 _FEWEST_TO_RANK = 30  # forecasts of one symbol
 
-_MEASURES = {
+MEASURES = {
     "value_at_risk_95": "VaR 95%",
     "value_at_risk_99": "VaR 99%",
     "expected_shortfall_975": "ES 97.5%",
     "volatility": "Volatility",
 }
-_TESTS = {
+TESTS = {
     "kupiec": "Kupiec",
     "christoffersen_independence": "Independence",
     "christoffersen_conditional_coverage": "Conditional coverage",
@@ -26,41 +26,41 @@ _TESTS = {
 }
 _SAMPLES = {"all": "whole history", "last_250": "last 250 sessions"}
 
-_TEST = pl.col("test").str.strip_suffix("_250")
+TEST = pl.col("test").str.strip_suffix("_250")
 _SIGNIFICANT = pl.col("p_value") < SIGNIFICANCE
-_AGAINST_EWMA = _TEST == "diebold_mariano"
-_FAILS = (
-    pl.when(_TEST == "traffic_light")
+_AGAINST_EWMA = TEST == "diebold_mariano"
+FAILS = (
+    pl.when(TEST == "traffic_light")
     .then(pl.col("zone") != "green")
     .when(_AGAINST_EWMA)
     .then(_SIGNIFICANT & (pl.col("statistic") > 0))
     .otherwise(_SIGNIFICANT)
 )
+VERDICT = (
+    pl.when(pl.col("zone").is_not_null())
+    .then("zone")
+    .when(pl.col("p_value").is_null())
+    .then(pl.lit("undefined"))
+    .when(_AGAINST_EWMA & ~_SIGNIFICANT)
+    .then(pl.lit("like EWMA"))
+    .when(_AGAINST_EWMA)
+    .then(pl.when(FAILS).then(pl.lit("trails EWMA")).otherwise(pl.lit("beats EWMA")))
+    .otherwise(pl.when(FAILS).then(pl.lit("fails")).otherwise(pl.lit("passes")))
+)
 
 
 def format_symbols(tests: pl.DataFrame) -> list[str]:
     """A section for each symbol, model and sample."""
-    verdict = (
-        pl.when(pl.col("zone").is_not_null())
-        .then("zone")
-        .when(pl.col("p_value").is_null())
-        .then(pl.lit("undefined"))
-        .when(_AGAINST_EWMA & ~_SIGNIFICANT)
-        .then(pl.lit("no clear difference"))
-        .when(_AGAINST_EWMA)
-        .then(pl.when(_FAILS).then(pl.lit("worse than EWMA")).otherwise(pl.lit("beats EWMA")))
-        .otherwise(pl.when(_FAILS).then(pl.lit("FAIL")).otherwise(pl.lit("pass")))
-    )
     sections = []
     for (symbol, model), sample, rows in _samples(tests, "symbol", "model"):
         table = rows.select(
-            pl.col("measure").replace(_MEASURES),
-            _TEST.replace(_TESTS),
+            pl.col("measure").replace(MEASURES),
+            TEST.replace(TESTS),
             "breaches",
             _fixed("expected_breaches", 1).alias("expected"),
             _fixed("statistic", 3),
             _fixed("p_value", 4),
-            verdict=verdict,
+            verdict=VERDICT,
         )
         losses = [
             f"Mean QLIKE {row['qlike']:.4f}, against EWMA's {row['ewma_qlike']:.4f}."
@@ -77,14 +77,14 @@ def format_overview(tests: pl.DataFrame) -> list[str]:
     for (model,), sample, rows in _samples(tests, "model"):
         scored = pl.col("n_obs").sum()
         pooled = rows.group_by(
-            pl.col("measure").replace(_MEASURES), _TEST.replace(_TESTS), maintain_order=True
+            pl.col("measure").replace(MEASURES), TEST.replace(TESTS), maintain_order=True
         ).agg(
             breached=pl.when(pl.col("breaches").count() > 0).then(pl.sum("breaches") / scored),
             expected=pl.when(pl.col("breaches").count() > 0).then(
                 pl.sum("expected_breaches") / scored
             ),
-            tested=_FAILS.count(),
-            failing=_FAILS.sum(),
+            tested=FAILS.count(),
+            failing=FAILS.sum(),
         )
         table = pooled.with_columns(
             *(_fixed(pl.col(rate) * 100, 2, "%") for rate in ("breached", "expected")),
@@ -117,7 +117,7 @@ def rank_models(tests: pl.DataFrame, models: list[str]) -> pl.DataFrame:
     """
     sample, span = ("symbol", "sample"), pl.struct("first_as_of", "last_as_of", "n_obs")
     tests = tests.filter(pl.col("model").is_in(models))
-    breaches = tests.filter(_TEST == "kupiec", measure="value_at_risk_99").select(
+    breaches = tests.filter(TEST == "kupiec", measure="value_at_risk_99").select(
         *sample, "model", "breaches", scored="n_obs"
     )
     alike = (
@@ -170,7 +170,7 @@ def format_ranking(tests: pl.DataFrame, models: list[str]) -> str:
 
 def _samples(tests: pl.DataFrame, *key: str) -> Iterator[tuple[tuple[str, ...], str, pl.DataFrame]]:
     """Each group's samples in reading order, without a recent one that repeats the whole."""
-    order = pl.col("measure").cast(pl.Enum([*_MEASURES])), _TEST.cast(pl.Enum([*_TESTS]))
+    order = pl.col("measure").cast(pl.Enum([*MEASURES])), TEST.cast(pl.Enum([*TESTS]))
     for names, group in tests.sort(*key, *order).group_by(key, maintain_order=True):
         whole, recent = (group.filter(sample=sample) for sample in _SAMPLES)
         labels = tuple(map(str, names))
@@ -180,7 +180,7 @@ def _samples(tests: pl.DataFrame, *key: str) -> Iterator[tuple[tuple[str, ...], 
 
 
 def _extent(rows: pl.DataFrame) -> str:
-    scored = pl.col("n_obs").filter(_TEST == "kupiec", measure="value_at_risk_99").sum()
+    scored = pl.col("n_obs").filter(TEST == "kupiec", measure="value_at_risk_99").sum()
     count, first, last = rows.select(scored, pl.min("first_as_of"), pl.max("last_as_of")).row(0)
     return f"{counted(count, 'forecast')} made from {first} to {last}"
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import date
 
 import polars as pl
 
@@ -20,7 +20,6 @@ SAME_WITHIN = 1e-6  # relative; a smaller difference leaves the published row an
 
 FIT_TABLES = (Fits, Coefficients, Diagnostics)
 _SERIES_AT_A_TIME = 1000
-_TALLY_REACH = timedelta(days=31)  # a tally's autocovariances look a few rows past its end
 _SHAREABLE_FITS = 16  # a row looks back to the fit before a freeze, or at its week's start
 
 
@@ -62,11 +61,9 @@ class Revision:
             return
         touched = pl.concat(self._touched).group_by(SERIES).agg(pl.min("as_of"))
         tallies = self.draft.read(BacktestTallies)
-        resume = touched.join(tallies.select(*SERIES, "resume_from"), on=SERIES, how="left").select(
-            *SERIES,
-            since=pl.when(pl.col("as_of") > pl.col("resume_from") + _TALLY_REACH).then(
-                "resume_from"
-            ),
+        only_appended = pl.col("as_of") > pl.col("seen_through")
+        resume = touched.join(tallies, on=SERIES, how="left").select(
+            *SERIES, since=pl.when(only_appended).then("resume_from")
         )
         # By year, so that one series that must start over does not drag the others' history in.
         for (year,), group in resume.group_by(pl.col("since").dt.year().alias("year")):

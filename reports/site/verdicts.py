@@ -34,27 +34,16 @@ def diagnostic_rows(tests: pl.DataFrame, model: Model) -> list[dict[str, Any]]:
 
 def backtest_rows(tests: pl.DataFrame) -> list[list[dict[str, Any]]]:
     """A list for each sample, without a recent one that repeats the whole."""
-    measures, titles = backtests._MEASURES, backtests._TESTS
-    rows = tests.with_columns(test=backtests._TEST, fails=backtests._FAILS).to_dicts()
+    measures, titles = backtests.MEASURES, backtests.TESTS
+    rows = tests.with_columns(
+        test=backtests.TEST, fails=backtests.FAILS, verdict=backtests.VERDICT
+    ).to_dicts()
     rows.sort(key=lambda r: (list(measures).index(r["measure"]), list(titles).index(r["test"])))
     for row in rows:
         row |= {
             "subject": measures[row["measure"]],
             "title": titles[row["test"]],
-            "verdict": _verdict(row),
         }
     whole, recent = ([row for row in rows if row["sample"] == name] for name in ("all", "last_250"))
     repeats = sum(row["n_obs"] for row in recent) == sum(row["n_obs"] for row in whole)
     return [sample for sample in (whole, [] if repeats else recent) if sample]
-
-
-def _verdict(row: dict[str, Any]) -> str:
-    if row["zone"]:
-        return str(row["zone"])
-    if row["p_value"] is None:
-        return "undefined"
-    if row["test"] != "diebold_mariano":
-        return "fails" if row["fails"] else "passes"
-    if row["p_value"] >= SIGNIFICANCE:
-        return "like EWMA"
-    return "trails EWMA" if row["fails"] else "beats EWMA"

@@ -74,7 +74,7 @@ def test_verdicts_follow_the_p_values(simulate):
     assert whole.startswith(r"A\x1b[2J, garch, whole history: 600 forecasts made from 2001-01-01")
     assert "last 250 sessions: 250 forecasts" in recent
     verdicts = [line.split()[-1] for line in whole.splitlines() if line.startswith("VaR 99%")]
-    assert verdicts == ["FAIL", "pass", "FAIL", "red"]
+    assert verdicts == ["fails", "passes", "fails", "red"]
 
 
 def test_the_overview_pools_breaches(simulate):
