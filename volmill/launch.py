@@ -3,6 +3,7 @@
 import gc
 import importlib
 import logging
+import signal
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -23,6 +24,8 @@ def launch(name: str, project: Project, verbose: bool, **parameters: Any) -> Non
     configure_prefect(verbose)
     connection = prepare_connection(project)
     flow = _load_flow(name)
+    # polars' handler has the kernel resume a wait for the lock, as if Ctrl-C had not been pressed.
+    signal.siginterrupt(signal.SIGINT, True)
     terminal = logging.getLogger("volmill.progress")
     terminal.setLevel(logging.INFO)
     terminal.handlers = [] if verbose else [logging.StreamHandler(sys.stderr)]

@@ -1,14 +1,18 @@
 """Commands with no Prefect server, or with one that is not there."""
 
+import signal
 import socket
 import subprocess
 import sys
+import time
+from functools import partial
 
 import psutil
 import pytest
 
 from tests.harness import Mill, free_port, wait_until
 from tests.operations.servers import crowded_project, is_alive, without_server
+from warehouse.lock import write_lock
 
 
 def test_two_first_runs_together_leave_a_stale_port_alone(tmp_path):
@@ -37,6 +41,21 @@ def test_a_killed_command_takes_its_server_with_it(tmp_path):
         (server,) = wait_until(psutil.Process(command.pid).children)
         command.kill()
     wait_until(lambda: not is_alive(server))
+
+
+def test_ctrl_c_ends_a_wait_for_the_warehouse(tmp_path):
+    mill = crowded_project(tmp_path)
+    (tmp_path / "data").mkdir()
+    # A shell's background job, as this may be, would pass on its deafness to Ctrl-C.
+    hearing = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with write_lock(tmp_path / "data", print):
+        command = mill.spawn("run", env=without_server(), preexec_fn=hearing)
+        assert "waiting for it" in command.stderr.readline()
+        time.sleep(0.5)  # from the message into the wait itself
+        command.send_signal(signal.SIGINT)
+        _, err = command.communicate(timeout=120)
+    assert command.returncode == 130
+    assert err == "Interrupted. The same command will carry on from here.\n"
 
 
 def test_a_missing_server_in_prefects_profile_is_a_clear_error(tmp_path):

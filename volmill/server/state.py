@@ -20,7 +20,11 @@ class Server:
 
     def client_settings(self) -> dict[str, str]:
         """Prefect's settings for a client of this server."""
-        return {"PREFECT_API_URL": f"{self.address}/api", "PREFECT_API_AUTH_STRING": self.password}
+        return {
+            "PREFECT_API_URL": f"{self.address}/api",
+            "PREFECT_API_AUTH_STRING": self.password,
+            "PREFECT_CLIENT_MAX_RETRIES": "3",  # with the usual 5, a lost server costs minutes
+        }
 
 
 def home(project: Project) -> Path:
