@@ -1,8 +1,8 @@
 """The cost of a window's diagnostics and tails, beside its fit and the usual libraries.
 
-python -m benchmarks.diagnostics --panels DIR
+python -m benchmarks.diagnostics [--panels DIR]
 
-DIR holds sp500.parquet, with symbol, date and adj_close. Times are CPU time on one core.
+The windows are those of benchmarks.fits. Times are CPU time on one core.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from scipy import stats
 from statsmodels.stats.diagnostic import acorr_ljungbox, het_arch
 from threadpoolctl import threadpool_limits
 
+from benchmarks.fits import real_returns, rolling_windows
 from reports.text import format_table
 from schemas.model import Model
 from volatility.arrays import Floats, Residuals, Windows
@@ -28,17 +29,12 @@ LENGTH, STOCKS, DATES = 2520, 20, 64
 REPEATS = 5
 
 
-def backfill_windows(folder: Path) -> list[Windows]:
-    """For each of a few stocks, the windows that end on its last dates."""
-    prices = pl.read_parquet(folder / "sp500.parquet").drop_nulls("adj_close")
-    long_enough = prices.filter(pl.len().over("symbol") > LENGTH + DATES).sort("symbol", "date")
-    windows = []
-    for history in long_enough.partition_by("symbol")[:STOCKS]:
-        returns = 100 * np.diff(np.log(history["adj_close"].to_numpy()))
-        stops = len(returns) - np.arange(DATES)[::-1]
-        days = history["date"].to_physical().to_numpy()[1:]
-        windows.append(Windows(returns, days, stops - LENGTH, stops))
-    return windows
+def backfill_windows(panels: Path | None) -> list[Windows]:
+    """For each of a few series, the windows that end on its last dates."""
+    long_enough = [series for series in real_returns(panels) if len(series) >= LENGTH + DATES]
+    return [
+        rolling_windows([series[1 - LENGTH - DATES :]], LENGTH) for series in long_enough[:STOCKS]
+    ]
 
 
 def library_diagnostics(z: Floats, volatility: Floats) -> None:
@@ -84,7 +80,7 @@ def costs(windows: Windows) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--panels", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--panels", type=Path, metavar="DIR")
     with threadpool_limits(1):
         measured = pl.DataFrame(map(costs, backfill_windows(parser.parse_args().panels))).mean()
     table = measured.unpivot(variable_name="step").select(

@@ -39,6 +39,14 @@ def panel_returns(path: Path) -> list[Floats]:
     return [100 * np.diff(np.log(symbol["adj_close"].to_numpy())) for symbol in symbols]
 
 
+def real_returns(panels: Path | None) -> list[Floats]:
+    """The S&P 500 stocks' if the panels are at hand, else those of arch's two indices."""
+    if panels:
+        return panel_returns(panels / "sp500.parquet")
+    indices = (index.load()["Adj Close"].to_numpy() for index in (sp500, nasdaq))
+    return [100 * np.diff(np.log(prices)) for prices in indices]
+
+
 def rolling_windows(series: list[Floats], length: int) -> Windows:
     """Every run of `length` returns."""
     bounds = np.cumsum([0, *map(len, series)])
@@ -85,12 +93,7 @@ def microseconds(run: Callable[[Windows], object], windows: Windows) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--panels", type=Path)
-    panels = parser.parse_args().panels
-    if panels:
-        series = panel_returns(panels / "sp500.parquet")
-    else:
-        indices = (index.load()["Adj Close"].to_numpy() for index in (sp500, nasdaq))
-        series = [100 * np.diff(np.log(prices)) for prices in indices]
+    series = real_returns(parser.parse_args().panels)
     windows = sample(rolling_windows(series, LENGTH), WINDOWS)
     few = sample(windows, PEER_WINDOWS)
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from schemas.tables.alerts import PriceAlerts
 from schemas.tables.base import Tables
+from schemas.tables.bookkeeping import Heads
 from volatility.market import Market
 from volatility.planning import Batch
 from volatility.screening import Context
@@ -69,8 +70,9 @@ def _compute(work: Work) -> Tables:
     if not len(due):
         return {}
     tables = walk_forward(model, market, due, head_rows, work.run_id)
-    checked = {table: table.checked(frame) for table, frame in tables.items()}
+    for table in tables.keys() - {Heads}:  # heads and alerts are checked whole, as they are stored
+        table.checked(tables[table])
     if heads.height:
-        alerts = PriceAlerts.checked(market.screen.alerts(head_rows))
-        checked[PriceAlerts] = alerts.join(heads.select("symbol", "as_of"), on="symbol")
-    return checked
+        alerts = market.screen.alerts(head_rows)
+        tables[PriceAlerts] = alerts.join(heads.select("symbol", "as_of"), on="symbol")
+    return tables

@@ -15,10 +15,8 @@ def column(description: str, *, nullable: bool = False, **checks: Any) -> Any:
 
 
 def number(description: str, *, nullable: bool = False, low: float = -_LARGEST) -> Any:
-    """A finite float of at least `low`. A one-sided check would let NaN and infinity through."""
-    return column(
-        description, nullable=nullable, in_range={"min_value": low, "max_value": _LARGEST}
-    )
+    """A finite float of at least `low`, as `Table.numbers_in_range` checks."""
+    return column(description, nullable=nullable, metadata={"low": low})
 
 
 class Table(pa.DataFrameModel):
@@ -32,6 +30,21 @@ class Table(pa.DataFrameModel):
     def polars_schema(cls) -> pl.Schema:
         """Column names and types, in order."""
         return pl.Schema({name: spec.dtype.type for name, spec in cls.to_schema().columns.items()})
+
+    @pa.dataframe_check
+    @classmethod
+    def numbers_in_range(cls, data: pa.PolarsData) -> pl.LazyFrame:
+        """One pass for all columns: a check for each would cost more than the fits do.
+
+        The upper bound refuses NaN and infinity, which a one-sided check lets through.
+        """
+        present = data.lazyframe.collect_schema()
+        in_range = [
+            pl.col(name).is_between(spec.metadata["low"], _LARGEST)
+            for name, spec in cls.to_schema().columns.items()
+            if spec.metadata and name in present
+        ]
+        return data.lazyframe.select(pl.all_horizontal(True, *in_range).fill_null(True).all())
 
     @classmethod
     def no_rows(cls) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""Settings, init, sql and the demo."""
+"""Settings, init and the commands that read."""
 
 import io
 import json
@@ -11,9 +11,8 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from reports.dictionary import data_dictionary
 from schemas.settings import Settings
-from tests.harness import ROOT, Mill, simulated_prices
+from tests.harness import Mill, simulated_prices
 
 ODD_SYMBOLS = ["0700", "=1+1", "BTC/USDT", "NA", "it's", "x\x1b[31m"]
 
@@ -124,25 +123,3 @@ def test_parquet_files_describe_their_columns(published):
         described = json.loads(pq.read_metadata(file).metadata[b"volmill.columns"])
         assert list(described) == pq.read_schema(file).names
         assert all(described.values())
-
-
-def test_the_data_dictionary_is_current():
-    assert (ROOT / "docs/tables.md").read_text() == data_dictionary(), "run `make docs`"
-
-
-def test_the_demo_shows_both_reference_fits_and_spares_a_users_folder(mill, tmp_path):
-    shown = mill("demo").out
-    for figure in ("0.12553", "-2250.753", "0.0653", "0.0684"):
-        assert figure in shown
-    assert set(mill.table("latest")["symbol"]) == {
-        "AAPL",
-        "AMZN",
-        "DAX",
-        "FB",
-        "GOOG",
-        "NASDAQ",
-        "SP500",
-    }
-    occupied = Mill(tmp_path / "occupied")
-    occupied.configure('timezone = "UTC"')
-    assert "not empty" in occupied("demo", status=2).err

@@ -35,9 +35,9 @@ def main(args: Namespace, project: Project) -> int:
     project = _set_up(project.folder)
     launch("nightly", project, args.verbose)
     launch("backfill", project, args.verbose, **_BACKFILL)
-    print("\nR's fGarch prints the same AAPL fit, digit for digit.\n")
+    print("\nR's fGarch prints the same AAPL estimates, criteria and tests, digit for digit.\n")
     print(summary_text(project, "AAPL", "textbook"))
-    print("\n\nR's rugarch gives the same DAX estimates, to four decimals.\n")
+    print("\n\nR's rugarch gives the same DAX estimates, to within 0.0001.\n")
     print(summary_text(project, "DAX", "garch"))
     with Results.open(project.data_path) as results:
         print("\n\nThe next session, in percent. The DAX series ends in 1998, so it is stale.\n")

@@ -1,0 +1,128 @@
+"""The manual's commands, queries, snippets and settings work as printed."""
+
+import re
+import shlex
+import shutil
+import tomllib
+
+import pytest
+
+from reports.dictionary import data_dictionary
+from schemas.model import Model
+from schemas.settings import Settings
+from schemas.source import Source
+from tests.harness import ROOT, Mill
+from volmill.arguments import parse
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    """Each fenced block of a language, with its page as the test's id."""
+    fence = re.compile(rf"^```{language}\n(.*?)^```", re.MULTILINE | re.DOTALL)
+    return [
+        pytest.param(text, id=page.stem)
+        for page in PAGES
+        for text in fence.findall(page.read_text())
+    ]
+
+
+def commands(block):
+    lines = (shlex.split(line, comments=True) for line in block.splitlines())
+    return [words[1:] for words in lines if words[:1] == ["volmill"]]
+
+
+@pytest.fixture(scope="module")
+def demo(prefect_server, tmp_path_factory):
+    mill = Mill(tmp_path_factory.mktemp("demo"))
+    mill.shown = mill("demo").out
+    return mill
+
+
+def test_the_demo_shows_both_reference_fits_and_its_report(demo):
+    for figure in ("0.12553", "-2250.753", "0.0653", "0.0684", "index.html"):
+        assert figure in demo.shown
+    symbols = {"AAPL", "AMZN", "DAX", "FB", "GOOG", "NASDAQ", "SP500"}
+    assert set(demo.table("latest")["symbol"]) == symbols
+    for suggestion in demo.shown.split("Try next:")[1].strip().splitlines()[1:-1]:
+        assert demo(*shlex.split(suggestion)[1:]).out
+
+
+def test_the_demo_spares_a_folder_that_is_in_use(tmp_path):
+    occupied = Mill(tmp_path)
+    occupied.configure('timezone = "UTC"')
+    assert "not empty" in occupied("demo", status=2).err
+
+
+def test_the_readme_shows_a_real_result(demo):
+    typed, shown = blocks("console")[0].values[0].split("\n", 1)
+    assert demo(*shlex.split(typed)[2:]).out == shown
+
+
+@pytest.mark.parametrize("block", [each for each in blocks("sh") if commands(each.values[0])])
+def test_commands(demo, block, tmp_path, monkeypatch):
+    fresh = commands(block)[0] == ["init"]
+    ignored = shutil.ignore_patterns("data", "volmill.toml") if fresh else None
+    mill = Mill(shutil.copytree(demo.folder, tmp_path / "copy", symlinks=True, ignore=ignored))
+    monkeypatch.chdir(mill.folder)
+    for arguments in commands(block):
+        if parse(arguments).command != "serve":  # it never ends; tests/operations runs it
+            result = mill(*arguments)
+            assert result.out or result.err
+
+
+@pytest.mark.parametrize("query", blocks("sql"))
+def test_queries(demo, query):
+    header, _, *_ = demo("sql", query).out.splitlines()
+    assert re.search(r"symbol|as_of", header)
+
+
+def cookbook(demo, opening):
+    page = (ROOT / "docs/sql.md").read_text()
+    return demo.sql(re.search(rf"{opening}.*?```sql\n(.*?)```", page, re.DOTALL)[1])
+
+
+def test_the_cookbooks_answers_agree_with_the_tables(demo):
+    assert cookbook(demo, "Inverse-volatility")["weight"].sum() == pytest.approx(1)
+    kupiec = demo.table("backtests").filter(
+        model="garch", measure="value_at_risk_99", test="kupiec"
+    )
+    assert cookbook(demo, "Breaches of").height == kupiec["breaches"].sum() > 0
+    columns = ["symbol", "model", "as_of", "volatility"]
+    assert cookbook(demo, "What stood published")[columns].equals(demo.table("latest")[columns])
+
+
+@pytest.mark.parametrize("snippet", blocks("python"))
+def test_snippets(demo, snippet, monkeypatch):
+    monkeypatch.chdir(demo.folder)
+    names = {}
+    exec(snippet, names)
+    assert len(names["latest"]) == demo.table("latest").height
+
+
+@pytest.mark.parametrize("settings", blocks("toml"))
+def test_settings(settings):
+    assert Settings.model_validate(tomllib.loads(settings)) != Settings()
+
+
+@pytest.mark.parametrize("section", [Settings, Model, Source])
+def test_every_setting_is_documented(section):
+    manual = "".join(
+        (ROOT / f"docs/{page}.md").read_text() for page in ("settings", "sources", "files")
+    )
+    assert [key for key in section.model_fields if f"`{key}`" not in manual] == []
+
+
+def test_the_data_dictionary_is_current():
+    assert (ROOT / "docs/tables.md").read_text() == data_dictionary(), "run `make docs`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            slugs = [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+            assert anchor in slugs, f"{target}#{anchor}"
