@@ -5,6 +5,8 @@ import traceback
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import cast
+from uuid import UUID
 
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.futures import PrefectFuture
@@ -36,7 +38,7 @@ class Progress:
         self.total, self.done = len(batches), 0
         if any(needs_compiling(model) for model in {batch.model for batch in batches}):
             say("Compiling the engine for this machine. Only the first run pays for this.")
-        self.bar = create_progress_artifact(0, description="Batches done") if batches else None
+        self.bar = cast(UUID, create_progress_artifact(0, description="Batches done"))
         self.began = self.reported = time.monotonic()
 
     def advance(self, batch: Batch) -> None:

@@ -21,8 +21,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def compiled(**options: Any) -> Callable[[_Function], _Function]:
     """numba.njit, cached on disk and free of the GIL, so that batches run on all cores."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy"} | options
-    return cast(Callable[[_Function], _Function], numba.njit(**options))
+    defaults: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+    return cast(Callable[[_Function], _Function], numba.njit(**defaults | options))
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,8 @@ def _at(array: NDArray[_Scalar], positions: Ints) -> NDArray[_Scalar]:
 def spread(starts: Ints, counts: Ints) -> Ints:
     """The ranges starts[i] ... starts[i] + counts[i] - 1, end to end."""
     offsets = np.cumsum(counts) - counts
-    return np.repeat(starts - offsets, counts) + np.arange(counts.sum())
+    positions: Ints = np.repeat(starts - offsets, counts) + np.arange(counts.sum())
+    return positions
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,8 @@ class Results:
 
     def query(self, sql: str, params: Sequence[Any] | dict[str, Any] | None = None) -> pl.DataFrame:
         """The result of one query."""
-        return self.connection.sql(sql, params=params).pl()
+        rows: pl.DataFrame = self.connection.sql(sql, params=params).pl()
+        return rows
 
     def require_symbols(self, symbols: Iterable[str]) -> None:
         """Refuse a symbol that the results do not know."""

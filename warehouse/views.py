@@ -2,13 +2,14 @@
 
 import glob
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 import duckdb
 
 from warehouse.layout import PRIVATE_PREFIX, VIEWS, VIEWS_LOCATION, sync_to_disk, write_whole
 
-OFFLINE: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
+OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 
 
 def create_views(connection: duckdb.DuckDBPyConnection, files: Path, private: bool = False) -> None:

@@ -1,6 +1,6 @@
 """What forecasting publishes."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import polars as pl
 
@@ -20,7 +20,7 @@ class Forecasts(DatedRow):
     """What was known of the next sessions at each close. Figures are NULL when `unavailable`."""
 
     __table__ = "forecasts"
-    __key__ = ("symbol", "model", "as_of")
+    __key__: ClassVar[tuple[str, ...]] = ("symbol", "model", "as_of")
 
     fit_as_of: pl.Date = column("The `as_of` of its row in `fits`, if any.", nullable=True)
     target_date: pl.Date = column("The next session.", nullable=True)

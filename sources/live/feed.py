@@ -42,9 +42,15 @@ class RefusedError(VolmillError):
 class Vendor(Protocol):
     """One kind of live source."""
 
-    origins: Sequence[str]  # a name for each request, the same on every night and free of secrets
-    secrets: Sequence[str]
     takes_start: bool
+
+    @property
+    def origins(self) -> Sequence[str]:
+        """A name for each request, the same on every night and free of secrets."""
+
+    @property
+    def secrets(self) -> Sequence[str]:
+        """What must never reach a message or a table."""
 
     def fetch(self, origin: str, start: date, end: date) -> Delivery:
         """One attempt at the prices from `start` through `end`."""

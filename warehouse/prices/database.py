@@ -96,7 +96,8 @@ class Database:
     def query(self, sql: str, **values: Any) -> pl.DataFrame:
         """A SELECT's rows. Frames among `values` are tables; the rest are `$name` parameters."""
         with self._bound(values) as params:
-            return self.connection.sql(sql, params=params).pl()
+            rows: pl.DataFrame = self.connection.sql(sql, params=params).pl()
+        return rows
 
     def run(self, sql: str, **values: Any) -> None:
         """Run a statement, with `values` as in `query`."""
