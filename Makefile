@@ -22,6 +22,7 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(INSTALL) --group bench
+	$(BIN)/python -m compileall -q volmill flows tasks sources volatility warehouse reports schemas
 	$(BIN)/python -m benchmarks
 
 docs: $(VENV)/.app

@@ -50,13 +50,13 @@ def backfill(
             batches = plan_range(warehouse, chosen, listed(symbols), start, end)
 
         with start_workers(project.settings) as workers:
-            fitter = Fitter(run, context, workers, Progress(batches), recompute, problems)
+            fitter = Fitter(run, context, workers, Progress(batches, workers), recompute, problems)
             size, published, problem = BATCHES_PER_WORKER * workers.count, False, None
             for first in range(0, len(batches), size):
                 # The lock is given up after each piece, and anything may change meanwhile.
                 with open_warehouse(project.data_path, say_waiting) as warehouse:
                     fitter.context = read_context(project)
-                    note_changes(project, warehouse, fitter.context)
+                    note_changes(project, warehouse, fitter.context, run)
                     fitter.fit(warehouse, batches[first : first + size])
                     if last := first + size >= len(batches) or workers.are_lost():
                         problem = conclude(run, fitter.problems)

@@ -4,10 +4,12 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import cast
 from uuid import UUID
 
+import httpx
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.futures import PrefectFuture
 from prefect.logging import get_run_logger
@@ -34,9 +36,9 @@ _SECONDS_BETWEEN_REPORTS = 2
 class Progress:
     """Counts batches off, in the log and as a progress bar in the UI."""
 
-    def __init__(self, batches: Sequence[Batch]) -> None:
+    def __init__(self, batches: Sequence[Batch], workers: Workers) -> None:
         self.total, self.done = len(batches), 0
-        if any(needs_compiling(model) for model in {batch.model for batch in batches}):
+        if workers.are_local and any(map(needs_compiling, {batch.model for batch in batches})):
             say("Compiling the engine for this machine. Only the first run pays for this.")
         self.bar = cast(UUID, create_progress_artifact(0, description="Batches done"))
         self.began = self.reported = time.monotonic()
@@ -53,7 +55,8 @@ class Progress:
             f"{share:4.0%}  batch {self.done:,} of {self.total:,}: {batch.model.name} through "
             f"{batch.spans['last'].max()!s}" + (f", about {left:,.0f} s to go" if left else "")
         )
-        update_progress_artifact(self.bar, 100 * share)
+        with suppress(httpx.HTTPError):  # a server that has gone must not cost the run its work
+            update_progress_artifact(self.bar, 100 * share)
 
 
 @dataclass
@@ -94,9 +97,10 @@ class Fitter:
         if outcome.errors:
             error = next(iter(outcome.errors.values()))
             get_run_logger().error("".join(traceback.format_exception(error)))
+            cause = error if isinstance(error, VolmillError) else repr(error)
             self.problems.append(
                 RunFailedError(
-                    f"{batch.model.name} failed for {some_of(list(outcome.errors))}: {error!r}"
+                    f"{batch.model.name} failed for {some_of(list(outcome.errors))}: {cause}"
                 )
             )
         outcome.tables.clear()  # Prefect holds on to a task's result until the flow ends

@@ -37,10 +37,10 @@ def nightly(as_of: date | None = None, paths: Paths = (), folder: Folder = ".") 
             problems = take_in_prices(project, warehouse, run, paths, due or project.today())
             newest = newest_price_date(warehouse)
             run.as_of = due or newest
-            note_changes(project, warehouse, context)
+            note_changes(project, warehouse, context, run)
             if batches := plan_night(project, warehouse, run.as_of):
                 with start_workers(project.settings) as workers:
-                    fitter = Fitter(run, context, workers, Progress(batches))
+                    fitter = Fitter(run, context, workers, Progress(batches, workers))
                     fitter.fit(warehouse, batches)
                 problems += fitter.problems
             if due or not paths:  # a few files, given by hand, are not the whole feed

@@ -24,7 +24,7 @@ class Settings(Section):
     timezone: str = "America/New_York"
     """The zone of the schedule, which also turns a scheduled time into a date."""
     schedule: str | None = None
-    """When `volmill serve` runs the nightly flow, as a cron line; by default prefect.yaml's."""
+    """When the nightly deployment runs, as a cron line; by default prefect.yaml's."""
     max_sessions_behind: int = Field(default=2, ge=0)
     """A symbol that misses more sessions than this is `stale`; if all do, the run fails."""
     max_missing_share: float = Field(default=0.25, ge=0, le=1)

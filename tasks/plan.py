@@ -6,7 +6,6 @@ from datetime import date
 import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
-from prefect.runtime import flow_run
 
 from schemas.errors import VolmillError
 from schemas.model import Model
@@ -37,7 +36,7 @@ def read_context(project: Project) -> Context:
 
 
 @task(cache_policy=NO_CACHE)
-def note_changes(project: Project, warehouse: Warehouse, context: Context) -> None:
+def note_changes(project: Project, warehouse: Warehouse, context: Context, run: Run) -> None:
     """Mark the published forecasts that new prices, decisions or settings have outdated."""
     entry = pl.struct(pl.exclude("symbol", "date")).struct.json_encode()
     adjustments = pl.concat(
@@ -46,7 +45,7 @@ def note_changes(project: Project, warehouse: Warehouse, context: Context) -> No
     )
     ledger.check_definitions(warehouse.draft, project.settings.models)
     orphans = ledger.note_changes(warehouse, project.settings.models, adjustments)
-    withdraw_rows(warehouse.draft, orphans, Run(run_id=str(flow_run.id), flow=""))
+    withdraw_rows(warehouse.draft, orphans, run)
 
 
 def newest_price_date(warehouse: Warehouse) -> date:

@@ -38,6 +38,8 @@ def check_format(data: Path) -> None:
 def create_layout(data: Path) -> None:
     """Make the warehouse's folders, and record its format."""
     check_format(data)
+    if "?" in str(data):
+        raise VolmillError(f'DuckDB cannot store under a path with a "?": rename {data.parent}.')
     for folder in (SNAPSHOTS, JOURNAL):
         (data / folder).mkdir(parents=True, exist_ok=True)
     if not (data / FORMAT_FILE).exists():

@@ -1,6 +1,7 @@
 """How a table is written as Parquet."""
 
 import inspect
+import io
 import json
 from functools import cache
 from pathlib import Path
@@ -24,11 +25,13 @@ def table_metadata(table: type[Table]) -> dict[str, str]:
     }
 
 
-def write_table(table: type[Table], frame: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
+def write_table(table: type[Table], rows: pl.DataFrame, path: Path) -> None:
     """Write the declared columns, in their order."""
-    frame.lazy().select(table.polars_schema().names()).sink_parquet(
-        path,
+    encoded = io.BytesIO()  # on a file of its own, polars reports a full disk as a format error
+    rows.select(table.polars_schema().names()).write_parquet(
+        encoded,
         compression="snappy",
         row_group_size=ROW_GROUP_ROWS,
         metadata=table_metadata(table),
     )
+    path.write_bytes(encoded.getbuffer())

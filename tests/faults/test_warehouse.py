@@ -69,6 +69,11 @@ def test_a_price_store_restored_from_an_older_copy_catches_up(fed, tmp_path):
     assert fed.table("prices").height == PRICES.height
 
 
+def test_a_path_that_duckdb_would_misread_is_refused(prefect_server, tmp_path):
+    mill = Mill(tmp_path / "why?")
+    assert "rename" in mill("run", mill.write(PRICES), status=2).err
+
+
 def test_a_newer_format_is_refused_and_left_alone(fed):
     (fed.folder / "data/format.json").write_text('{"format": 99}')
     before = sorted(fed.folder.rglob("*"))

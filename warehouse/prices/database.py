@@ -184,7 +184,10 @@ _STORAGE_FAULTS = {
 
 def open_database(path: Path) -> Database:
     """Connect, and create the tables if the file is new."""
-    config = OFFLINE | {"memory_limit": MEMORY_LIMIT, "python_enable_replacements": False}
+    config: dict[str, Any] = OFFLINE | {
+        "memory_limit": MEMORY_LIMIT,
+        "python_enable_replacements": False,
+    }
     try:
         with storage_errors():
             database = Database(duckdb.connect(path, config=config))
