@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +18,13 @@ from volmill.prefect_setup import NO_TELEMETRY
 
 LAST_DAY = "2024-12-31"
 _SYMBOLS_PER_FILE = 1000
+# A small process of its own, because a child's peak memory starts from its parent's.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+print(status, time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -31,18 +37,12 @@ class Timing:
 
 def timed(*command: object, folder: Path, statuses: tuple[int, ...] = (0,)) -> Timing:
     """Run a command to its end."""
-    with tempfile.TemporaryFile("w+") as output:
-        began = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), cwd=folder, stdout=output, stderr=output
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in statuses:
-            output.seek(0)
-            raise SystemExit(f"{command} failed:\n{output.read()}")
-    return Timing(seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
+    arguments = [sys.executable, "-c", _STOPWATCH, *map(str, command)]
+    ended = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, check=True)
+    status, seconds, peak = map(float, ended.stdout.split())
+    if status not in statuses:
+        raise SystemExit(f"{command} failed:\n{ended.stderr}")
+    return Timing(seconds, peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
 
 
 def volmill(*arguments: object, folder: Path, statuses: tuple[int, ...] = (0,)) -> Timing:

@@ -63,6 +63,9 @@ def _lagging(health: Health) -> Iterator[Concern]:
     if waiting := _symbols(health.troubled.filter(reason="not_run")):
         text = f"The newest prices are not fitted yet for {counted(len(waiting), 'symbol')}"
         yield Concern(f"{text}: {some_of(waiting)}.", ("volmill run",))
+    if absent := _symbols(health.troubled.filter(reason="no_prices")):
+        text = f"No price was accepted for {counted(len(absent), 'symbol')}: {some_of(absent)}."
+        yield Concern(f"{text} Check the spelling in volmill.toml, and rejected_prices.")
     if health.as_of is None:
         return
     recent = health.troubled.filter(pl.col("as_of") >= health.as_of - DORMANT_AFTER)

@@ -24,7 +24,7 @@ def score_forecasts(revision: Revision) -> None:
     """Settle the new rows among the old ones, and bring their backtests up to date."""
     revision.finish()
     unscored = revision.unscored(list(SCORED_COLUMNS))
-    revision.set_backtests([update_backtests(*inputs) for inputs in unscored])
+    revision.set_backtests(update_backtests(*inputs) for inputs in unscored)
 
 
 @task(cache_policy=NO_CACHE)

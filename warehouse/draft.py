@@ -12,7 +12,7 @@ from schemas.tables.base import Table
 from schemas.tables.catalog import PRIVATE, PUBLIC
 from schemas.tables.fits import ConditionalVolatility
 from warehouse import snapshots
-from warehouse.layout import PRIVATE_PREFIX, STAGING
+from warehouse.layout import STAGING
 from warehouse.manifest import Manifest, Part
 from warehouse.parquet import write_table
 
@@ -24,7 +24,7 @@ class Draft:
     """Nothing is visible to readers until `commit`. The caller holds the write lock.
 
     Dated tables are partitioned by year, so that the cost of a night's lookups does not grow with
-    the years behind it.
+    the years behind it. The other large ones are partitioned by model.
     """
 
     def __init__(self, data: Path) -> None:
@@ -133,9 +133,7 @@ class Draft:
         return snapshots.commit(self.data, self.manifest, self._files)
 
     def _parts(self, table: type[Table]) -> list[Part]:
-        name = table.__table__
-        private = table in PRIVATE and not name.startswith(PRIVATE_PREFIX)
-        return self.manifest.parts.setdefault(PRIVATE_PREFIX * private + name, [])
+        return self.manifest.parts.setdefault(table.__table__, [])
 
     def _candidates(
         self, table: type[Table], symbols: Collection[str] | None, since: date, until: date
@@ -202,7 +200,7 @@ class Draft:
 
 
 def _partitions(table: type[Table], rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
-    by = pl.col("model") if table is ConditionalVolatility else pl.col("as_of").dt.year()
+    by = pl.col("as_of").dt.year() if "as_of" in table.__key__ else pl.col("model")
     labels = rows.select(by).to_series()
     distinct = labels.rle().struct.field("value").unique()
     for label in distinct:

@@ -18,7 +18,7 @@ _OPEN_ALERTS = """
 _OUTDATED = """
     SELECT symbol, greatest(min(changed_on), min(as_of) - 7) AS first, max(as_of) AS last,
            count(*) AS n
-    FROM _outdated WHERE model IN (SELECT model FROM latest) GROUP BY symbol ORDER BY symbol
+    FROM _outdated SEMI JOIN latest USING (symbol, model) GROUP BY symbol ORDER BY symbol
 """
 
 

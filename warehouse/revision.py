@@ -1,7 +1,7 @@
 """Newly computed rows meet the published ones: added, left as they are, or superseding."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 
 import polars as pl
@@ -57,8 +57,6 @@ class Revision:
 
     def unscored(self, columns: list[str]) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """For the series that got new rows: the forecasts not yet in a tally, and the tallies."""
-        if not self._touched:
-            return
         touched = pl.concat(self._touched).group_by(SERIES).agg(pl.min("as_of"))
         tallies = self.draft.read(BacktestTallies)
         only_appended = pl.col("as_of") > pl.col("seen_through")
@@ -78,16 +76,16 @@ class Revision:
                 )
                 yield forecasts.collect(), tallies.join(some.drop_nulls(), on=SERIES, how="semi")
 
-    def set_backtests(self, scored: list[tuple[pl.DataFrame, pl.DataFrame]]) -> None:
+    def set_backtests(self, scored: Iterable[tuple[pl.DataFrame, pl.DataFrame]]) -> None:
         """Replace the backtests and tallies of the series that got new rows."""
-        if scored:
-            series = pl.concat(self._touched).select(SERIES)
-            for table, rows in zip(
-                (Backtests, BacktestTallies), zip(*scored, strict=True), strict=True
-            ):
-                self.draft.replace(
-                    table, replacing(self.draft.read(table), pl.concat(rows), series)
-                )
+        if not self._touched:
+            return
+        for backtests, tallies in scored:
+            self.draft.append(Backtests, Backtests.checked(backtests))
+            self.draft.append(BacktestTallies, BacktestTallies.checked(tallies))
+        for table in (Backtests, BacktestTallies):
+            self.draft.delete(table, pl.concat(self._touched).select(SERIES))
+        self.draft.flush()
 
     def _add_forecasts(self, computed: pl.DataFrame) -> None:
         published = self.draft.lookup(Forecasts, computed.select(ROW))

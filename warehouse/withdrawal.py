@@ -22,13 +22,10 @@ def withdraw_rows(draft: Draft, keys: pl.DataFrame, run: Run) -> None:
         draft.delete(table, keys)
     beheaded = draft.read(Heads).join(keys, on=ROW, how="semi").select(SERIES)
     draft.delete(ConditionalVolatility, beheaded)
-    for small, gone in (
-        (Heads, beheaded),
-        (PriceAlerts, beheaded.select("symbol")),
-        (Backtests, keys.select(SERIES)),
-        (BacktestTallies, keys.select(SERIES)),
-    ):
-        draft.replace(small, draft.read(small).join(gone, on=gone.columns, how="anti"))
+    for table in (Backtests, BacktestTallies):
+        draft.delete(table, keys.select(SERIES))
+    for small, by in (Heads, SERIES), (PriceAlerts, ["symbol"]):
+        draft.replace(small, draft.read(small).join(beheaded, on=by, how="anti"))
 
 
 def withdraw_model(draft: Draft, model: str, run: Run) -> None:

@@ -57,7 +57,7 @@ def _count(description: str) -> Any:
 class BacktestTallies(ModelRow):
     """Sums over the forecasts before `resume_from`, so that a run need not read those again."""
 
-    __table__ = "backtest_tallies"
+    __table__ = "_backtest_tallies"
     __key__ = ("symbol", "model")
 
     resume_from: pl.Date = column("The `as_of` of the first forecast that is not in the sums.")

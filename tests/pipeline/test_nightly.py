@@ -132,6 +132,7 @@ def test_symbols_that_cannot_be_fitted_get_a_status(mill):
     assert 0 < row["value_at_risk_95"] < row["value_at_risk_99"]
     for symbol in statuses(mill):
         assert "Status" in mill("summary", symbol).out
+    assert "No price was accepted for 1 symbol: ABSENT" in mill("status", status=1).out
 
 
 def test_a_fit_that_sleeps_through_a_storm_is_not_believed(mill):

@@ -1,6 +1,7 @@
 """The store's tables, and the connection to them."""
 
 import errno
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,8 @@ from schemas.tables.prices import PriceRevisions, PricesWithEvidence, RejectedPr
 from warehouse.views import OFFLINE
 
 MEMORY_LIMIT = "400MB"
+MOST_THREADS = 4  # each needs its share of that memory
+_CACHE_KEPT = "64MB"
 STREAMED_ROWS = 100_000
 VALUES = (*PRICE_COLUMNS, *EVIDENCE_COLUMNS)
 
@@ -129,6 +132,11 @@ class Database:
             raise
         self.run("COMMIT")
 
+    def trim_cache(self) -> None:
+        """Let go of cached blocks: a run reads each batch once, so they only take memory."""
+        for limit in (_CACHE_KEPT, MEMORY_LIMIT):
+            self.run(f"SET memory_limit = '{limit}'")
+
     @contextmanager
     def reader(self) -> Iterator["Database"]:
         """A connection for this thread alone."""
@@ -186,6 +194,7 @@ def open_database(path: Path) -> Database:
     """Connect, and create the tables if the file is new."""
     config: dict[str, Any] = OFFLINE | {
         "memory_limit": MEMORY_LIMIT,
+        "threads": min(os.cpu_count() or 1, MOST_THREADS),
         "python_enable_replacements": False,
     }
     try:

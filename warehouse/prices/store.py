@@ -113,6 +113,7 @@ class PriceStore:
         last = through if (batch["last_date"] > through).any() else date.max
         with self._database.reader() as database:
             rows = select_prices(database, ids, filled_columns(batch), last=last)
+            database.trim_cache()
         rank_of = np.zeros(ids.to_numpy().max(initial=0) + 1, np.min_scalar_type(len(ids)))
         rank_of[ids.to_numpy()] = np.arange(len(ids))
         ranks = rank_of.take(rows["symbol_id"].to_numpy())
