@@ -13,6 +13,7 @@ from sources.files.grid import Chunk
 from sources.files.guards import check_one_row_a_day, structural_rows
 from sources.files.names import NUMBER_ROLES, PRICE_ROLES
 from sources.files.numbers import is_missing, mixed_marks, to_numbers
+from sources.files.spellings import unify_spellings
 from sources.files.tables import Table
 
 _LONGEST_TEXT = 1_000
@@ -105,6 +106,8 @@ class _Reader:
         check_one_row_a_day(table, chunk, frame.head(height), dates, wanted)
         if chunk.ragged is not None or wanted is not None or not self._plainly_sound(rows, cells):
             frame = self._examined(frame, chunk, cells, wanted, is_last)
+        if "symbol" in self.series[0].columns:
+            frame = unify_spellings(frame)
         return self._under_one_symbol(frame)
 
     def _dates(self, cells: pl.Series) -> Dates:
