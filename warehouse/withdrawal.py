@@ -22,8 +22,8 @@ def withdraw_rows(draft: Draft, keys: pl.DataFrame, run: Run) -> None:
         draft.delete(table, keys)
     beheaded = draft.read(Heads).join(keys, on=ROW, how="semi").select(SERIES)
     draft.delete(ConditionalVolatility, beheaded)
-    for table in (Backtests, BacktestTallies):
-        draft.delete(table, keys.select(SERIES))
+    for scores in (Backtests, BacktestTallies):
+        draft.delete(scores, keys.select(SERIES))
     for small, by in (Heads, SERIES), (PriceAlerts, ["symbol"]):
         draft.replace(small, draft.read(small).join(beheaded, on=by, how="anti"))
 
