@@ -52,7 +52,7 @@ def rows_where(prices: pl.DataFrame, chosen: pl.Expr) -> np.ndarray:
 def forecasts(prices: pl.DataFrame, chosen: pl.Expr, returns: str = "log") -> pl.DataFrame:
     """The chosen rows' forecasts. Every table is checked, so NaN or infinity would raise."""
     market, rows = Market(prices, Context()), rows_where(prices, chosen)
-    heads = market.newest(rows)
+    heads = rows[market.symbols(rows).is_last_distinct().to_numpy()]
     tables = walk_forward(Model(returns=returns), market, rows, heads, "benchmark")
     PriceAlerts.checked(market.screen.alerts(heads))
     return {table: table.checked(frame) for table, frame in tables.items()}[Forecasts]

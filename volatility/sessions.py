@@ -39,7 +39,7 @@ def missed_sessions(
     today = (tonight - _EPOCH).days
     missed = np.zeros(len(last_days), np.int64)
     for which, sessions in _schedules(last_days, today, week_masks, calendars):
-        after = last_days[which].astype("datetime64[D]") + 1
+        after = (last_days[which] + 1).astype("datetime64[D]")
         missed[which] = np.busday_count(after, np.datetime64(today + 1, "D"), busdaycal=sessions)
     return np.maximum(missed, 0)
 
@@ -49,7 +49,7 @@ def next_sessions(days: Days, week_masks: Ints, calendars: Sequence[str | None])
     following = np.zeros(len(days), np.int32)
     horizon = int(days.max(initial=0)) + _YEAR
     for which, sessions in _schedules(days, horizon, week_masks, calendars):
-        after = days[which].astype("datetime64[D]") + 1
+        after = (days[which] + 1).astype("datetime64[D]")
         following[which] = np.busday_offset(after, 0, "forward", busdaycal=sessions).view(np.int64)
     return following
 
@@ -100,4 +100,4 @@ def _decade(code: str, year: int) -> tuple[np.datetime64, np.datetime64, np.ndar
         if first >= last:
             return first, first, np.array([], "datetime64[D]")
         sessions = exchange(start=str(first), end=str(last)).sessions
-        return first, last + 1, sessions.to_numpy().astype("datetime64[D]")
+        return first, last + np.timedelta64(1, "D"), sessions.to_numpy().astype("datetime64[D]")

@@ -15,6 +15,7 @@ _REASONS = {
     "short_history": "the history is too short",
     "illiquid": "the price moves too rarely",
     "no_clustering": "the fit found no clustering",
+    "unresponsive": "the fit slept through a large move",
     "not_converged": "the fit reached no verified optimum",
     "missing_regressor": "the regressor's prices are missing",
     "unsettled_move": "an unsettled price alert still moves the forecast",

@@ -43,7 +43,7 @@ def simulate():
             {
                 "symbol": names.gather(np.repeat(np.arange(symbols), shape[1])),
                 "as_of": days,
-                "previous_date": days - 1,
+                "previous_date": days - np.timedelta64(1, "D"),
                 "daily_return": np.roll(outcomes, 1, axis=1).ravel(),
                 "volatility": volatility.ravel(),
                 "ewma_volatility": (volatility * np.exp(rng.normal(0, 0.2, shape))).ravel(),
