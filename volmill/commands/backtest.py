@@ -18,15 +18,20 @@ _MOST_COMMANDS = 5
 _MOST_NAMED = 20  # symbols in one command
 
 # Each symbol's sessions among its last 251 that some model has no forecast for. The newest
-# forecast has no outcome yet, hence the one extra.
+# forecast has no outcome yet, hence the one extra. The bounds let DuckDB skip most files.
 _GAPS = """
     WITH pairs AS (SELECT unnest($symbols) AS symbol, unnest($models) AS model),
     sessions AS (
         SELECT symbol, unnest(max(date, $count)) AS as_of
-        FROM prices SEMI JOIN pairs USING (symbol) GROUP BY symbol
+        FROM prices SEMI JOIN pairs USING (symbol)
+        WHERE symbol BETWEEN $first AND $last GROUP BY symbol
+    ),
+    published AS (
+        SELECT symbol, model, as_of FROM forecasts
+        WHERE symbol BETWEEN $first AND $last AND as_of >= (SELECT min(as_of) FROM sessions)
     )
     SELECT symbol, min(as_of) AS start, max(as_of) AS "end"
-    FROM pairs JOIN sessions USING (symbol) ANTI JOIN forecasts USING (symbol, model, as_of)
+    FROM pairs JOIN sessions USING (symbol) ANTI JOIN published USING (symbol, model, as_of)
     GROUP BY symbol ORDER BY symbol
 """
 
@@ -51,7 +56,8 @@ def main(args: Namespace, project: Project) -> int:
             "FROM backtests WHERE symbol IN (SELECT unnest(?::VARCHAR[]))", [symbols]
         ).join(pairs, on=pairs.columns, how="semi")
         params = {"symbols": pairs["symbol"].to_list(), "models": pairs["model"].to_list()}
-        gaps = results.query(_GAPS, params | {"count": _WANTED + 1})
+        bounds = {"first": min(symbols, default=""), "last": max(symbols, default="")}
+        gaps = results.query(_GAPS, params | bounds | {"count": _WANTED + 1})
 
     sections = format_symbols(tests) if args.symbols else format_overview(tests)
     if tests.is_empty():
