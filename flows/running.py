@@ -58,6 +58,10 @@ def take_in_prices(
             f"Stored {counted(taken.prices_added, 'new price')}; "
             f"{taken.prices_revised:,} corrected, {taken.rows_rejected:,} rejected."
         )
+    if taken.symbols_rebased:
+        say(f"Re-based the stored history of {counted(taken.symbols_rebased, 'symbol')}.")
+    if taken.files_unchanged:
+        say(f"Passed over {counted(taken.files_unchanged, 'unchanged file')}.")
     return list(taken.errors)
 
 

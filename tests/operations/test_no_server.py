@@ -30,7 +30,7 @@ def test_two_first_runs_together_leave_a_stale_port_alone(tmp_path):
         with pytest.raises(BlockingIOError):
             stranger.accept()
     assert [command.returncode for command in commands] == [0, 0], errors
-    ours = ("Reading", "Stored", "Compiling", "100%", "Another run", "Nothing new")
+    ours = ("Reading", "Stored", "Passed over", "Compiling", "100%", "Another run", "Nothing new")
     assert [line for line in "".join(errors).splitlines() if not line.startswith(ours)] == []
     assert mill.table("forecasts")["symbol"].to_list() == ["AAA", "BBB", "CCC"]
     assert not any(map(is_alive, servers))
