@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 import polars as pl
 
+from reports.runs import backfill_command
 from reports.text import counted, some_of
 from schemas.health import Concern, Health
 
@@ -79,14 +80,11 @@ def _outdated(health: Health) -> Iterator[Concern]:
     if not (names := _symbols(health.outdated)):
         return
     first, last, count = health.outdated.select(pl.min("first"), pl.max("last"), pl.sum("n")).row(0)
-    command = ["volmill", "backfill", "--start", str(first), "--end", str(last)]
-    if len(names) <= _MOST_NAMED_SYMBOLS and not any("," in name for name in names):
-        listed = ",".join(names)
-        command += [f"--symbols={listed}"] if listed.startswith("-") else ["--symbols", listed]
+    named = names if len(names) <= _MOST_NAMED_SYMBOLS else []
     yield Concern(
         f"Prices or decisions have changed behind {counted(count, 'published forecast')} of "
         f"{some_of(names)}. A backfill would restate them.",
-        (shlex.join(command),),
+        (backfill_command(first, last, named),),
     )
 
 

@@ -1,11 +1,21 @@
 """Runs, in words."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
+from datetime import date
 
 from reports.text import counted
 from schemas.run import Run
 
 STATUS_ORDER = ("ok", "fallback", "suspect", "stale", "unavailable")
+
+
+def backfill_command(start: date, end: date, symbols: Sequence[str], *options: str) -> str:
+    """The command to type. It covers all symbols if none is given, or one has a comma."""
+    words = ["volmill", "backfill", "--start", str(start), "--end", str(end)]
+    if symbols and not any("," in symbol for symbol in symbols):
+        words.append(f"--symbols={','.join(symbols)}")  # with "=", a leading dash is no option
+    return shlex.join([*words, *options])
 
 
 def describe_counts(statuses: Mapping[str, int]) -> str:

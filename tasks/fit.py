@@ -33,12 +33,12 @@ class Loader:
             non_positive=store.non_positive(symbols),
             calendars={name: self.calendars[name] for name in symbols if name in self.calendars},
         )
-        spans = batch.spans.clear() if self.recompute else batch.spans
+        standing = standing_rows(self.warehouse.draft, batch.model.name, batch.spans)
         return Work(
             batch=batch,
             prices=store.read(symbols, batch.spans.select(pl.max("last")).item()),
             context=context,
-            standing=standing_rows(self.warehouse.draft, batch.model.name, spans),
+            standing=standing.clear() if self.recompute else standing,
             head_thresholds=head_thresholds,
             run_id=self.run_id,
         )

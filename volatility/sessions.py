@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
-from difflib import get_close_matches
 from functools import cache
 from threading import Lock
 
 import numpy as np
 
 from schemas.errors import VolmillError
+from schemas.settings import suggestion
 from volatility.arrays import Days, Flags, Ints
 
 WEEKDAYS = 0b0011111  # a week mask: bit 0 is Monday
@@ -25,9 +25,8 @@ def check_calendar(code: str) -> None:
 
     codes = exchange_calendars.get_calendar_names()
     if code not in codes:
-        nearest = get_close_matches(code.upper(), codes, n=1, cutoff=0)[0]
         raise VolmillError(
-            f'calendar = "{code}" is not an exchange calendar. Did you mean "{nearest}"? '
+            f'calendar = "{code}" is not an exchange calendar.{suggestion(code, codes, cutoff=0)} '
             "Use the exchange's ISO 10383 code, such as XNYS, XLON or XETR."
         )
 

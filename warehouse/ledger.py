@@ -110,8 +110,6 @@ def heads_with_state(draft: Draft) -> pl.DataFrame:
 def standing_rows(draft: Draft, model: str, spans: pl.DataFrame) -> pl.DataFrame:
     """The symbol and as_of of forecasts around the spans that need not be computed again."""
     since, until = spans.select(pl.min("first"), pl.max("last")).row(0)
-    if spans.is_empty():
-        since, until = date.min, date.max
     published, outdated = (
         draft.scan(table, spans["symbol"].unique().to_list(), since, until)
         .filter(model=model)

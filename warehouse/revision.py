@@ -57,6 +57,8 @@ class Revision:
 
     def unscored(self, columns: list[str]) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """For the series that got new rows: the forecasts not yet in a tally, and the tallies."""
+        if not self._touched:
+            return
         touched = pl.concat(self._touched).group_by(SERIES).agg(pl.min("as_of"))
         tallies = self.draft.read(BacktestTallies)
         only_appended = pl.col("as_of") > pl.col("seen_through")

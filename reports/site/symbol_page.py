@@ -1,11 +1,11 @@
 """What a symbol's page shows."""
 
-import shlex
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
 from reports.equations import equations
+from reports.runs import backfill_command
 from reports.site import history_charts, model_charts, reading
 from reports.site.view import View
 from reports.site.wording import STATUSES
@@ -58,5 +58,4 @@ def _backfill_command(dossier: Dossier) -> str | None:
         return None
     first, last = dossier.prices["date"][0], dossier.prices["date"][-1]
     start = max(first, last - _SUGGESTED_BACKFILL)
-    words = ["volmill", "backfill", "--start", str(start), "--end", str(last)]
-    return shlex.join(words if "," in dossier.symbol else [*words, f"--symbols={dossier.symbol}"])
+    return backfill_command(start, last, [dossier.symbol])

@@ -1,6 +1,5 @@
 """`volmill backtest`: how the forecasts held up, and which model did best."""
 
-import shlex
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from reports.backtests import format_overview, format_ranking, format_symbols
+from reports.runs import backfill_command
 from reports.text import counted, printable, some_of
 from schemas.model import Model
 from schemas.project import Project
@@ -95,13 +95,10 @@ def _backfill_advice(gaps: pl.DataFrame, folder: str) -> str:
         f"Too little history for {counted(gaps.height, 'symbol')}: the tests want a forecast for "
         f"each of the last {_WANTED} sessions. Make the missing ones with"
     ]
+    elsewhere = [] if folder == "." else [f"--dir={folder}"]
     for end, symbols, start in ranges.head(_MOST_COMMANDS).iter_rows():
-        words = ["volmill", "backfill", "--start", str(start), "--end", str(end)]
-        if len(symbols) <= _MOST_NAMED and not any("," in symbol for symbol in symbols):
-            words.append(f"--symbols={','.join(symbols)}")
-        if folder != ".":
-            words.append(f"--dir={folder}")
-        lines.append(f"  {printable(shlex.join(words))}")
+        named = symbols if len(symbols) <= _MOST_NAMED else []
+        lines.append(f"  {printable(backfill_command(start, end, named, *elsewhere))}")
     if ranges.height > _MOST_COMMANDS:
         lines.append("and run this again for the rest.")
     lines.append("An earlier --start gives the tests more power.")
