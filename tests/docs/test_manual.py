@@ -15,6 +15,17 @@ from tests.harness import ROOT, Mill
 from volmill.arguments import parse
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PRINTED = {
+    "init": r"Wrote .*volmill\.toml",
+    "inspect": r"1,860 prices of 1 symbol accepted",
+    "run": r"Published .* as of 2018-12-31",
+    "backfill": r"Published [\d,]+ forecasts|is published and up to date",
+    "summary": r"(?s)AAPL.*alpha1 +0\.\d+.*VaR 99% \d",
+    "report": r"pages for \d of 7 symbols",
+    "backtest": r"(?s)garch.*Kupiec",
+    "accept": r"FB 2018-07-26: the move is real",
+    "exclude": r"GOOG 2014-04-03: the move is no return",
+}
 
 
 def blocks(language):
@@ -32,6 +43,22 @@ def commands(block):
     return [words[1:] for words in lines if words[:1] == ["volmill"]]
 
 
+def assert_shows(printed, expected):
+    """The table has DuckDB's own answer: its columns, its number of rows and its first column."""
+    header, rule, *rows = printed.splitlines()
+    assert header.split() == expected.columns
+    first = [row[: len(rule.split()[0])].strip() for row in rows]
+    assert sorted(first) == sorted(map(str, expected.to_series()))
+
+
+def assert_prints(mill, arguments):
+    result = mill(*arguments)
+    if arguments[0] == "sql":
+        assert_shows(result.out, mill.sql(arguments[1]))
+    else:
+        assert re.search(PRINTED[arguments[0]], result.out + result.err), arguments
+
+
 @pytest.fixture(scope="module")
 def demo(prefect_server, tmp_path_factory):
     mill = Mill(tmp_path_factory.mktemp("demo"))
@@ -45,7 +72,7 @@ def test_the_demo_shows_both_reference_fits_and_its_report(demo):
     symbols = {"AAPL", "AMZN", "DAX", "FB", "GOOG", "NASDAQ", "SP500"}
     assert set(demo.table("latest")["symbol"]) == symbols
     for suggestion in demo.shown.split("Try next:")[1].strip().splitlines()[1:-1]:
-        assert demo(*shlex.split(suggestion)[1:]).out
+        assert_prints(demo, shlex.split(suggestion)[1:])
 
 
 def test_the_demo_spares_a_folder_that_is_in_use(tmp_path):
@@ -67,14 +94,12 @@ def test_commands(demo, block, tmp_path, monkeypatch):
     monkeypatch.chdir(mill.folder)
     for arguments in commands(block):
         if parse(arguments).command != "serve":  # it never ends; tests/operations runs it
-            result = mill(*arguments)
-            assert result.out or result.err
+            assert_prints(mill, arguments)
 
 
 @pytest.mark.parametrize("query", blocks("sql"))
 def test_queries(demo, query):
-    header, _, *_ = demo("sql", query).out.splitlines()
-    assert re.search(r"symbol|as_of", header)
+    assert_shows(demo("sql", query).out, demo.sql(query))
 
 
 def cookbook(demo, opening):
@@ -97,7 +122,9 @@ def test_snippets(demo, snippet, monkeypatch):
     monkeypatch.chdir(demo.folder)
     names = {}
     exec(snippet, names)
-    assert len(names["latest"]) == demo.table("latest").height
+    assert sorted(names["latest"]["volatility"]) == sorted(demo.table("latest")["volatility"])
+    if "history" in names:
+        assert len(names["history"]) == demo.table("forecasts").filter(symbol="AAPL").height
 
 
 @pytest.mark.parametrize("settings", blocks("toml"))

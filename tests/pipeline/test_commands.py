@@ -76,6 +76,7 @@ def test_symbols_stay_text_in_every_format(published):
         ("SELECT sum(x) AS s, 1.5 AS d FROM range(4) t(x)", "s,d\n6,1.5\n"),
         ("SELECT [1, 2] AS l, INTERVAL 2 DAY AS i", 'l,i\n"[1, 2]",2 days\n'),
         ("SELECT 1 AS a, 2 AS a", "a,a_1\n1,2\n"),
+        ("SELECT 1 AS x UNION ALL SELECT 1", "x\n1\n1\n"),
         ("SELECT symbol FROM latest WHERE false", "symbol\n"),
         ("SELECT 0.1::DOUBLE + 0.2 AS exact", "exact\n0.30000000000000004\n"),
     ],
@@ -86,6 +87,28 @@ def test_sql_prints_any_result(published, query, expected):
         len(json.loads(published("sql", query, "--format", "json").out)) == expected.count("\n") - 1
     )
     assert published("sql", query).out.count("\n") == expected.count("\n") + 1
+
+
+@pytest.mark.parametrize(
+    ("query", "rows"),
+    [
+        ("SELECT x % 700 AS g, count(*) FROM range(500000) t(x) GROUP BY ALL", 700),
+        ("SELECT DISTINCT x % 9000 FROM range(500000) t(x)", 9000),
+        (" UNION ALL ".join(["FROM range(3)"] * 5), 15),
+        ("FROM range(10000)", 10000),
+    ],
+)
+def test_every_format_gives_every_row(published, query, rows):
+    table = published("sql", query)
+    assert (len(table.out.splitlines()), table.err) == (rows + 2, "")
+    assert len(published("sql", query, "--format", "csv").out.splitlines()) == rows + 1
+    assert len(json.loads(published("sql", query, "--format", "json").out)) == rows
+
+
+def test_a_long_table_keeps_its_order_and_says_that_it_was_cut(published):
+    table = published("sql", "FROM range(30000) t(x) ORDER BY x DESC")
+    assert list(map(int, table.out.splitlines()[2:])) == list(range(29999, 19999, -1))
+    assert "Cut at 10,000 rows" in table.err
 
 
 def test_reading_commands_explain_their_errors(published, tmp_path):

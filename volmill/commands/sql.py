@@ -28,7 +28,7 @@ def main(args: Namespace, project: Project) -> int:
             if relation is None:  # a statement such as COPY
                 return 0
             if args.format == "table":
-                _print_table(next(_pieces(relation, MOST_TABLE_ROWS + 1)))
+                _print_table(pl.concat(_pieces(relation.limit(MOST_TABLE_ROWS + 1))))
             elif args.format == "csv":
                 for index, piece in enumerate(_pieces(relation)):
                     write_csv(piece, sys.stdout, header=index == 0)
@@ -54,8 +54,8 @@ def _print_json(pieces: Iterator[pl.DataFrame]) -> None:
     print("[]" if opening == "[" else "]")
 
 
-def _pieces(relation: duckdb.DuckDBPyRelation, rows: int = 100_000) -> Iterator[pl.DataFrame]:
-    """The result in frames, at least one."""
+def _pieces(relation: duckdb.DuckDBPyRelation) -> Iterator[pl.DataFrame]:
+    """The result in frames, at least one. A short frame need not be the last."""
     seen = Counter[str]()
     columns = []
     for position, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
@@ -63,7 +63,7 @@ def _pieces(relation: duckdb.DuckDBPyRelation, rows: int = 100_000) -> Iterator[
         seen[name] += 1
         cast = "::VARCHAR" if kind.id in _AS_TEXT else ""
         columns.append(duckdb.SQLExpression(f"#{position}{cast}").alias(distinct))
-    reader = relation.select(*columns).to_arrow_reader(rows)
+    reader = relation.select(*columns).to_arrow_reader(100_000)
     empty = True
     try:
         for batch in reader:
