@@ -26,7 +26,7 @@ bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks
 
 docs: $(VENV)/.app
-	$(BIN)/python -m reports.dictionary > docs/tables.md
+	$(BIN)/python -m reports.text.dictionary > docs/tables.md
 
 pins: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --group bench --universal \

@@ -18,12 +18,12 @@ from statsmodels.stats.diagnostic import acorr_ljungbox, het_arch
 from threadpoolctl import threadpool_limits
 
 from benchmarks.fits import real_returns, rolling_windows
-from reports.text import format_table
-from schemas.model import Model
+from reports.text.formatting import format_table
+from schemas.settings.model import Model
 from volatility.arrays import Floats, Residuals, Windows
 from volatility.diagnostics import diagnose
+from volatility.forecasts.tail_risk import LEVELS, TAIL_WINDOW, empirical_tails
 from volatility.models import estimate, residuals
-from volatility.tail_risk import LEVELS, TAIL_WINDOW, empirical_tails
 
 LENGTH, STOCKS, DATES = 2520, 20, 64
 REPEATS = 5

@@ -56,9 +56,9 @@ def with_duckdb(pattern: Path, target: Path) -> tuple[float, int]:
 
 def with_volmill(pattern: Path, target: Path) -> tuple[float, int, float]:
     """Seconds, rows stored, and the process's peak memory in GB."""
-    from schemas.project import Project
+    from schemas.settings.project import Project
     from tasks.ingest import ingest
-    from warehouse.prices import PriceStore
+    from warehouse.store.price_store import PriceStore
 
     started = time.perf_counter()
     with PriceStore(target / "prices.duckdb") as store:

@@ -14,13 +14,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from reports.text import format_table
-from schemas.model import Model
+from reports.text.formatting import format_table
+from schemas.settings.model import Model
 from schemas.tables.alerts import PriceAlerts
 from schemas.tables.forecasts import STATUSES, Forecasts
-from volatility.market import Market
+from volatility.forecasts.walk_forward import walk_forward
+from volatility.price_batch import PriceBatch
 from volatility.screening import Context, Screen
-from volatility.walk_forward import walk_forward
 
 PANELS = ("sp500", "us_all_caps", "fx", "crypto", "oil")
 AGES = (0, 1, 21, 252, 756)  # sessions from the end of a fault to the forecast
@@ -51,7 +51,7 @@ def rows_where(prices: pl.DataFrame, chosen: pl.Expr) -> np.ndarray:
 
 def forecasts(prices: pl.DataFrame, chosen: pl.Expr, returns: str = "log") -> pl.DataFrame:
     """The chosen rows' forecasts. Every table is checked, so NaN or infinity would raise."""
-    market, rows = Market(prices, Context()), rows_where(prices, chosen)
+    market, rows = PriceBatch(prices, Context()), rows_where(prices, chosen)
     heads = rows[market.symbols(rows).is_last_distinct().to_numpy()]
     tables = walk_forward(Model(returns=returns), market, rows, heads, "benchmark")
     PriceAlerts.checked(market.screen.alerts(heads))

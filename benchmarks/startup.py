@@ -14,7 +14,7 @@ from pathlib import Path
 
 import polars as pl
 
-from reports.text import format_table
+from reports.text.formatting import format_table
 from volmill.commands.init import TEMPLATES
 from volmill.prefect_setup import NO_TELEMETRY
 

@@ -16,15 +16,15 @@ import polars as pl
 from joblib import Parallel, delayed
 
 from benchmarks.screening import PANELS, read_panel, rows_where
-from reports.backtests import SIGNIFICANCE
-from reports.text import format_table
-from schemas.model import Model
+from reports.text.backtests import SIGNIFICANCE
+from reports.text.formatting import format_table
+from schemas.settings.model import Model
 from schemas.tables.backtests import BacktestTallies
 from schemas.tables.forecasts import Forecasts
 from volatility.backtests import SCORED_COLUMNS, update_backtests
-from volatility.market import Market
+from volatility.forecasts.walk_forward import walk_forward
+from volatility.price_batch import PriceBatch
 from volatility.screening import Context
-from volatility.walk_forward import walk_forward
 
 WARM_UP = 1000  # returns
 TARGETS = {
@@ -53,7 +53,7 @@ DAILY_EVERY, MONTHLY_EVERY = 10, 50  # --compare takes every so-many-th symbol
 
 def backtest_symbol(prices: pl.DataFrame, model: Model) -> pl.DataFrame:
     rows = rows_where(prices, pl.int_range(pl.len()) >= WARM_UP)
-    tables = walk_forward(model, Market(prices, Context()), rows, np.empty(0, int), "benchmark")
+    tables = walk_forward(model, PriceBatch(prices, Context()), rows, np.empty(0, int), "benchmark")
     forecasts = Forecasts.checked(tables[Forecasts]).select(SCORED_COLUMNS)
     return update_backtests(forecasts, BacktestTallies.no_rows())[0].filter(sample="all")
 

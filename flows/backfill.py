@@ -8,7 +8,7 @@ from flows.batches import Fitter, Progress
 from flows.parameters import Folder, Paths, check_range, chosen_models, listed
 from flows.runners import start_workers
 from flows.running import conclude, recorded, take_in_prices
-from schemas.project import Project
+from schemas.settings.project import Project
 from tasks.artifact import leave_summary
 from tasks.plan import note_changes, plan_range, read_context
 from tasks.progress import say, say_waiting

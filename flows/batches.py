@@ -16,18 +16,18 @@ from prefect.logging import get_run_logger
 from prefect.utilities.annotations import quote
 
 from flows.runners import Workers
-from reports.text import some_of
+from reports.text.formatting import some_of
 from schemas.errors import RunFailedError, VolmillError
 from schemas.run import Run
 from tasks.fit import Loader, fit_batch
 from tasks.plan import head_dates
 from tasks.progress import say
 from tasks.publish import score_forecasts
+from volatility.batches.compute import Outcome
+from volatility.batches.planning import Batch, head_thresholds
 from volatility.models import needs_compiling
-from volatility.planning import Batch, head_thresholds
 from volatility.screening import Context
-from volatility.work import Outcome
-from warehouse.revision import Revision
+from warehouse.snapshots.update import Update
 from warehouse.writer import Warehouse
 
 _SECONDS_BETWEEN_REPORTS = 2
@@ -72,7 +72,7 @@ class Fitter:
 
     def fit(self, warehouse: Warehouse, batches: Sequence[Batch]) -> None:
         """While the workers fit, this thread reads the next batch and writes out the last."""
-        revision = Revision(warehouse.draft, self.run)
+        revision = Update(warehouse.draft, self.run)
         loader = Loader(warehouse, self.context, self.run.run_id, self.recompute)
         thresholds = head_thresholds(batches, head_dates(warehouse))
         running: deque[tuple[Batch, PrefectFuture[Outcome]]] = deque()
@@ -87,7 +87,7 @@ class Fitter:
         with self.run.timing("publish"):
             score_forecasts(revision)
 
-    def _collect(self, revision: Revision, batch: Batch, future: PrefectFuture[Outcome]) -> None:
+    def _collect(self, revision: Update, batch: Batch, future: PrefectFuture[Outcome]) -> None:
         try:
             outcome = future.result()
         except Exception as lost:  # the worker itself failed; the other batches still count

@@ -11,7 +11,7 @@ from flows.parameters import Folder, Paths, check_not_future
 from flows.runners import start_workers
 from flows.running import conclude, recorded, take_in_prices
 from schemas.errors import RunFailedError
-from schemas.project import Project
+from schemas.settings.project import Project
 from tasks.artifact import leave_summary
 from tasks.plan import newest_price_date, note_changes, plan_night, read_context
 from tasks.progress import say, say_waiting

@@ -7,9 +7,9 @@ from typing import Annotated
 from pydantic.json_schema import SkipJsonSchema
 
 from schemas.errors import VolmillError
-from schemas.model import Model
-from schemas.project import Project
-from schemas.settings import Settings
+from schemas.settings.model import Model
+from schemas.settings.project import Project
+from schemas.settings.top_level import Settings
 
 # These are for the command line. The UI's forms leave out what is not in the schema.
 Paths = Annotated[tuple[str, ...], SkipJsonSchema()]

@@ -3,9 +3,8 @@
 from prefect import flow
 
 from flows.running import conclude, recorded
-from schemas.errors import VolmillError
-from schemas.project import Project
-from schemas.settings import suggestion
+from schemas.errors import VolmillError, suggestion
+from schemas.settings.project import Project
 from tasks.progress import say_waiting
 from tasks.publish import publish, withdraw
 from warehouse.writer import open_warehouse

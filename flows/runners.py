@@ -9,7 +9,7 @@ from joblib import cpu_count
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from flows.parameters import check_dask_extra
-from schemas.settings import Settings
+from schemas.settings.top_level import Settings
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ from importlib.metadata import version
 
 from prefect.runtime import flow_run
 
-from reports.text import counted
+from reports.text.formatting import counted
 from schemas.errors import RunFailedError, VolmillError
-from schemas.project import Project
 from schemas.run import Run
+from schemas.settings.project import Project
 from tasks.ingest import ingest
 from tasks.progress import say
-from warehouse import journal
+from warehouse import unpublished_runs
+from warehouse.invalidation import check_definitions
 from warehouse.layout import check_format
-from warehouse.ledger import check_definitions
 from warehouse.writer import Warehouse
 
 _VERSIONED = ("volmill", "prefect", "duckdb", "polars", "pandera", "numba", "arch")
@@ -38,7 +38,7 @@ def recorded(project: Project, flow: str) -> Iterator[Run]:
         run.end(error)
         raise
     finally:
-        journal.record(project.data_path, run)
+        unpublished_runs.record(project.data_path, run)
 
 
 def take_in_prices(

@@ -4,9 +4,9 @@ import base64
 import re
 from collections.abc import Iterator, Sequence
 
-from reports.attention import concerns
-from reports.runs import describe_counts
-from reports.text import counted, printable
+from reports.text.attention import concerns
+from reports.text.formatting import counted, printable
+from reports.text.runs import describe_counts
 from reports.universe import BINS, binned, broadest_model, cross_section, movers, unit_of
 from schemas.health import Concern, Health
 from schemas.report import Universe

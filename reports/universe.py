@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from schemas.model import Model
 from schemas.report import Universe
+from schemas.settings.model import Model
 
 CHANGE = (100 * (pl.col("volatility") / pl.col("previous_volatility") - 1)).alias("change")
 

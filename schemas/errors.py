@@ -1,5 +1,8 @@
 """Errors that a user can mend. Anything else is a bug, and gets a traceback."""
 
+import difflib
+from collections.abc import Iterable
+
 
 class VolmillError(Exception):
     """Bad usage, settings or input. The message names the cause and the fix."""
@@ -15,3 +18,10 @@ class RunFailedError(VolmillError):
 
 class SourceUnavailableError(RunFailedError):
     """A live source gave no usable reply; a later run may succeed."""
+
+
+def suggestion(word: str, choices: Iterable[str], cutoff: float = 0.5) -> str:
+    """A sentence, with a leading space, that names the nearest choice; empty if none is near."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1, cutoff=cutoff)
+    return f' Did you mean "{by_folded[nearest[0]]}"?' if nearest else ""

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from schemas.model import Model
-from schemas.summary import Summary
+from schemas.fit_summary import FitSummary
+from schemas.settings.model import Model
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Universe:
 class Track:
     """One symbol under one model. Dated rows are oldest first."""
 
-    summary: Summary
+    summary: FitSummary
     path: pl.DataFrame  # of `conditional_volatility`
     forecasts: pl.DataFrame
     estimates: pl.DataFrame  # of `coefficients`, from every fit
@@ -28,7 +28,7 @@ class Track:
 
 
 @dataclass(frozen=True)
-class Dossier:
+class SymbolReport:
     """All that is published of one symbol."""
 
     symbol: str

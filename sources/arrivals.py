@@ -13,8 +13,8 @@ import polars as pl
 from schemas.delivery import Delivery, UnreadableFile
 from schemas.document import Document
 from schemas.errors import VolmillError
-from schemas.file_format import FileFormat
-from schemas.source import Source
+from schemas.settings.file_format import FileFormat
+from schemas.settings.source import Source
 from sources.files import read_files
 from sources.read_ahead import read_ahead
 from sources.readings import Reading

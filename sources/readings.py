@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from schemas.errors import VolmillError
-from schemas.project import Project
-from schemas.source import Source
+from schemas.settings.project import Project
+from schemas.settings.source import Source
 from sources.files import find_files
 
 

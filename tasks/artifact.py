@@ -7,12 +7,12 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
 from reports.artifact import format_results, format_run
-from schemas.project import Project
 from schemas.run import Run
-from warehouse.health import read_health
+from schemas.settings.project import Project
 from warehouse.layout import current_snapshot
-from warehouse.reader import Results
-from warehouse.report_data import read_universe
+from warehouse.queries.health import read_health
+from warehouse.queries.report import read_universe
+from warehouse.queries.results import Results
 
 
 @task(cache_policy=NO_CACHE)

@@ -6,10 +6,10 @@ import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from volatility.planning import Batch
+from volatility.batches.compute import Outcome, Work, compute_batch
+from volatility.batches.planning import Batch
 from volatility.screening import Context
-from volatility.work import Outcome, Work, carry_out
-from warehouse.ledger import standing_rows
+from warehouse.invalidation import standing_rows
 from warehouse.writer import Warehouse
 
 
@@ -47,4 +47,4 @@ class Loader:
 @task(cache_policy=NO_CACHE, persist_result=False)
 def fit_batch(work: Work) -> Outcome:
     """Screen, fit, forecast and validate one batch."""
-    return carry_out(work)
+    return compute_batch(work)

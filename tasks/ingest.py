@@ -11,13 +11,14 @@ from prefect.cache_policies import NO_CACHE
 
 from schemas.acceptance import DAYS_AHEAD, split_unsound
 from schemas.errors import VolmillError
-from schemas.project import Project
-from schemas.source import Source
+from schemas.settings.project import Project
+from schemas.settings.source import Source
 from schemas.tables.prices import validate_prices
 from sources.arrivals import Arrival, file_arrivals, survey_files
 from sources.live import open_feed
 from sources.readings import Reading, plan_readings
-from warehouse.prices import Added, Intake, PriceStore
+from warehouse.store.intake import Added, Intake
+from warehouse.store.price_store import PriceStore
 
 
 @dataclass(frozen=True)

@@ -8,18 +8,18 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from schemas.errors import VolmillError
-from schemas.model import Model
-from schemas.project import Project
 from schemas.run import Run
+from schemas.settings.model import Model
+from schemas.settings.project import Project
 from schemas.tables.bookkeeping import Heads
-from sources.corporate_actions import read_corporate_actions
-from sources.decisions import read_decisions
-from volatility.planning import Batch, backfill_spans, covered, cut, nightly_spans
+from sources.side_files.corporate_actions import read_corporate_actions
+from sources.side_files.decisions import read_decisions
+from volatility.batches.planning import Batch, backfill_spans, covered, cut, nightly_spans
 from volatility.screening import Context
 from volatility.sessions import check_calendar
-from warehouse import ledger
-from warehouse.reader import require_known
-from warehouse.withdrawal import withdraw_rows
+from warehouse import invalidation
+from warehouse.queries.results import require_known
+from warehouse.snapshots.withdrawal import withdraw_rows
 from warehouse.writer import Warehouse
 
 
@@ -43,8 +43,8 @@ def note_changes(project: Project, warehouse: Warehouse, context: Context, run: 
         facts.select("symbol", "date", entry=entry)
         for facts in (context.decisions, context.corporate_actions)
     )
-    ledger.check_definitions(warehouse.draft, project.settings.models)
-    orphans = ledger.note_changes(warehouse, project.settings.models, adjustments)
+    invalidation.check_definitions(warehouse.draft, project.settings.models)
+    orphans = invalidation.note_changes(warehouse, project.settings.models, adjustments)
     withdraw_rows(warehouse.draft, orphans, run)
 
 
@@ -62,7 +62,7 @@ def newest_price_date(warehouse: Warehouse) -> date:
 @task(cache_policy=NO_CACHE)
 def plan_night(project: Project, warehouse: Warehouse, as_of: date) -> list[Batch]:
     """The sessions that each series has missed."""
-    symbols, heads = warehouse.store.symbols(as_of), ledger.heads_with_state(warehouse.draft)
+    symbols, heads = warehouse.store.symbols(as_of), invalidation.heads_with_state(warehouse.draft)
     batches = []
     for model in project.settings.models:
         own = heads.filter(model=model.name).select("symbol", "as_of", "outdated")
@@ -91,4 +91,4 @@ def plan_range(
 
 def head_dates(warehouse: Warehouse) -> pl.DataFrame:
     """The as_of of each series' newest row."""
-    return warehouse.draft.scan(Heads).select(ledger.ROW).collect()
+    return warehouse.draft.scan(Heads).select(invalidation.ROW).collect()

@@ -4,7 +4,7 @@ import logging
 
 from prefect.logging import get_run_logger
 
-from reports.text import printable_lines
+from reports.text.formatting import printable_lines
 
 TERMINAL = logging.getLogger("volmill.progress")  # the command line gives it a handler
 TERMINAL.propagate = False

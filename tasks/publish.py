@@ -6,21 +6,21 @@ import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from schemas.project import Project
 from schemas.run import Run
+from schemas.settings.project import Project
 from schemas.tables.alerts import PriceAlerts
 from schemas.tables.bookkeeping import Adjustments, Heads
 from schemas.tables.forecasts import Latest
 from volatility.backtests import SCORED_COLUMNS, update_backtests
-from volatility.freshness import feed_problems, latest_table
-from warehouse.ledger import heads_with_state, note_changes
-from warehouse.revision import Revision
-from warehouse.withdrawal import withdraw_model, withdraw_rows
+from volatility.forecasts.freshness import feed_problems, latest_table
+from warehouse.invalidation import heads_with_state, note_changes
+from warehouse.snapshots.update import Update
+from warehouse.snapshots.withdrawal import withdraw_model, withdraw_rows
 from warehouse.writer import Warehouse
 
 
 @task(cache_policy=NO_CACHE)
-def score_forecasts(revision: Revision) -> None:
+def score_forecasts(revision: Update) -> None:
     """Settle the new rows among the old ones, and bring their backtests up to date."""
     revision.finish()
     unscored = revision.unscored(list(SCORED_COLUMNS))

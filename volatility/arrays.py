@@ -1,10 +1,8 @@
 """The array shapes that screening, engines and diagnostics pass to each other."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self, TypeVar, cast
+from typing import Self, TypeVar
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,13 +14,6 @@ Flags = NDArray[np.bool_]
 HORIZONS = (5, 10, 21, 63, 252)
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def compiled(**options: Any) -> Callable[[_Function], _Function]:
-    """numba.njit, cached on disk and free of the GIL, so that batches run on all cores."""
-    defaults: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
-    return cast(Callable[[_Function], _Function], numba.njit(**defaults | options))
 
 
 @dataclass(frozen=True)

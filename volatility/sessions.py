@@ -7,8 +7,7 @@ from threading import Lock
 
 import numpy as np
 
-from schemas.errors import VolmillError
-from schemas.settings import suggestion
+from schemas.errors import VolmillError, suggestion
 from volatility.arrays import Days, Flags, Ints
 
 WEEKDAYS = 0b0011111  # a week mask: bit 0 is Monday

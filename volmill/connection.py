@@ -9,8 +9,8 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from schemas.errors import RunFailedError, VolmillError
-from schemas.project import Project
-from schemas.secrets import masked
+from schemas.settings.project import Project
+from schemas.settings.secrets import masked
 from volmill.server import process, state
 
 _SECONDS_TO_ANSWER = 60  # a server that is just starting may be migrating its database

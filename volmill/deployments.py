@@ -12,7 +12,7 @@ from prefect.utilities.asyncutils import run_coro_as_sync
 from prefect.utilities.templating import apply_values
 
 from schemas.errors import VolmillError
-from schemas.project import SETTINGS_FILE, Project
+from schemas.settings.project import SETTINGS_FILE, Project
 
 _HERE = Path(__file__).parent
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from flows.parameters import check_dask_extra, check_not_future, check_range, chosen_models
 from schemas.errors import VolmillError
-from schemas.project import Project
 from schemas.run import Run
+from schemas.settings.project import Project
 from volmill.connection import prepare_connection
 from volmill.prefect_setup import configure_prefect
 from warehouse.layout import check_format, current_snapshot
@@ -60,9 +60,9 @@ def _load_flow(name: str) -> Any:
 
 def _print_outcome(project: Project, run_id: str) -> None:
     # Imported late, so that the temporary server need not wait for polars and DuckDB.
-    from reports.runs import describe_outcome
-    from warehouse.health import status_counts
-    from warehouse.reader import Results
+    from reports.text.runs import describe_outcome
+    from warehouse.queries.health import status_counts
+    from warehouse.queries.results import Results
 
     with Results.open(project.data_path) as results:
         for row in results.query("FROM runs WHERE run_id = ?", [run_id]).to_dicts():

@@ -16,7 +16,7 @@ def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
-    from schemas.project import Project
+    from schemas.settings.project import Project
 
     try:
         if args.command == "demo":
@@ -40,7 +40,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    from reports.text import printable_lines
+    from reports.text.formatting import printable_lines
 
     print(printable_lines(message), file=sys.stderr)
     return status

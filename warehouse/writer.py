@@ -10,11 +10,12 @@ import polars as pl
 from schemas.run import Run
 from schemas.tables.catalog import PUBLIC
 from schemas.tables.runs import Runs
-from warehouse import journal, snapshots
-from warehouse.draft import Draft
+from warehouse import unpublished_runs
 from warehouse.layout import PRICE_STORE, create_layout
 from warehouse.lock import write_lock
-from warehouse.prices import PriceStore
+from warehouse.snapshots import folders
+from warehouse.snapshots.draft import Draft
+from warehouse.store.price_store import PriceStore
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Warehouse:
     def commit(self, run: Run, keep_hours: float) -> None:
         """Publish the draft, with this run and those that published nothing since the last."""
         data = self.draft.data
-        noted = journal.entries(data)
+        noted = unpublished_runs.entries(data)
         rows = [entry.model_dump() for entry in (*noted.values(), run)]
         runs = pl.concat([self.draft.read(Runs), pl.DataFrame(rows, schema=Runs.polars_schema())])
         self.draft.replace(Runs, runs.unique("run_id", keep="last"))
@@ -49,7 +50,7 @@ class Warehouse:
         for path in noted:
             path.unlink(missing_ok=True)
         self.store.forget_changes(self.draft.manifest.price_version)
-        snapshots.prune(data, keep_hours)
+        folders.prune(data, keep_hours)
 
 
 @contextmanager
@@ -65,4 +66,4 @@ def open_warehouse(data: Path, on_wait: Callable[[], None]) -> Iterator[Warehous
                 yield Warehouse(store, draft)
         finally:
             with suppress(OSError):  # frees a full disk at once; the next run would do it too
-                snapshots.recover(data)
+                folders.recover(data)

@@ -10,14 +10,14 @@ from reports.site import wording
 from reports.site.folder import FRONT_PAGE, page_of, write_files
 from reports.site.front_page import Overview, front_page
 from reports.site.symbol_page import symbol_page
-from reports.text import counted, printable, printable_lines
-from schemas.report import Dossier
+from reports.text.formatting import counted, printable, printable_lines
+from schemas.report import SymbolReport
 
 _HERE = Path(__file__).parent
 
 
 def write_site(
-    folder: Path, overview: Overview, symbols: Sequence[str], dossiers: Iterable[Dossier]
+    folder: Path, overview: Overview, symbols: Sequence[str], dossiers: Iterable[SymbolReport]
 ) -> Path:
     """Write the report, with pages from the `dossiers` of `symbols`, and return its front page."""
     assets = {f"assets/{path.name}": path for path in sorted((_HERE / "assets").glob("*.*s"))}

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from reports.equations import describe
 from reports.site.figures import BLUE, Figure, band, bars, figure, joined, line, stretches
 from reports.site.wording import STATUSES, reason
-from reports.text import printable
+from reports.text.equations import describe
+from reports.text.formatting import printable
 from reports.universe import (
     BINS,
     CHANGE,

@@ -26,14 +26,14 @@ from reports.site.figures import (
     stretches,
 )
 from reports.site.view import View
-from reports.text import printable
-from schemas.report import Dossier
+from reports.text.formatting import printable
+from schemas.report import SymbolReport
 
 MOST_FITS_DRAWN = 500
 _LOG_SCALE_FROM = 20  # the highest price over the lowest
 
 
-def price_chart(dossier: Dossier) -> Figure | None:
+def price_chart(dossier: SymbolReport) -> Figure | None:
     """The price, with each alert on it or on the last price before."""
     # A mix of the two would show steps that never happened.
     adjusted = not dossier.prices["adj_close"].has_nulls()

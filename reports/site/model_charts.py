@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from reports.equations import news_impact
 from reports.site.figures import BLUE, INK, Figure, bars, dots, figure, levels, line
 from reports.site.statistics import autocorrelations, qq_points
 from reports.site.view import View
+from reports.text.equations import news_impact
 
 FEWEST_RETURNS = 30  # for a chart or a test of their distribution
 

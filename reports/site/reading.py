@@ -8,7 +8,7 @@ from reports.site.statistics import ljung_box
 from reports.site.verdicts import NORMALITY
 from reports.site.view import View
 from reports.site.wording import figure
-from reports.text import counted
+from reports.text.formatting import counted
 
 _LAGS, _CHI_SQUARED_95 = 10, 18.307
 _ABOUT_EQUAL = 0.1

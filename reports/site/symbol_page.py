@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from reports.equations import equations
-from reports.runs import backfill_command
 from reports.site import history_charts, model_charts, reading
 from reports.site.view import View
 from reports.site.wording import STATUSES
+from reports.text.equations import equations
+from reports.text.runs import backfill_command
 from schemas.health import Concern
-from schemas.report import Dossier
+from schemas.report import SymbolReport
 
 _SUGGESTED_BACKFILL = timedelta(days=3 * 365)
 
 
-def symbol_page(dossier: Dossier, concerns: Sequence[Concern]) -> dict[str, Any]:
+def symbol_page(dossier: SymbolReport, concerns: Sequence[Concern]) -> dict[str, Any]:
     """The template's variables."""
     views = [View(track) for track in dossier.tracks]
     lead = next((view for view in views if view.path.height), views[0])
@@ -53,7 +53,7 @@ def _panel(view: View) -> dict[str, Any]:
     }
 
 
-def _backfill_command(dossier: Dossier) -> str | None:
+def _backfill_command(dossier: SymbolReport) -> str | None:
     if dossier.prices.is_empty():
         return None
     first, last = dossier.prices["date"][0], dossier.prices["date"][-1]

@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from reports import backtests, summary
-from reports.backtests import SIGNIFICANCE
-from schemas.model import Model
+from reports.text import backtests, fit_summary
+from reports.text.backtests import SIGNIFICANCE
+from schemas.settings.model import Model
 
 NORMALITY = ("jarque_bera", "shapiro_wilk")
 
@@ -16,7 +16,7 @@ _SERIES = {"residuals": "residuals", "squared_residuals": "squares"}
 def diagnostic_rows(tests: pl.DataFrame, model: Model) -> list[dict[str, Any]]:
     """`fails` is None where a test has no verdict, as for normality that is not assumed."""
     rows = []
-    for row in sorted(tests.to_dicts(), key=lambda row: list(summary.TESTS).index(row["test"])):
+    for row in sorted(tests.to_dicts(), key=lambda row: list(fit_summary.TESTS).index(row["test"])):
         moot = row["p_value"] is None or (
             row["test"] in NORMALITY and model.distribution != "normal"
         )
@@ -24,7 +24,7 @@ def diagnostic_rows(tests: pl.DataFrame, model: Model) -> list[dict[str, Any]]:
         rows.append(
             row
             | {
-                "title": summary.TESTS[row["test"]][0],
+                "title": fit_summary.TESTS[row["test"]][0],
                 "detail": f"{detail}, {row['lag']} lags" if row["lag"] else detail,
                 "fails": None if moot else row["p_value"] < SIGNIFICANCE,
             }

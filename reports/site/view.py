@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from reports import summary
-from reports.equations import describe
 from reports.site.verdicts import backtest_rows, diagnostic_rows
+from reports.text import fit_summary
+from reports.text.equations import describe
 from reports.universe import by_ewma, unit_of
-from schemas.model import Model
 from schemas.report import Track
+from schemas.settings.model import Model
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class View:
     @property
     def series(self) -> str:
         """What is modelled, such as "percent log returns"."""
-        return summary.RETURNS[self.model.returns]
+        return fit_summary.RETURNS[self.model.returns]
 
     @property
     def unit(self) -> str:

@@ -14,6 +14,7 @@ class Heads(Latest):
 
     previous_as_of: pl.Date = column("The session before `as_of`.", nullable=True)
     week_mask: pl.Int64 = column("The weekdays on which the symbol trades; bit 0 is Monday.")
+    calendar: pl.String = column("The symbol's exchange calendar.", nullable=True)
 
 
 class Outdated(DatedRow):

@@ -51,6 +51,10 @@ class Forecasts(DatedRow):
     status: pl.String = column("How far the row can be trusted.", isin=STATUSES)
     reason: pl.String = column("Why the status is not `ok`.", nullable=True)
     run_id: pl.String = column("The run that published the row.")
+    method: pl.String = column(
+        "The variance equation that made the figures: the model's, or `ewma` where that stood in.",
+        nullable=True,
+    )
 
 
 class Latest(Forecasts):

@@ -5,12 +5,12 @@ finds the table in it, and plan its series; tables settles what only a whole col
 turns cells into prices; reader groups them into deliveries.
 """
 
-from sources.files.dates import parse_dates
+from sources.files.cells import read_cells
 from sources.files.explaining import explain_file
 from sources.files.finding import find_files
-from sources.files.numbers import parse_numbers
 from sources.files.reader import read_files, read_frame, read_reply
-from sources.files.side_files import read_cells
+from sources.files.values.dates import parse_dates
+from sources.files.values.numbers import parse_numbers
 
 __all__ = [
     "explain_file",

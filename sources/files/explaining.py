@@ -4,12 +4,12 @@ from pathlib import Path
 
 import polars as pl
 
-from schemas.file_format import FileFormat
-from sources.files.containers import file_member
-from sources.files.names import NUMBER_ROLES
+from schemas.settings.file_format import FileFormat
+from sources.files.formats.containers import file_member
+from sources.files.layout.column_names import NUMBER_ROLES
+from sources.files.layout.tables import Table
 from sources.files.reader import tables_in
 from sources.files.rows import read_rows
-from sources.files.tables import Table
 
 _NAMES_SHOWN = 8
 

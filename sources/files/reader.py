@@ -9,11 +9,11 @@ import polars as pl
 
 from schemas.delivery import RAW_PRICES, Delivery, UnreadableFile
 from schemas.errors import VolmillError
-from schemas.file_format import FileFormat
-from sources.files.containers import Member, file_member, reply_member, unpacked
-from sources.files.grid import frame_grid
+from schemas.settings.file_format import FileFormat
+from sources.files.formats.containers import Member, file_member, reply_member, unpacked
+from sources.files.formats.grid import frame_grid
+from sources.files.layout.tables import Evidence, Table, open_tables, table_of
 from sources.files.rows import read_rows, roles_given
-from sources.files.tables import Evidence, Table, open_tables, table_of
 
 SMALL_FILE_BYTES = 4_000_000
 BATCH_ROWS = 500_000

@@ -8,13 +8,13 @@ import polars as pl
 
 from schemas.delivery import RAW_PRICES
 from schemas.errors import VolmillError
-from sources.files.dates import Dates, to_dates
-from sources.files.grid import Chunk
-from sources.files.guards import check_one_row_a_day, structural_rows
-from sources.files.names import NUMBER_ROLES, PRICE_ROLES
-from sources.files.numbers import is_missing, mixed_marks, to_numbers
-from sources.files.spellings import unify_spellings
-from sources.files.tables import Table
+from sources.files.formats.grid import Chunk
+from sources.files.layout.checks import check_one_row_a_day, structural_rows
+from sources.files.layout.column_names import NUMBER_ROLES, PRICE_ROLES
+from sources.files.layout.tables import Table
+from sources.files.values.dates import Dates, to_dates
+from sources.files.values.numbers import is_missing, mixed_marks, to_numbers
+from sources.files.values.symbol_spellings import unify_spellings
 
 _LONGEST_TEXT = 1_000
 _FIXES = {

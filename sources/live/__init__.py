@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from datetime import date
 from pathlib import Path
 
-from schemas.source import Source
+from schemas.settings.source import Source
 from sources.live.feed import Feed, Vendor
 
 __all__ = ["Feed", "open_feed"]

@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from schemas.delivery import Delivery
 from schemas.errors import VolmillError
-from schemas.secrets import masked
-from schemas.source import Source
+from schemas.settings.secrets import masked
+from schemas.settings.source import Source
 from sources.files import read_frame
 from sources.live.environment import expanded, secrets_in
 from sources.live.feed import TransientError

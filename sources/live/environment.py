@@ -5,7 +5,7 @@ import re
 from urllib.parse import quote
 
 from schemas.errors import VolmillError
-from schemas.secrets import ENVIRONMENT_VARIABLE, spelled_out_secrets
+from schemas.settings.secrets import ENVIRONMENT_VARIABLE, spelled_out_secrets
 
 
 def expanded(template: str, *, in_url: bool) -> str:

@@ -13,8 +13,8 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_at
 from schemas.delivery import Delivery
 from schemas.document import Document
 from schemas.errors import SourceUnavailableError, VolmillError
-from schemas.secrets import redacted
-from schemas.source import Source
+from schemas.settings.secrets import redacted
+from schemas.settings.source import Source
 from sources.arrivals import Arrival, settings_of
 from sources.live.market_hours import last_closed_day
 

@@ -13,8 +13,8 @@ import httpx
 
 from schemas.delivery import Delivery
 from schemas.errors import SourceUnavailableError, VolmillError
-from schemas.secrets import ENVIRONMENT_VARIABLE, masked, redacted
-from schemas.source import Source
+from schemas.settings.secrets import ENVIRONMENT_VARIABLE, masked, redacted
+from schemas.settings.source import Source
 from sources.files import read_reply
 from sources.live.environment import expanded, secrets_in
 from sources.live.feed import RefusedError, TransientError

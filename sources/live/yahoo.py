@@ -7,7 +7,7 @@ import polars as pl
 
 from schemas.delivery import RAW_PRICES, Delivery
 from schemas.errors import SourceUnavailableError, VolmillError
-from schemas.source import Source
+from schemas.settings.source import Source
 from sources.live import market_hours
 from sources.live.feed import TransientError
 

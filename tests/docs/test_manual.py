@@ -7,10 +7,10 @@ import tomllib
 
 import pytest
 
-from reports.dictionary import data_dictionary
-from schemas.model import Model
-from schemas.settings import Settings
-from schemas.source import Source
+from reports.text.dictionary import data_dictionary
+from schemas.settings.model import Model
+from schemas.settings.source import Source
+from schemas.settings.top_level import Settings
 from tests.harness import ROOT, Mill
 from volmill.arguments import parse
 

@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tests.harness import Mill, simulated_prices, wait_until
-from volatility import planning, work
+from volatility.batches import compute, planning
 
 PRICES = simulated_prices(["AAA", "BBB", "CCC"], days=320)
 DAYS = PRICES["date"].unique().sort()
@@ -36,7 +36,7 @@ BACKFILL = ["backfill", "--start", DAYS[260], "--end", DAYS[310]]
 # Runs a command with small batches, and kills it on the n-th entry to a function.
 KILLER = """
 import itertools, os, pkgutil, signal, sys
-from volatility import planning
+from volatility.batches import planning
 from volmill.main import main
 
 target, nth, *arguments = sys.argv[1:]
@@ -94,12 +94,12 @@ def undisturbed(prefect_server, tmp_path_factory):
 @pytest.mark.parametrize(
     ("target", "nth", "night_seen"),
     [
-        ("warehouse.prices.database.Database.upsert", 1, 0),  # inside the store's transaction
-        ("volatility.work.walk_forward", 2, 0),  # prices stored, some batches done
-        ("warehouse.revision.Revision.set_backtests", 1, 0),  # most files staged
+        ("warehouse.store.database.Database.upsert", 1, 0),  # inside the store's transaction
+        ("volatility.batches.compute.walk_forward", 2, 0),  # prices stored, some batches done
+        ("warehouse.snapshots.update.Update.set_backtests", 1, 0),  # most files staged
         ("pathlib.Path.hardlink_to", 5, 0),  # the snapshot half linked
-        ("warehouse.snapshots._point_at", 1, 0),  # the snapshot whole, but not current
-        ("warehouse.prices.PriceStore.forget_changes", 1, 1),  # just after the swap
+        ("warehouse.snapshots.folders._point_at", 1, 0),  # the snapshot whole, but not current
+        ("warehouse.store.price_store.PriceStore.forget_changes", 1, 1),  # just after the swap
     ],
 )
 def test_a_killed_nightly_run(mill, undisturbed, target, nth, night_seen):
@@ -112,14 +112,16 @@ def test_a_killed_nightly_run(mill, undisturbed, target, nth, night_seen):
 
 
 def test_a_killed_backfill_resumes_without_redoing_its_pieces(mill, tmp_path, monkeypatch):
-    kill_during(mill, "warehouse.snapshots._point_at", 2, *BACKFILL, mill.write(BEFORE))
+    kill_during(mill, "warehouse.snapshots.folders._point_at", 2, *BACKFILL, mill.write(BEFORE))
     done = mill.sql("FROM forecasts ORDER BY ALL")
     assert 0 < done.height < 3 * 51
     assert mill.table("runs")["status"].to_list() == ["partial"]
 
-    computed, real = [], work.walk_forward
+    computed, real = [], compute.walk_forward
     with monkeypatch.context() as patch:
-        patch.setattr(work, "walk_forward", lambda *args: computed.extend(args[2]) or real(*args))
+        patch.setattr(
+            compute, "walk_forward", lambda *args: computed.extend(args[2]) or real(*args)
+        )
         mill(*BACKFILL)
     assert len(computed) == 3 * 51 - done.height
     undisturbed = Mill(tmp_path / "undisturbed")
@@ -151,7 +153,7 @@ def test_two_runs_started_together(mill, undisturbed):
 
 def test_a_nightly_run_waits_for_one_piece_of_a_backfill_at_most(mill, monkeypatch):
     ready_for_the_second_night(mill)
-    real, nightly = work.walk_forward, []
+    real, nightly = compute.walk_forward, []
 
     def start_the_night_during_the_first_piece(*args):
         if not nightly:
@@ -160,7 +162,7 @@ def test_a_nightly_run_waits_for_one_piece_of_a_backfill_at_most(mill, monkeypat
             wait_until(lambda: "waiting" in nightly[0].stderr.readline())
         return real(*args)
 
-    monkeypatch.setattr(work, "walk_forward", start_the_night_during_the_first_piece)
+    monkeypatch.setattr(compute, "walk_forward", start_the_night_during_the_first_piece)
     monkeypatch.setattr(planning, "BATCH_COST", 10)
     monkeypatch.setattr("flows.backfill.BATCHES_PER_WORKER", 1)
     mill(*BACKFILL)

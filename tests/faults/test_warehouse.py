@@ -10,8 +10,8 @@ import pytest
 
 from schemas.tables.fits import Coefficients
 from tests.harness import Mill, simulated_prices
-from warehouse import draft, snapshots
 from warehouse.layout import MANIFEST, create_layout
+from warehouse.snapshots import draft, folders
 
 PRICES = simulated_prices(days=303)
 DAYS = PRICES["date"].unique().sort()
@@ -84,7 +84,7 @@ def test_a_newer_format_is_refused_and_left_alone(fed):
 
 def test_a_thousand_nights_leave_a_bounded_number_of_files_and_snapshots(tmp_path, monkeypatch):
     for slow in ("sync_to_disk", "ensure_views"):
-        monkeypatch.setattr(snapshots, slow, lambda _: None)
+        monkeypatch.setattr(folders, slow, lambda _: None)
     monkeypatch.setattr(draft, "PUBLIC", (Coefficients,))
     monkeypatch.setattr(draft, "PRIVATE", ())
     create_layout(tmp_path)
@@ -94,7 +94,7 @@ def test_a_thousand_nights_leave_a_bounded_number_of_files_and_snapshots(tmp_pat
         tonight = draft.Draft(tmp_path)
         tonight.append(Coefficients, pl.DataFrame([row], schema=Coefficients.polars_schema()))
         snapshot = tonight.commit()
-        snapshots.prune(tmp_path, keep_hours=24)
+        folders.prune(tmp_path, keep_hours=24)
     assert len(list(snapshot.parent.iterdir())) == 48
     assert len(list((snapshot / "coefficients").iterdir())) <= 8 * 3  # eight a year
     assert pl.read_parquet(snapshot / "coefficients")["as_of"].sort().to_list() == days
@@ -106,5 +106,5 @@ def test_snapshots_are_pruned_by_the_time_since_they_were_replaced(tmp_path):
     for snapshot, hours_ago in zip(made, (100, 90, 80, 2, 1, 0), strict=True):
         born = (snapshot / MANIFEST).stat().st_mtime - 3600 * hours_ago
         os.utime(snapshot / MANIFEST, (born, born))
-    snapshots.prune(tmp_path, keep_hours=24)
+    folders.prune(tmp_path, keep_hours=24)
     assert sorted(made[0].parent.iterdir()) == made[2:]

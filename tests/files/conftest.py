@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from schemas.delivery import UnreadableFile
-from schemas.file_format import FileFormat
+from schemas.settings.file_format import FileFormat
 from sources.files import read_files
 
 
@@ -46,6 +46,6 @@ def prices(read):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a file of a few lines take the way of a huge one."""
-    monkeypatch.setattr("sources.files.delimited.BLOCK_CHARACTERS", 200)
+    monkeypatch.setattr("sources.files.formats.delimited.BLOCK_CHARACTERS", 200)
     monkeypatch.setattr("sources.files.reader.SMALL_FILE_BYTES", 0)
     monkeypatch.setattr("sources.files.reader.BATCH_ROWS", 5)

@@ -11,7 +11,7 @@ import xlsxwriter
 
 from schemas.delivery import RAW_PRICES, UnreadableFile
 from schemas.errors import VolmillError
-from schemas.file_format import FileFormat
+from schemas.settings.file_format import FileFormat
 from sources.files import find_files, read_files, read_frame, read_reply
 
 CSV = "Date,Close\n2024-01-15,10.5\n"

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from schemas.errors import VolmillError
-from schemas.project import Project
+from schemas.settings.project import Project
 
 KEY = "s3cret+key/0123456789"
 QUERY = "?from={start}&to={end:%Y%m%d}&token=${VENDOR_KEY}"

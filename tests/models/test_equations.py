@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from reports.equations import describe, equations, news_impact
-from schemas.model import Model
+from reports.text.equations import describe, equations, news_impact
+from schemas.settings.model import Model
 from volatility.models import project
 
 

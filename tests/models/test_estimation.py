@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import pytest
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility import engine
 from volatility.models import estimate, ignores_shocks, long_run, project, residuals, tail_quantiles
 from volatility.models.polish import polish
@@ -128,7 +128,7 @@ def test_the_shared_pool_gives_what_one_process_gives(windows_of, indices):
 WORKERS_SCRIPT = """
 import os, sys
 import numpy as np
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility.arrays import Windows
 from volatility.models import estimate
 
@@ -167,7 +167,7 @@ def test_the_fast_models_do_not_import_arch():
     script = """
 import sys
 import numpy as np
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility.arrays import Windows
 from volatility.models import *
 

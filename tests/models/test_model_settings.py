@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from schemas.model import Model
+from schemas.settings.model import Model
 
 
 @pytest.mark.parametrize(

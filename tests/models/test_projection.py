@@ -7,7 +7,7 @@ from arch.univariate import GeneralizedError, Normal, SkewStudent, StudentsT
 from scipy import integrate, stats
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility.arrays import HORIZONS
 from volatility.models import (
     EWMA,

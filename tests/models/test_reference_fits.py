@@ -11,7 +11,7 @@ from arch import arch_model
 from arch.univariate import APARCH, EGARCH, GARCH, ConstantMean, GeneralizedError, SkewStudent
 from scipy.signal import lfilter
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility.models import estimate, residuals, with_regressor
 
 DATA = Path(__file__).parents[1] / "data"

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility.models import estimate, project, with_regressor
 
 CHANGES = {

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 import flows.cluster
 import flows.parameters
 import flows.remote
-import volatility.planning
+import volatility.batches.planning
 from tests.harness import BIN, Mill, free_port, is_listening, simulated_prices, wait_until
 
 MODELS = """

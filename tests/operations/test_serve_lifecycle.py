@@ -4,7 +4,7 @@ import signal
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from schemas.project import Project
+from schemas.settings.project import Project
 from tests.harness import Mill, is_listening, wait_until
 from tests.operations.servers import crowded_project, is_alive, poll, serving
 from volmill.server.state import running_server

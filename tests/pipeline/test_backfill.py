@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from schemas.project import Project
+from schemas.settings.project import Project
 from tests.harness import Mill, simulated_prices
 
 PRICES = simulated_prices(["AAA", "BBB"], days=320)

@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from schemas.settings import Settings
+from schemas.settings.top_level import Settings
 from tests.harness import Mill, simulated_prices
 
 ODD_SYMBOLS = ["0700", "=1+1", "BTC/USDT", "NA", "it's", "x\x1b[31m"]

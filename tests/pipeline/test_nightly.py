@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from tests.harness import Mill, simulated_prices
-from volatility import work
+from volatility.batches import compute
 
 FEED = '[[sources]]\npath = "prices.csv"\n'
 PRICES = simulated_prices(["AAA", "BBB", "CCC"], days=320)
@@ -32,7 +32,7 @@ def fed(mill):
 
 def test_a_rerun_fits_nothing_and_makes_no_snapshot(fed, monkeypatch):
     before = fed.snapshot
-    monkeypatch.delattr(work, "walk_forward")
+    monkeypatch.delattr(compute, "walk_forward")
     assert "Nothing new" in fed("run").err
     fed.write(through(300).reverse())
     fed("run")
@@ -154,7 +154,7 @@ def test_a_missing_regressor_is_a_status(mill):
 
 
 def test_a_symbol_that_trips_a_bug_fails_the_run_but_not_the_rest(fed, monkeypatch):
-    real = work.walk_forward
+    real = compute.walk_forward
 
     def tripping(model, market, *rest):
         if market.rows_of("BBB"):
@@ -163,7 +163,7 @@ def test_a_symbol_that_trips_a_bug_fails_the_run_but_not_the_rest(fed, monkeypat
 
     fed.write(through(301))
     with monkeypatch.context() as patch:
-        patch.setattr(work, "walk_forward", tripping)
+        patch.setattr(compute, "walk_forward", tripping)
         assert "failed for BBB: ZeroDivisionError" in fed("run", status=1).err
     assert statuses(fed) == {"AAA": ("ok", None), "BBB": ("stale", "not_run"), "CCC": ("ok", None)}
     fed("run")

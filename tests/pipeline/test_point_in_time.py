@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tests.harness import Mill, simulated_prices
-from volatility import planning
+from volatility.batches import planning
 
 HISTORY = ["forecasts", "fits", "coefficients", "diagnostics"]
 DERIVED = ["latest", "conditional_volatility", "backtests", "price_alerts"]

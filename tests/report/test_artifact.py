@@ -14,8 +14,8 @@ from prefect.runtime import flow_run
 
 from reports.artifact import plain
 from reports.universe import BINS, binned
-from schemas.project import Project
 from schemas.run import Run
+from schemas.settings.project import Project
 from tasks.artifact import leave_summary
 from tests.report.awkward import HOSTILE, words
 

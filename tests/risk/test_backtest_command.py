@@ -5,7 +5,7 @@ import sys
 import polars as pl
 import pytest
 
-from reports.backtests import format_overview, format_ranking, format_symbols, rank_models
+from reports.text.backtests import format_overview, format_ranking, format_symbols, rank_models
 from schemas.tables.backtests import BacktestTallies
 from tests.harness import Mill, simulated_prices
 from volatility.backtests import update_backtests

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from volatility.tail_risk import empirical_tails
+from volatility.forecasts.tail_risk import empirical_tails
 
 LEVELS = [0.05, 0.025, 0.01]
 READ_AT = [0.045, 0.0225, 0.009]

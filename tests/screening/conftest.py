@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from schemas.tables.alerts import PriceAlerts
 from schemas.tables.forecasts import Forecasts
 from tests.harness import DATA
-from volatility.market import Market
+from volatility.forecasts.walk_forward import walk_forward
+from volatility.price_batch import PriceBatch
 from volatility.screening import Context, Screen
-from volatility.walk_forward import walk_forward
 
 
 class Case:
@@ -94,7 +94,7 @@ class Case:
         return list(zip(rows, alerts["kind"], alerts["action"], strict=True))
 
     def forecast(self, row=-1, **model):
-        rows, market = np.array([row % len(self)]), Market(self.prices, Context(**self.context))
+        rows, market = np.array([row % len(self)]), PriceBatch(self.prices, Context(**self.context))
         tables = walk_forward(Model(**model), market, rows, rows, "test")
         return Forecasts.checked(tables[Forecasts]).row(0, named=True)
 

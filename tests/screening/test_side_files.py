@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from schemas.errors import VolmillError
-from sources.corporate_actions import read_corporate_actions
-from sources.decisions import read_decisions, record_decision
+from sources.side_files.corporate_actions import read_corporate_actions
+from sources.side_files.decisions import read_decisions, record_decision
 from volatility.sessions import check_calendar
 
 DAY = date(2024, 3, 28)

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from schemas.project import Project
+from schemas.settings.project import Project
 from tasks.ingest import ingest
-from warehouse.prices import PriceStore
+from warehouse.store.price_store import PriceStore
 
 HOUR = 3600
 

@@ -15,7 +15,8 @@ from schemas.acceptance import split_rows, split_unsound
 from schemas.delivery import RAW_PRICES
 from schemas.document import Document
 from schemas.errors import VolmillError
-from warehouse.prices import Intake, PriceStore
+from warehouse.store.intake import Intake
+from warehouse.store.price_store import PriceStore
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +30,7 @@ def small_thresholds(monkeypatch):
         "rewrite.CLUSTERED_ROWS": 300,
         "rewrite.UPDATED_ROWS": 200,
     }.items():
-        monkeypatch.setattr(f"warehouse.prices.{name}", value)
+        monkeypatch.setattr(f"warehouse.store.{name}", value)
 
 
 @pytest.fixture
@@ -115,7 +116,8 @@ import sys, numpy as np, polars as pl
 from pathlib import Path
 from schemas.acceptance import REJECTIONS
 from schemas.document import Document
-from warehouse.prices import Intake, PriceStore
+from warehouse.store.intake import Intake
+from warehouse.store.price_store import PriceStore
 
 rows = pl.DataFrame({"close": np.random.default_rng(0).random(400_000)}).with_columns(
     origin=pl.lit("q"), symbol=pl.lit("Q"), date=pl.int_range(pl.len()).cast(pl.Date)

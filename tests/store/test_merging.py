@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from schemas.project import Project
-from warehouse.prices import PriceStore
+from schemas.settings.project import Project
+from warehouse.store.price_store import PriceStore
 
 HEADER = "symbol,date,close\n"
 

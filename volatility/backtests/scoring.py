@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from volatility.arrays import Flags, Floats, Ints, compiled
+from volatility.arrays import Flags, Floats, Ints
+from volatility.compilation import compiled
 
 RECENT = 250
 # The recent sample looks no further back than this many forecasts, so that the rows to read stay

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from volatility.arrays import Floats, Ints, compiled
+from volatility.arrays import Floats, Ints
+from volatility.compilation import compiled
 
 LJUNG_BOX_LAGS = (10, 15, 20)
 ARCH_LAGS = 12

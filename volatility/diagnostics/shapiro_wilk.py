@@ -7,7 +7,8 @@ from numpy.polynomial.polynomial import polyval
 from numpy.typing import NDArray
 from scipy import special
 
-from volatility.arrays import Floats, Ints, Residuals, compiled
+from volatility.arrays import Floats, Ints, Residuals
+from volatility.compilation import compiled
 from volatility.diagnostics.moments import ANY_ORDER, NEGLIGIBLE
 
 Singles = NDArray[np.float32]

@@ -11,7 +11,8 @@ another for the rest, so it has a closed form.
 import numpy as np
 from scipy import special
 
-from volatility.arrays import Floats, Ints, Residuals, compiled
+from volatility.arrays import Floats, Ints, Residuals
+from volatility.compilation import compiled
 from volatility.diagnostics.moments import ANY_ORDER, NEGLIGIBLE
 
 _COEFFICIENTS = 4

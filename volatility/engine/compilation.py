@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 from numba import typeof
 
-from volatility.arrays import compiled
+from volatility.compilation import compiled
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility.arrays import Estimates, Flags, Floats
 from volatility.models.arch_model import JointModel
 from volatility.models.coefficients import Coefficients, blank_estimates, positions

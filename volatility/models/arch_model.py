@@ -9,7 +9,7 @@ from arch.univariate.base import ARCHModel
 from arch.univariate.volatility import VolatilityProcess
 from scipy.linalg import block_diag
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility.arrays import Floats
 from volatility.models.coefficients import positions
 from volatility.models.distributions import arch_distribution

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility.arrays import Estimates, Floats
 from volatility.models.coefficients import Coefficients, positions
 

@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import numpy as np
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility import engine
 from volatility.arrays import Estimates, Windows
 from volatility.models import ewma, pool

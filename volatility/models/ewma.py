@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from schemas.model import Model
-from volatility.arrays import Estimates, Floats, Ints, Windows, compiled
+from schemas.settings.model import Model
+from volatility.arrays import Estimates, Floats, Ints, Windows
+from volatility.compilation import compiled
 from volatility.models.coefficients import blank_estimates
 
 EWMA = Model(name="ewma", variance="ewma", constant=False)

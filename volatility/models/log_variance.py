@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from schemas.model import Model
-from volatility.arrays import Floats, compiled
+from schemas.settings.model import Model
+from volatility.arrays import Floats
+from volatility.compilation import compiled
 from volatility.models import distributions
 from volatility.models.coefficients import Coefficients
 from volatility.models.recursion import padded, recurse

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility.arrays import Floats, Windows
 from volatility.models.coefficients import Coefficients, positions
 from volatility.models.recursion import padded, recurse

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from threadpoolctl import ThreadpoolController
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility.arrays import Estimates
 from volatility.models.mean import Regression
 

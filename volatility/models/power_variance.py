@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from schemas.model import Model
-from volatility.arrays import Floats, Ints, compiled
+from schemas.settings.model import Model
+from volatility.arrays import Floats, Ints
+from volatility.compilation import compiled
 from volatility.models import distributions
 from volatility.models.coefficients import Coefficients
 from volatility.models.recursion import padded, recurse

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility import engine
-from volatility.arrays import HORIZONS, Estimates, Floats, Projection, Residuals, Windows, compiled
+from volatility.arrays import HORIZONS, Estimates, Floats, Projection, Residuals, Windows
+from volatility.compilation import compiled
 from volatility.models import ewma
 from volatility.models.coefficients import Coefficients
 from volatility.models.estimation import engine_covers

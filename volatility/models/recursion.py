@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from volatility.arrays import Floats, compiled
+from volatility.arrays import Floats
+from volatility.compilation import compiled
 
 
 @compiled()

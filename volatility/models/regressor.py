@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility.arrays import Days, Floats, Ints, Windows
 
 # Across a holiday of the regressor's, two returns become one. More would pass for one wild day.

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from schemas.model import Model
+from schemas.settings.model import Model
 from volatility.arrays import Floats
 from volatility.models.coefficients import positions
 from volatility.models.mean import Regression

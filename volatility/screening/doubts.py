@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from schemas.model import ReturnKind
+from schemas.settings.model import ReturnKind
 from volatility.arrays import Flags, Ints, Windows
 from volatility.screening.histories import Histories
 from volatility.screening.verdicts import Decided, Ledger, Verdict

@@ -6,7 +6,8 @@ from math import log, sqrt
 import numpy as np
 import polars as pl
 
-from volatility.arrays import Days, Floats, Ints, compiled
+from volatility.arrays import Days, Floats, Ints
+from volatility.compilation import compiled
 from volatility.screening.verdicts import Factors
 
 HUGE = 0.33  # the least log move that may be a split: 0.72x or 1.39x, so 3:2 is well past it

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from volatility.arrays import Flags, Floats, Ints, Windows, compiled
+from volatility.arrays import Flags, Floats, Ints, Windows
+from volatility.compilation import compiled
 from volatility.screening.verdicts import Ledger, Verdict, verdict_at
 
 _MONTH, _QUARTER, _YEAR = 21, 63, 252

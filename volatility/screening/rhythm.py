@@ -6,7 +6,8 @@ from math import exp
 import numpy as np
 from numpy.typing import NDArray
 
-from volatility.arrays import Days, Flags, Floats, Ints, compiled
+from volatility.arrays import Days, Flags, Floats, Ints
+from volatility.compilation import compiled
 from volatility.screening.histories import Histories
 from volatility.screening.verdicts import Decided, Factors, Ledger, Verdict, verdict_at
 from volatility.sessions import WEEKDAYS, are_holidays

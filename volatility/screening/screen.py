@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from schemas.model import ReturnKind
+from schemas.settings.model import ReturnKind
 from volatility.arrays import Days, Flags, Floats, Ints, Windows
 from volatility.screening.actions import find_actions
 from volatility.screening.alerts import Findings, list_alerts
@@ -87,8 +87,12 @@ class Screen:
 
     def target_dates(self, rows: Ints) -> Days:
         """The next session, by the exchange's calendar or else the symbol's own week."""
-        calendars = np.array(self._calendars, dtype=object)[self._histories.owners(rows)]
-        return next_sessions(self._histories.days[rows], self.week_masks(rows), calendars.tolist())
+        days = self._histories.days[rows]
+        return next_sessions(days, self.week_masks(rows), self.calendars(rows))
+
+    def calendars(self, rows: Ints) -> list[str | None]:
+        """The code of each row's exchange, where its source names one."""
+        return [self._calendars[owner] for owner in self._histories.owners(rows).tolist()]
 
     def sessions_per_year(self, rows: Ints) -> Floats:
         """365 for a market that never closes; else 252 for five days a week, and pro rata."""

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from volatility.arrays import Floats, Ints, compiled
+from volatility.arrays import Floats, Ints
+from volatility.compilation import compiled
 
 Codes = NDArray[np.int8]
 

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from schemas.model import ReturnKind
-from volatility.arrays import Days, Floats, Ints, Windows, compiled
+from schemas.settings.model import ReturnKind
+from volatility.arrays import Days, Floats, Ints, Windows
+from volatility.compilation import compiled
 from volatility.screening.histories import Histories
 from volatility.screening.verdicts import (
     FILTER_ONLY,

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from reports.backtests import format_overview, format_ranking, format_symbols
-from reports.runs import backfill_command
-from reports.text import counted, printable, some_of
-from schemas.model import Model
-from schemas.project import Project
-from warehouse.reader import Results
+from reports.text.backtests import format_overview, format_ranking, format_symbols
+from reports.text.formatting import counted, printable, some_of
+from reports.text.runs import backfill_command
+from schemas.settings.model import Model
+from schemas.settings.project import Project
+from warehouse.queries.results import Results
 
 _WANTED = 250  # scored forecasts
 _MOST_COMMANDS = 5

@@ -8,14 +8,14 @@ from datetime import date
 from importlib.metadata import distribution
 from pathlib import Path
 
-from reports.text import format_table, printable_lines
+from reports.text.formatting import format_table, printable_lines
 from schemas.errors import VolmillError
-from schemas.project import SETTINGS_FILE, Project
+from schemas.settings.project import SETTINGS_FILE, Project
 from volmill.commands.init import TEMPLATES
 from volmill.commands.report import build_report
 from volmill.commands.summary import summary_text
 from volmill.launch import launch
-from warehouse.reader import Results
+from warehouse.queries.results import Results
 
 _BACKFILL = {"start": date(2016, 1, 1), "end": date(2018, 12, 31)}
 _LATEST = """

@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from reports.text import printable
+from reports.text.formatting import printable
 from schemas.errors import VolmillError
-from schemas.project import SETTINGS_FILE, Project
+from schemas.settings.project import SETTINGS_FILE, Project
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import polars as pl
 
-from reports.text import counted, format_table, printable, printable_lines, write_csv
+from reports.text.formatting import counted, format_table, printable, printable_lines, write_csv
 from schemas.acceptance import PRICE_COLUMNS, split_rows
 from schemas.errors import VolmillError
-from schemas.project import Project
+from schemas.settings.project import Project
 from sources.files import explain_file, find_files
 
 _SYMBOLS_SHOWN = 12

@@ -8,14 +8,14 @@ from zoneinfo import ZoneInfo
 
 from reports.site.build import write_site
 from reports.site.front_page import Overview, notable_symbols
-from reports.text import counted, printable
+from reports.text.formatting import counted, printable
 from reports.universe import broadest_model
 from schemas.errors import VolmillError
-from schemas.project import Project
+from schemas.settings.project import Project
 from volmill.commands.status import all_concerns
-from warehouse.health import read_health
-from warehouse.reader import Results
-from warehouse.report_data import read_dossiers, read_history, read_standing, read_universe
+from warehouse.queries.health import read_health
+from warehouse.queries.report import read_dossiers, read_history, read_standing, read_universe
+from warehouse.queries.results import Results
 
 
 def main(args: Namespace, project: Project) -> int:

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from schemas.project import Project
+from schemas.settings.project import Project
 from volmill.launch import launch
 
 

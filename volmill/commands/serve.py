@@ -6,7 +6,7 @@ from argparse import Namespace
 from contextlib import suppress
 
 from schemas.errors import RunFailedError
-from schemas.project import Project
+from schemas.settings.project import Project
 from volmill.server import process, state
 from warehouse.layout import check_format
 

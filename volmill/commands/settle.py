@@ -4,11 +4,11 @@ from argparse import Namespace
 
 import polars as pl
 
-from reports.text import printable, printable_lines, some_of
+from reports.text.formatting import printable, printable_lines, some_of
 from schemas.errors import VolmillError
-from schemas.project import Project
-from sources.decisions import record_decision
-from warehouse.reader import Results
+from schemas.settings.project import Project
+from sources.side_files.decisions import record_decision
+from warehouse.queries.results import Results
 
 _MEANINGS = {"accept": "the move is real", "exclude": "the move is no return"}
 

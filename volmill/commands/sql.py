@@ -10,10 +10,10 @@ import duckdb
 import polars as pl
 import polars.selectors as cs
 
-from reports.text import format_table, write_csv
+from reports.text.formatting import format_table, write_csv
 from schemas.errors import VolmillError
-from schemas.project import Project
-from warehouse.reader import Results
+from schemas.settings.project import Project
+from warehouse.queries.results import Results
 
 MOST_TABLE_ROWS = 10_000
 # Types that CSV lacks are given as DuckDB spells them.

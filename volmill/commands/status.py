@@ -6,12 +6,12 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from reports.attention import concerns, lateness
-from reports.status import format_status
+from reports.text.attention import concerns, lateness
+from reports.text.status import format_status
 from schemas.health import Concern, Health
-from schemas.project import Project
-from warehouse.health import read_health
-from warehouse.reader import Results
+from schemas.settings.project import Project
+from warehouse.queries.health import read_health
+from warehouse.queries.results import Results
 
 
 def main(_: Namespace, project: Project) -> int:

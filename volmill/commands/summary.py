@@ -2,12 +2,11 @@
 
 from argparse import Namespace
 
-from reports.summary import format_summary
-from schemas.errors import VolmillError
-from schemas.project import Project
-from schemas.settings import suggestion
-from warehouse.reader import Results
-from warehouse.summaries import read_summaries
+from reports.text.fit_summary import format_summary
+from schemas.errors import VolmillError, suggestion
+from schemas.settings.project import Project
+from warehouse.queries.fit_summaries import read_summaries
+from warehouse.queries.results import Results
 
 
 def main(args: Namespace, project: Project) -> int:

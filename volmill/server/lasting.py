@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from reports.text import printable_lines
+from reports.text.formatting import printable_lines
 from schemas.errors import RunFailedError, VolmillError
-from schemas.project import Project
+from schemas.settings.project import Project
 from volmill.server.process import address_of, take_over
 from volmill.server.state import home, password_path
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from schemas.errors import VolmillError
-from schemas.project import Project
+from schemas.settings.project import Project
 
 
 @dataclass(frozen=True)

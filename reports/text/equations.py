@@ -1,0 +1,124 @@
+"""A model's name and its fitted equations, in plain text."""
+
+import math
+
+from schemas.settings.model import Model
+
+_DISTRIBUTIONS = {"normal": "normal", "t": "Student-t", "skewt": "skewed t", "ged": "GED"}
+_MEAN_SIZE = math.sqrt(2 / math.pi)
+
+_Term = tuple[float, str]
+
+
+def describe(model: Model) -> str:
+    """Such as "AR(1)-GJR(1,1), Student-t"."""
+    if model.variance == "ewma":
+        return "EWMA(0.94)"
+    mean, distribution = _mean_name(model), _DISTRIBUTIONS[model.distribution]
+    if model.variance == "constant":
+        return ", ".join(filter(None, (mean, "constant variance", distribution)))
+    variance = f"{model.variance.upper()}({model.arch_lags},{model.garch_lags})"
+    if model.variance == "garch" and model.garch_lags == 0:
+        variance = f"ARCH({model.arch_lags})"
+    return f"{mean}-{variance}, {distribution}" if mean else f"{variance}, {distribution}"
+
+
+def equations(model: Model, estimates: dict[str, float]) -> list[str]:
+    """The mean equation and the variance equation, with their numbers."""
+    return [_mean_equation(model, estimates), _variance_equation(model, estimates)]
+
+
+def news_impact(
+    model: Model, estimates: dict[str, float], variance: float, shocks: list[float]
+) -> list[float]:
+    """The next variance after each of today's shocks.
+
+    Today's and earlier variances are `variance`. Earlier shocks are one standard deviation,
+    half of them down.
+    """
+    if model.variance == "constant":
+        return [estimates["omega"]] * len(shocks)
+    deviation, power = math.sqrt(variance), estimates.get("delta", 2.0)
+
+    def news(lag: int, shock: float) -> float:
+        alpha, gamma = estimates[f"alpha{lag}"], estimates.get(f"gamma{lag}", 0.0)
+        if model.variance == "egarch":
+            return alpha * (abs(shock) / deviation - _MEAN_SIZE) + gamma * shock / deviation
+        if model.variance == "aparch":
+            return alpha * math.pow(abs(shock) - gamma * shock, power)
+        return (alpha + gamma * (shock < 0)) * shock**2
+
+    state = math.log(variance) if model.variance == "egarch" else math.pow(deviation, power)
+    rest = estimates["omega"]
+    rest += state * sum(estimates[f"beta{lag}"] for lag in _lags(model.garch_lags))
+    rest += (
+        sum(news(lag, deviation) + news(lag, -deviation) for lag in _lags(model.arch_lags)[1:]) / 2
+    )
+    if model.variance == "egarch":
+        return [math.exp(rest + news(1, shock)) for shock in shocks]
+    return [math.pow(rest + news(1, shock), 2 / power) for shock in shocks]
+
+
+def _mean_name(model: Model) -> str:
+    if model.x is not None:
+        extras = f"-I({model.d})" * bool(model.d) + f"-MA({model.ma})" * bool(model.ma)
+        return f"ADL({model.ar},{max(model.x_lags)}){extras}"
+    if model.d:
+        return f"ARIMA({model.ar},{model.d},{model.ma})"
+    if model.ar and model.ma:
+        return f"ARMA({model.ar},{model.ma})"
+    return f"AR({model.ar})" if model.ar else f"MA({model.ma})" if model.ma else ""
+
+
+def _mean_equation(model: Model, estimates: dict[str, float]) -> str:
+    prefix, own = "d" * model.d, "y" if model.returns == "none" else "r"
+    terms = [(estimates["mu"], "")] if model.constant else []
+    terms += [(estimates[f"ar{lag}"], prefix + own + _at(lag)) for lag in _lags(model.ar)]
+    terms += [(estimates[f"x{lag}"], f"{prefix}x{_at(lag)}") for lag in sorted(model.x_lags)]
+    terms += [(estimates[f"ma{lag}"], f"u{_at(lag)}") for lag in _lags(model.ma)]
+    notes = [f"x is {model.x}"] * (model.x is not None) + ["d takes a difference"] * bool(model.d)
+    explained = f"{_sum(terms)} + " if terms else ""
+    return f"{prefix}{own}[t] = {explained}u[t]" + (
+        f", where {' and '.join(notes)}" if notes else ""
+    )
+
+
+def _variance_equation(model: Model, estimates: dict[str, float]) -> str:
+    if model.variance == "constant":
+        return f"h[t] = {_number(estimates['omega'])}"
+    power = _number(estimates.get("delta", 2.0))
+    state = {"egarch": "log h{}", "aparch": f"sqrt(h{{}})^{power}"}.get(model.variance, "h{}")
+    terms = [] if model.variance == "ewma" else [(estimates["omega"], "")]
+    for lag in _lags(model.arch_lags):
+        alpha, gamma = estimates[f"alpha{lag}"], estimates.get(f"gamma{lag}", 0.0)
+        u, z = f"u{_at(lag)}", f"z{_at(lag)}"
+        if model.variance == "egarch":
+            terms += [(alpha, f"(|{z}| - {_MEAN_SIZE:.4f})"), (gamma, z)]
+        elif model.variance == "aparch":
+            terms += [(alpha, f"(|{u}| {_signed((-gamma, u))})^{power}")]
+        else:
+            terms += [(alpha, f"{u}^2")] + [(gamma, f"{u}^2 ({u} < 0)")] * (model.variance == "gjr")
+    terms += [(estimates[f"beta{lag}"], state.format(_at(lag))) for lag in _lags(model.garch_lags)]
+    note = ", where z = u / sqrt(h)" if model.variance == "egarch" else ""
+    return f"{state.format('[t]')} = {_sum(terms)}{note}"
+
+
+def _sum(terms: list[_Term]) -> str:
+    (value, name), *rest = terms
+    return " ".join([f"{_number(value)} {name}".rstrip(), *map(_signed, rest)])
+
+
+def _signed(term: _Term) -> str:
+    return f"{'-' if term[0] < 0 else '+'} {_number(abs(term[0]))} {term[1]}"
+
+
+def _number(value: float) -> str:
+    return f"{value:.5g}"
+
+
+def _at(lag: int) -> str:
+    return f"[t-{lag}]" if lag else "[t]"
+
+
+def _lags(count: int) -> range:
+    return range(1, count + 1)

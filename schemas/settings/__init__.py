@@ -1,0 +1,1 @@
+"""volmill.toml, section by section, and the project folder that holds it."""

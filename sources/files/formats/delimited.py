@@ -1,0 +1,270 @@
+"""Delimited text, streamed in blocks of whole lines."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import cache, partial
+from itertools import islice
+from typing import IO
+
+import polars as pl
+
+from schemas.errors import VolmillError
+from schemas.settings.file_format import FileFormat
+from sources.files.formats.grid import HEAD_ROWS, Chunk, Grid, Row, Shape
+from sources.files.formats.limits import (
+    MAX_COLUMNS,
+    MAX_LINE_CHARACTERS,
+    check_limit,
+    check_unpacked,
+)
+from sources.files.values.date_spellings import looks_like_date
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+
+BLOCK_CHARACTERS = 8_000_000
+_MOST_CELLS_IN_A_BLOCK = 30_000_000
+_LINES_IN_A_CELL = 10
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_MARKUP = re.compile(r"\s*(?:<[!?]|<(?:html|head|body|div|h1|p|error|table|title)\b)", re.I)
+_JSON = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')
+
+
+def text_grid(origin: str, name: str, opener: Opener, size: int, layout: FileFormat) -> Grid:
+    """The text that `opener` gives, as cells; `size` is what it takes on disk."""
+    blocks = partial(_blocks, origin, opener, size, layout.encoding)
+    start = list(islice(blocks(), 1))
+    text = start[0] if start else ""
+    _refuse_other_text(origin, text)
+    lines = list(map(str.rstrip, _first_lines(text, HEAD_ROWS + (layout.header_row or 0))))
+    separator = _separator(lines)
+    check_limit(origin, max(line.count(separator) for line in lines) + 1, MAX_COLUMNS, "columns")
+    lines = _first_lines(text, len(lines))
+    head = [row for row in _rows(lines, separator) if any(row.cells)]
+    # A short file is in hand already.
+    source = start.__iter__ if len(text) < BLOCK_CHARACTERS - 1 else blocks
+    # Nobody who writes decimal commas separates cells with bare commas, unless a spreadsheet does.
+    implies_dot = separator == "," and not re.search(
+        r'"[\d.,]+"|\d\.\d\d\.\d\d', "\n".join(lines[-5:])
+    )
+    kind = f"text separated by {_SEPARATORS[separator]}"
+    return Grid(origin, name, kind, head, partial(_chunks, origin, source, separator), implies_dot)
+
+
+def _first_lines(text: str, count: int) -> list[str]:
+    return [line[0] for line in islice(re.finditer("^.*", text, re.M), count)]
+
+
+def _blocks(origin: str, opener: Opener, size: int, encoding: str) -> Iterator[str]:
+    total = 0
+    with opener() as stream:
+        reader = io.TextIOWrapper(stream, encoding)
+        try:
+            while block := reader.read(BLOCK_CHARACTERS):
+                block += reader.readline(MAX_LINE_CHARACTERS + 1)
+                if '"' in block and block.count('"') % 2:
+                    block += _rest_of_cell(reader)
+                _check_line_lengths(origin, block)
+                check_unpacked(origin, total + len(block), size)
+                yield block if total else block.removeprefix("\ufeff")
+                total += len(block)
+        except UnicodeError:
+            raise _wrong_encoding(origin, encoding) from None
+
+
+def _rest_of_cell(reader: IO[str]) -> str:
+    rest = ""
+    for _ in range(_LINES_IN_A_CELL):
+        rest += reader.readline(MAX_LINE_CHARACTERS + 1)
+        if rest.count('"') % 2:
+            break
+    return rest
+
+
+def _check_line_lengths(origin: str, block: str) -> None:
+    start = 0
+    while len(block) - start > MAX_LINE_CHARACTERS:
+        end = block.rfind("\n", start, start + MAX_LINE_CHARACTERS + 1)
+        if end < 0:
+            check_limit(origin, len(block) - start, MAX_LINE_CHARACTERS, "characters in a line")
+        start = end + 1
+
+
+def _wrong_encoding(origin: str, encoding: str) -> VolmillError:
+    return VolmillError(
+        f"{origin}: this is not {encoding.upper()} text. Save it as UTF-8, or set encoding for "
+        'this source in volmill.toml, such as encoding = "cp1252", "utf-16" or "gbk".'
+    )
+
+
+def _refuse_other_text(origin: str, text: str) -> None:
+    if not text or text.isspace():
+        raise VolmillError(f"{origin}: it is empty. Download or export it again.")
+    if text.count("\0", 0, 200) > 5:  # UTF-16 with no byte-order mark
+        raise _wrong_encoding(origin, "UTF-8")
+    for pattern, kind in ((_MARKUP, "an HTML or XML page"), (_JSON, "JSON")):
+        if pattern.match(text):
+            raise VolmillError(
+                f"{origin}: this is {kind}, perhaps an error message, and not a table of prices. "
+                "Ask the vendor for CSV."
+            )
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that sets dates apart; failing that, the one that splits rows evenly."""
+    filled = [line for line in lines if line]
+    sample = filled[:5] + filled[5:][-15:]
+    text = "\n".join(sample)
+    candidates = [separator for separator in _SEPARATORS if separator in text]
+    if len(candidates) < 2:
+        return candidates[0] if candidates else ","
+
+    def merit(separator: str) -> tuple[bool, int, int]:
+        rows = [cells for line in sample if len(cells := _split(line, separator)) > 1]
+        dated = sum(any(map(looks_like_date, cells[:12])) for cells in rows)
+        even = max(Counter(map(len, rows)).values(), default=0)
+        # Spaces also pad cells and part dates from times, so they are the last resort.
+        return separator != " " and dated > 0, dated, even
+
+    return max(candidates, key=merit)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        line = line.replace("\t", " ").strip()
+    if '"' not in line:
+        cells = line.split(None if separator == " " else separator)
+    else:
+        try:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            cells = [line]
+    return [cell.strip() for cell in cells]
+
+
+def _record_at(lines: Sequence[str], start: int, separator: str) -> tuple[str, int]:
+    """The record that starts at a line, and how many lines it takes."""
+    line = lines[start]
+    if line.count('"') % 2 and re.search(rf'(?:^|{re.escape(separator)})"(?:[^"]|"")*$', line):
+        for end in range(start + 1, min(len(lines), start + _LINES_IN_A_CELL)):
+            # A stray quote must not swallow the rows below it.
+            if any(map(looks_like_date, lines[end].split('"')[0].split(separator)[:-1])):
+                break
+            if lines[end].count('"') % 2:
+                if re.match(rf'(?:[^"]|"")*"(?:$|{re.escape(separator)})', lines[end]):
+                    return "\n".join(lines[start : end + 1]), end + 1 - start
+                break
+    return line, 1
+
+
+def _rows(lines: list[str], separator: str) -> Iterator[Row]:
+    index = 0
+    while index < len(lines):
+        record, length = _record_at(lines, index, separator)
+        yield Row(index + 1, _split(record, separator))
+        index += length
+
+
+def _chunks(
+    origin: str,
+    blocks: Callable[[], Iterator[str]],
+    separator: str,
+    shape: Shape,
+    floats: frozenset[int],
+) -> Iterator[Chunk]:
+    line = 1
+    for block in blocks():
+        if line < shape.first_line:
+            *skipped, block = block.split("\n", shape.first_line - line)
+            line += len(skipped)
+        if not block:
+            continue
+        block = block if block.endswith("\n") else block + "\n"
+        count = block.count("\n")
+        # Whole rows take a character a cell; a host of stubs under a wide header would fill memory.
+        if count * shape.usual_count > _MOST_CELLS_IN_A_BLOCK:
+            raise VolmillError(
+                f"{origin}: from line {line} on, most lines are empty or far shorter than the "
+                "header. Remove them."
+            )
+        numbers = pl.int_range(line, line + count, eager=True)
+        line += count
+        chunk = _regular_chunk(block, numbers, separator, shape, floats)
+        if chunk is None and floats:
+            floats = frozenset()
+            chunk = _regular_chunk(block, numbers, separator, shape, floats)
+        yield chunk or _irregular_chunk(block, numbers, separator, shape)
+
+
+def _read_csv(block: str, separator: str, count: int, floats: frozenset[int]) -> list[pl.Series]:
+    schema = {str(i): pl.Float64 if i in floats else pl.String for i in range(count)}
+    # Our own header keeps polars from judging the format by the first bytes of the user's text.
+    content = f"{separator.join(schema)}\n{block}".encode()
+    return pl.read_csv(
+        content, separator=separator, schema=schema, truncate_ragged_lines=False
+    ).get_columns()
+
+
+def _lines(block: str) -> pl.Series:
+    return pl.read_lines(f"\n{block}".encode()).to_series().slice(1)
+
+
+def _regular_chunk(
+    block: str, numbers: pl.Series, separator: str, shape: Shape, floats: frozenset[int]
+) -> Chunk | None:
+    """The block at polars' full speed, if every line of it is provably one whole row."""
+    if separator == " " or ('"' in block and f'{separator} "' in block):
+        return None
+    try:
+        columns = _read_csv(block, separator, shape.usual_count, floats)
+    except pl.exceptions.PolarsError:
+        return None
+    rows = numbers.len()
+    if columns[0].len() != rows or any(c.null_count() < rows for c in columns[shape.width :]):
+        return None
+    # Long rows raise; short ones are padded with nulls.
+    if columns[-1].has_nulls() and (
+        '"' in block or block.count(separator) != rows * (shape.usual_count - 1)
+    ):
+        return None
+    return Chunk(_padded(columns, shape), numbers, cache(partial(_lines, block)))
+
+
+def _padded(columns: list[pl.Series], shape: Shape) -> list[pl.Series]:
+    return columns + [columns[0].clear(columns[0].len()) for _ in range(len(columns), shape.width)]
+
+
+def _irregular_chunk(block: str, numbers: pl.Series, separator: str, shape: Shape) -> Chunk:
+    """The block with each odd line split by hand, so that it cannot disturb its neighbours."""
+    text = _lines(block)
+    mark = re.escape(separator) if separator == "|" else separator
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
+    bare = text.str.replace_all('"[^"]*"', "x") if '"' in block else text
+    sound = bare.str.count_matches(separator, literal=True) == shape.usual_count - 1
+    sound &= bare.str.ends_with(separator * max(0, shape.usual_count - shape.width))
+    if '"' in block:
+        sound &= text.str.contains(rf"^{cell}(?:{mark}{cell})*$")
+    odd = range(text.len()) if separator == " " else (~sound).arg_true().to_list()
+
+    lines, ragged = text.to_list(), [False] * text.len()
+    written = lines.copy()
+    for index in odd:
+        record, length = _record_at(lines, index, separator)
+        cells = _split(record, separator)
+        unclosed = record.count('"') % 2 == 1 and f'{separator}"' in separator + record
+        ragged[index] = any(cells) and (
+            len(cells) not in shape.counts or any(cells[shape.width :]) or unclosed
+        )
+        cells = (cells + [""] * shape.usual_count)[: shape.usual_count]
+        written[index] = separator.join(map(_quoted, cells))
+        for taken in range(index + 1, index + length):
+            lines[taken], written[taken] = "", separator * (shape.usual_count - 1)
+    columns = _read_csv("\n".join(written) + "\n", separator, shape.usual_count, frozenset())
+    return Chunk(_padded(columns, shape), numbers, lambda: text, pl.Series(ragged))
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""').replace("\n", " ") + '"' if cell else ""

@@ -1,0 +1,1 @@
+"""Where a grid's table is, and which column holds what."""

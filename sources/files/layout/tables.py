@@ -1,0 +1,195 @@
+"""A grid whose header and columns are understood, and the conventions that its cells prove."""
+
+import random
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import polars as pl
+
+from schemas.errors import VolmillError
+from schemas.settings.file_format import FileFormat
+from sources.files.formats.containers import Member, grids_of, reading
+from sources.files.formats.grid import Chunk, Grid
+from sources.files.layout.column_names import NUMBER_ROLES, PRICE_ROLES, is_price
+from sources.files.layout.header import Header, find_header, has_data
+from sources.files.layout.series import Plan, plan_table
+from sources.files.values.dates import Order, decide_order, doubtful_order
+from sources.files.values.file_names import family_of, symbol_from_name
+from sources.files.values.numbers import DecimalEvidence, doubtful_mark, proves_dot
+
+_SIBLINGS_ASKED = 40
+
+
+@dataclass
+class Table:
+    """Prices in a grid. Each convention is settled when first needed, by a pass of its own."""
+
+    grid: Grid
+    header: Header
+    plan: Plan
+    layout: FileFormat
+    member: Member | None = None
+    # Shared by the tables of one reading, so that a folder's files are asked once.
+    families: dict[tuple[str, ...], list["Evidence"]] = field(default_factory=dict)
+    # What was decided on the way, and why, by topic.
+    notes: dict[str, str] = field(default_factory=dict)
+
+    def columns(self, *roles: str) -> list[int]:
+        """The positions of the columns that have any of these roles."""
+        found = (s.columns[role] for s in self.plan.series for role in roles if role in s.columns)
+        return sorted(set(found))
+
+    @cached_property
+    def starts_with_dots(self) -> bool:
+        """Whether bare numbers can be taken as they are, with no look at the rest."""
+        if self.layout.decimal:
+            return self.layout.decimal == "."
+        prices = self.columns(*PRICE_ROLES)
+        cells = (row.cell(column) for row in self.header.sample for column in prices)
+        return self.grid.implies_dot or any(map(proves_dot, cells))
+
+    def chunks(self, as_floats: bool = False) -> Iterator[Chunk]:
+        """The data rows."""
+        floats = frozenset(self.columns(*NUMBER_ROLES) if as_floats else ())
+        keys = {*self.columns("date", "symbol"), *self.plan.filters}
+        with reading(self.grid.origin):
+            yield from self.grid.chunks(self.header.shape, floats - keys)
+
+    def _cells(self, columns: list[int]) -> Iterator[pl.Series]:
+        """The text in some columns, without ragged rows, whose cells may have shifted."""
+        for chunk in self.chunks():
+            texts = [chunk.columns[c] for c in columns if chunk.columns[c].dtype == pl.String]
+            if chunk.ragged is not None:
+                whole = ~chunk.ragged
+                texts = [text.filter(whole) for text in texts]
+            if texts:
+                yield pl.concat(texts)
+
+    def distinct_dates(self) -> set[str]:
+        """Every spelling in the date columns."""
+        parts = self._cells(self.columns("date"))
+        return {cell for cells in parts for cell in cells.drop_nulls().unique().to_list()}
+
+    def marks(self, columns: list[int]) -> DecimalEvidence:
+        """What these columns prove of the decimal mark."""
+        evidence = DecimalEvidence()
+        for cells in self._cells(columns):
+            evidence.add(cells)
+        return evidence
+
+    @cached_property
+    def order(self) -> Order:
+        """Whether the day or the month comes first."""
+        cells = self.distinct_dates()
+        order, witness = decide_order(cells), "the whole column"
+        if order is None:
+            order = decide_order(cells.union(*(other.dates for other in self._siblings())))
+            witness = "the files named like it"
+        if order is None:
+            raise doubtful_order(self.grid.origin, cells)
+        self.notes["date order"] = f"{order}, the only order that fits {witness}"
+        return order
+
+    @cached_property
+    def decimal(self) -> str:
+        """The decimal mark."""
+        if self.layout.decimal:
+            return self.layout.decimal
+        origin, prices = self.grid.origin, self.columns(*PRICE_ROLES)
+        own = self.marks(prices)
+        mark, reason = own.verdict(origin), "the prices prove it"
+        if mark is None:
+            keys = self.columns("date", "symbol", *PRICE_ROLES)
+            rest = self.marks(sorted(set(range(self.header.shape.width)) - set(keys)))
+            if not (rest.dot and rest.comma):
+                mark, reason = rest.verdict(origin), "the other columns prove it"
+        if mark is None and own.doubtful:
+            proven = {other.decimal for other in self._siblings()} - {None}
+            if len(proven) == 1:
+                mark, reason = proven.pop(), "the files named like it prove it"
+            elif not (self.grid.implies_dot and "." in own.doubtful):
+                raise doubtful_mark(origin, own.doubtful)
+        if mark:
+            self.notes["decimal mark"] = f'"{mark}": {reason}'
+        return mark or "."
+
+    def _siblings(self) -> list["Evidence"]:
+        """What the files beside this one show, where they differ only in their names' digits."""
+        if self.member is None:
+            return []
+        folder, _, name = self.member.name.rpartition("/")
+        key = (folder, family_of(name), *self.header.names)
+        if key not in self.families:
+            family = [
+                other
+                for other in self.member.neighbours()
+                if family_of(other.name.rpartition("/")[2]) == family_of(name)
+            ]
+            asked = random.Random(0).sample(family, min(len(family), _SIBLINGS_ASKED))
+            found = (self._evidence_of(other) for other in asked if len(family) > 1)
+            self.families[key] = [evidence for evidence in found if evidence]
+        return self.families[key]
+
+    def _evidence_of(self, sibling: Member) -> "Evidence | None":
+        try:
+            table = open_tables(sibling, self.layout)[0]
+            if table.header.names != self.header.names:
+                return None
+            marks = table.marks(table.columns(*PRICE_ROLES))
+            return Evidence(table.distinct_dates(), marks.verdict(sibling.origin))
+        except VolmillError:
+            return None  # it gets its own message when it is read
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one file can tell its siblings."""
+
+    dates: set[str]
+    decimal: str | None
+
+
+def table_of(grid: Grid, layout: FileFormat) -> Table:
+    """The prices in a grid; VolmillError if it holds none, or their columns are in doubt."""
+    header = find_header(grid, layout)
+    return Table(grid, header, plan_table(grid, header, layout), layout)
+
+
+def open_tables(member: Member, layout: FileFormat) -> list[Table]:
+    """A member's price tables: one, or a workbook's sheets if each holds a series of its own."""
+    with reading(member.origin):
+        grids = grids_of(member, layout)
+    if len(grids) > 1:
+        grids = [grid for grid in grids if has_data(grid, layout)] or grids[:1]
+    if not grids:
+        raise VolmillError(f"{member.origin}: the workbook is empty. Export it again.")
+    if len(grids) == 1:
+        return [replace(table_of(grids[0], layout), member=member)]
+    with suppress(VolmillError):
+        tables = [table_of(grid, layout) for grid in grids]
+        if _belong_together(tables):
+            return [_named_by_sheet(table) if table.plan.guessed else table for table in tables]
+    sheets = " or ".join(f'"{grid.sheet}"' for grid in grids)
+    raise VolmillError(
+        f"{member.origin}: several sheets could hold the prices.\n"
+        f"Set sheet = {sheets} for this source in volmill.toml."
+    )
+
+
+def _belong_together(tables: list[Table]) -> bool:
+    """Whether sheets are parts of one panel, rather than prices beside returns or volumes."""
+    if any(len(table.plan.series) > 1 for table in tables):
+        return False
+    if all(table.plan.series[0].symbol == table.grid.sheet for table in tables):
+        return True
+    names = tables[0].header.names
+    return any(map(is_price, names)) and all(table.header.names == names for table in tables)
+
+
+def _named_by_sheet(table: Table) -> Table:
+    book = table.grid.name.rpartition("/")[2]
+    symbol = symbol_from_name(f"{book}/{table.grid.sheet}")
+    series = [replace(table.plan.series[0], symbol=symbol)]
+    return replace(table, plan=replace(table.plan, series=series, symbol_source="the sheet's name"))

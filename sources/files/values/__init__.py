@@ -1,0 +1,1 @@
+"""Dates, numbers and symbols as people write them."""

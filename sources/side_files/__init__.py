@@ -1,0 +1,1 @@
+"""Small files that users keep beside their prices: decisions and corporate actions."""

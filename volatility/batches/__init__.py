@@ -1,0 +1,1 @@
+"""Cutting a run into batches, and computing one."""

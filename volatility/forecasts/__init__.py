@@ -1,0 +1,1 @@
+"""From screened returns to the rows of `fits` and `forecasts`."""

@@ -1,0 +1,57 @@
+"""Estimation at the refit dates, and what each fit's residuals tell."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from schemas.settings.model import Model
+from volatility.arrays import Days, Estimates, Flags, Floats, Ints, Windows
+from volatility.diagnostics import Diagnosis, diagnose
+from volatility.forecasts.samples import Samples
+from volatility.forecasts.tail_risk import empirical_tails
+from volatility.models import estimate, ignores_shocks, residuals, tail_quantiles
+
+_CACHED_VALUES = 160_000  # residuals handled at a time, so that they stay in the CPU's cache
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The attempted fits, by their rows."""
+
+    rows: Ints
+    estimates: Estimates
+    first_days: Days
+    no_clustering: Flags
+    tails: Floats  # of the standardised shock; only for the examined fits
+    examined: Flags
+    diagnoses: list[Diagnosis]  # of the examined fits, in order
+
+    def find(self, rows: Ints) -> Ints:
+        """The fit at each row; -1 where none was attempted."""
+        return np.where(np.isin(rows, self.rows), self.rows.searchsorted(rows), -1)
+
+
+def fit_at(model: Model, samples: Samples, anchors: Ints, published: Ints) -> Fitted:
+    """Fit at the anchors that have enough returns, and examine those that will be published."""
+    windows = samples.modelled.sample.take(samples.positions(anchors)).last(model.window)
+    enough = windows.lengths >= model.min_observations
+    rows, windows = anchors[enough], windows.take(enough)
+    estimates = estimate(model, windows)
+    examined = np.isin(rows, published) & np.isfinite(estimates.values).all(axis=1)
+    tails, diagnoses = np.full((len(rows), 4), np.nan), []
+    for chunk in chunks(np.flatnonzero(examined), windows):
+        fits = estimates.take(chunk)
+        shocks = residuals(model, fits, windows.take(chunk))
+        diagnoses.append(diagnose(shocks, fits))
+        empirical = model.quantiles == "empirical"
+        tails[chunk] = empirical_tails(shocks) if empirical else tail_quantiles(model, fits)
+    no_clustering = ignores_shocks(model, estimates)
+    return Fitted(rows, estimates, windows.first_days, no_clustering, tails, examined, diagnoses)
+
+
+def chunks(which: Ints, windows: Windows) -> Iterator[Ints]:
+    """`which` of the windows, a few at a time."""
+    size = max(8, _CACHED_VALUES // int(windows.lengths.max(initial=1)) // 8 * 8)
+    for start in range(0, len(which), size):
+        yield which[start : start + size]

@@ -1,0 +1,98 @@
+"""Filtered historical simulation: the lower tail of a fit's own standardised residuals."""
+
+import numpy as np
+from scipy import special
+
+from volatility.arrays import Floats, Ints, Residuals
+from volatility.compilation import compiled
+
+TAIL_WINDOW = 750
+LEVELS = (0.05, 0.025, 0.01)
+_SHORTFALL_LEVEL = 1  # its place in LEVELS
+
+# A fit has seen its own residuals, and not the next change of regime: on stocks, their quantiles
+# are breached about a ninth too often at every level. So each is read this much further out.
+ALLOWANCE = 0.9
+
+# Cantelli: no shock of unit variance has its 1% quantile further out. Residuals get there only
+# when a run of unchanged prices has let the volatility decay to nearly nothing.
+_WIDEST = -10.0
+
+# A tail is known only from falls. With few of them, the reference tail is a floor on the risk;
+# with enough, it plays no part; in between it fades out, so that no day sees a step.
+_FALL = -0.1
+_FEW_FALLS, _ENOUGH_FALLS = 40, 100
+
+_SORTED_TOGETHER = 128  # windows; their copies stay in the processor's cache
+
+
+def _student_tails(freedom: Floats) -> Floats:
+    """The quantiles and the shortfall of Student's t, a row for each number of degrees."""
+    quantiles = special.stdtrit(freedom[:, None], LEVELS)
+    edge = quantiles[:, _SHORTFALL_LEVEL]
+    density = (1 + edge**2 / freedom) ** (-(freedom + 1) / 2)
+    density /= np.sqrt(freedom) * special.beta(freedom / 2, 0.5)
+    shortfall = -density * (freedom + edge**2) / ((freedom - 1) * LEVELS[_SHORTFALL_LEVEL])
+    return np.column_stack([quantiles, shortfall])
+
+
+# By the number of residuals, the wider of two: the t that allows for a volatility estimated from
+# so few (an EWMA's is worth 32 at most), and a typical stock's t(4) at unit variance.
+_REFERENCE = np.minimum(
+    _student_tails(np.arange(33.0).clip(min=2)), _student_tails(np.array([4.0])) * np.sqrt(0.5)
+)
+
+
+def empirical_tails(residuals: Residuals) -> Floats:
+    """Window x 4: the 5%, 2.5% and 1% quantiles, and the mean below the 2.5% one. All negative.
+
+    A new draw falls below the p (n + 1)-th smallest of n with probability p, so that is the
+    position used. The usual 1 + p (n - 1)-th would be breached 1.13% of the time at 1%.
+    """
+    stops = residuals.bounds[1:]
+    starts = np.maximum(residuals.bounds[:-1], stops - TAIL_WINDOW)
+    tails = np.empty((len(stops), len(LEVELS) + 1))
+    for first in range(0, len(stops), _SORTED_TOGETHER):
+        some = slice(first, first + _SORTED_TOGETHER)
+        ordered = np.empty((len(stops[some]), TAIL_WINDOW))
+        _copy_finite(residuals.standardized, starts[some], stops[some], ordered)
+        ordered.sort()
+        _read_tails(ordered, _REFERENCE, tails[some])
+    return tails
+
+
+@compiled()
+def _copy_finite(values: Floats, starts: Ints, stops: Ints, rows: Floats) -> None:
+    """One window a row. Infinity, which sorts last, stands for whatever is missing."""
+    for window in range(len(rows)):
+        source, row = values[starts[window] : stops[window]], rows[window]
+        for t in range(len(source)):
+            row[t] = source[t] if abs(source[t]) < np.inf else np.inf
+        for t in range(len(source), TAIL_WINDOW):
+            row[t] = np.inf
+
+
+@compiled()
+def _read_tails(ordered: Floats, reference: Floats, tails: Floats) -> None:
+    for window in range(len(ordered)):
+        x, tail = ordered[window], tails[window]
+        n = falls = 0
+        for t in range(len(x)):
+            n += int(x[t] < np.inf)
+            falls += int(x[t] < _FALL)
+        for column, level in enumerate(LEVELS):
+            position = ALLOWANCE * level * (n + 1)
+            rank = int(position)
+            tail[column] = (
+                x[rank - 1] + (position - rank) * (x[rank] - x[rank - 1]) if rank else x[0]
+            )
+        below = max(int(ALLOWANCE * LEVELS[_SHORTFALL_LEVEL] * (n + 1)), 1)
+        tail[-1] = 0.0
+        for t in range(below):
+            tail[-1] += x[t] / below
+
+        doubt = min(max((_ENOUGH_FALLS - falls) / (_ENOUGH_FALLS - _FEW_FALLS), 0.0), 1.0)
+        for column in range(len(tail)):
+            seen = min(max(tail[column], _WIDEST), 0.0)
+            floor = reference[min(n, len(reference) - 1), column]
+            tail[column] = seen + doubt * min(floor - seen, 0.0)

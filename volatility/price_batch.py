@@ -1,0 +1,70 @@
+"""A batch of price histories, addressed by row: a row is one symbol as known at one close."""
+
+import numpy as np
+import polars as pl
+
+from volatility.arrays import Days, Ints, spread
+from volatility.screening import Context, Screen
+
+
+class PriceBatch:
+    """Whole histories, sorted by symbol and date, and their screening."""
+
+    def __init__(self, prices: pl.DataFrame, context: Context) -> None:
+        self.screen = Screen(prices, context)
+        self.days: Days = prices["date"].to_physical().to_numpy()
+        runs = prices["symbol"].rle().struct.unnest()
+        self._symbols = runs["value"].cast(pl.String)
+        self._bounds: Ints = np.concatenate([[0], runs["len"].to_numpy().cumsum(dtype=np.int64)])
+        self._positions = {symbol: index for index, symbol in enumerate(self._symbols)}
+
+    def rows_of(self, symbol: str) -> range:
+        """A symbol's rows; none if it has no prices."""
+        index = self._positions.get(symbol)
+        return range(0) if index is None else range(*self._bounds[index : index + 2])
+
+    def rows_between(self, spans: pl.DataFrame) -> Ints:
+        """The rows within spans of `symbol`, `first` and `last` date, ascending."""
+        starts, counts = np.zeros((2, spans.height), np.int64)
+        days = spans.select("symbol", pl.col("first", "last").to_physical())
+        for index, (symbol, first, last) in enumerate(days.iter_rows()):
+            own = self.rows_of(symbol)
+            edges = np.array([first, last + 1], np.int32)
+            low, high = self.days[own.start : own.stop].searchsorted(edges)
+            starts[index], counts[index] = own.start + low, max(high - low, 0)
+        return np.unique(spread(starts, counts))
+
+    def symbols(self, rows: Ints) -> pl.Series:
+        """Each row's symbol."""
+        return self._symbols.gather(self._owners(rows)).alias("symbol")
+
+    def keys(self, rows: Ints, model: str) -> pl.DataFrame:
+        """Each row's key in a table of results."""
+        frame = pl.DataFrame([self.symbols(rows), as_dates(self.days[rows]).alias("as_of")])
+        return frame.select("symbol", pl.lit(model).alias("model"), "as_of")
+
+    def previous(self, rows: Ints) -> Ints:
+        """The same symbol's row a session earlier; its first row stands for itself."""
+        return np.maximum(rows - 1, self._bounds[self._owners(rows)])
+
+    def anchors(self, rows: Ints, refit: str) -> Ints:
+        """The row whose fit each row uses: the first session of its calendar week or month."""
+        if refit == "daily":
+            return rows
+        period = as_dates(self.days[rows]).dt.truncate("1w" if refit == "weekly" else "1mo")
+        first_days = period.to_physical().to_numpy()
+        anchors = rows
+        while True:
+            earlier = self.previous(anchors)
+            moving = (earlier < anchors) & (self.days[earlier] >= first_days)
+            if not moving.any():
+                return anchors
+            anchors = np.where(moving, earlier, anchors)
+
+    def _owners(self, rows: Ints) -> Ints:
+        return self._bounds.searchsorted(rows, side="right") - 1
+
+
+def as_dates(days: Days) -> pl.Series:
+    """Day numbers as dates."""
+    return pl.Series(days, dtype=pl.Int32).cast(pl.Date)

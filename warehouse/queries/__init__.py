@@ -1,0 +1,1 @@
+"""All SQL that commands and reports run on the published tables."""

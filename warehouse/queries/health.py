@@ -1,0 +1,50 @@
+"""The queries behind `status`."""
+
+from pathlib import Path
+
+from schemas.health import Health
+from schemas.run import Run
+from warehouse import unpublished_runs
+from warehouse.queries.results import Results
+
+RECENT_RUNS = 50
+
+_OPEN_ALERTS = """
+    SELECT symbol, date, kind, evidence FROM price_alerts
+    WHERE NOT settled AND symbol IN (SELECT symbol FROM latest WHERE status = 'suspect')
+    ORDER BY date DESC, symbol
+"""
+# A late price has no row of its own yet, so the range opens at the change, if that is recent.
+_OUTDATED = """
+    SELECT symbol, greatest(min(changed_on), min(as_of) - 7) AS first, max(as_of) AS last,
+           count(*) AS n
+    FROM _outdated SEMI JOIN latest USING (symbol, model) GROUP BY symbol ORDER BY symbol
+"""
+
+
+def status_counts(results: Results) -> dict[str, int]:
+    """Rows of `latest` by status."""
+    return dict(results.query("SELECT status, count(*) FROM latest GROUP BY ALL").iter_rows())
+
+
+def read_health(results: Results, data: Path) -> Health:
+    """The state of a snapshot, which must be open with its private tables."""
+    published = results.query("FROM runs ORDER BY started_at DESC LIMIT ?", [RECENT_RUNS])
+    runs = {row["run_id"]: Run(**row) for row in published.to_dicts()}
+    runs |= {run.run_id: run for run in unpublished_runs.entries(data).values()}
+    as_of, symbols = results.query("SELECT max(as_of), count(DISTINCT symbol) FROM latest").row(0)
+    return Health(
+        as_of=as_of,
+        symbols=symbols,
+        statuses=status_counts(results),
+        runs=sorted(runs.values(), key=lambda run: run.started_at, reverse=True),
+        troubled=results.query(
+            "SELECT symbol, model, as_of, status, reason FROM latest WHERE status <> 'ok' "
+            "ORDER BY symbol, model"
+        ),
+        open_alerts=results.query(_OPEN_ALERTS),
+        outdated=results.query(_OUTDATED),
+        rejections=results.query(
+            "SELECT reason, count(*) AS n FROM rejected_prices GROUP BY ALL ORDER BY n DESC, reason"
+        ),
+    )

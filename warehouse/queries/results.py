@@ -1,0 +1,59 @@
+"""Queries on the published tables. A reader takes no lock and sees one whole snapshot."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import duckdb
+import polars as pl
+
+from schemas.errors import VolmillError, suggestion
+from warehouse.layout import current_snapshot
+from warehouse.snapshots.views import OFFLINE, create_views, ensure_views
+
+
+@dataclass(frozen=True)
+class Results:
+    """The tables of the snapshot that was current when it was opened."""
+
+    snapshot: Path
+    connection: duckdb.DuckDBPyConnection
+
+    @classmethod
+    @contextmanager
+    def open(cls, data: Path, private: bool = False) -> Iterator[Self]:
+        """Pin the current snapshot. `private` adds the pipeline's own bookkeeping tables."""
+        snapshot = current_snapshot(data)
+        if snapshot is None:
+            raise VolmillError(
+                f"{data.parent} has no results yet. Make some with `volmill run PRICES.csv`, "
+                "or name another project with --dir."
+            )
+        with suppress(OSError):  # a reader may have no right to write, and does not need the file
+            ensure_views(snapshot)
+        with duckdb.connect(config=OFFLINE) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            create_views(connection, snapshot, private)
+            yield cls(snapshot, connection)
+
+    def query(self, sql: str, params: Sequence[Any] | dict[str, Any] | None = None) -> pl.DataFrame:
+        """The result of one query."""
+        rows: pl.DataFrame = self.connection.sql(sql, params=params).pl()
+        return rows
+
+    def require_symbols(self, symbols: Iterable[str]) -> None:
+        """Refuse a symbol that the results do not know."""
+        require_known(symbols, self.query("SELECT DISTINCT symbol FROM latest")["symbol"])
+
+
+def require_known(symbols: Iterable[str], known: Iterable[str]) -> None:
+    """Refuse the first of `symbols` that is not `known`, naming the nearest that is."""
+    choices = set(known)
+    for symbol in symbols:
+        if symbol not in choices:
+            raise VolmillError(
+                f'Unknown symbol "{symbol}".{suggestion(symbol, choices)} '
+                '`volmill sql "SELECT symbol FROM latest"` lists them.'
+            )

@@ -1,0 +1,1 @@
+"""A delivery meets the stored prices: additions, corrections and re-basing."""

@@ -1,0 +1,209 @@
+"""Folding deliveries into one symbol's history: re-basing, corrections, and who prevails."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from schemas.acceptance import NOISE
+from warehouse.restatement.comparison import (
+    DAYS_FOR_A_FACTOR,
+    Factor,
+    Flags,
+    differ,
+    leading_factor,
+    mends_a_jump,
+)
+from warehouse.restatement.history import ADJUSTED, CLOSE, EVENTS, SPLIT, History, Indices
+
+
+class Revision(NamedTuple):
+    """A row of `price_revisions`, in the store's terms."""
+
+    day: int
+    old_close: float
+    new_close: float
+    old_adj_close: float
+    new_adj_close: float
+    origin_id: int
+
+
+@dataclass
+class Restatement:
+    """A symbol's history, and what folding has done to it so far."""
+
+    history: History
+    overruled: dict[tuple[int, int], float]  # (origin, day) -> the close that lost
+    overrides: Callable[[int, int], bool]  # whether one origin's word counts over another's
+    newly_overruled: dict[tuple[int, int], float] = field(default_factory=dict)
+    revisions: list[Revision] = field(default_factory=list)
+    changed_days: list[int] = field(default_factory=list)  # returns may differ from the earliest
+    rebased: bool = False
+    longest_dispute: int = 0  # consecutive days on which the newest delivery said otherwise
+
+    def draft(self) -> "Restatement":
+        """A copy to fold into, which can be thrown away."""
+        return replace(
+            self,
+            history=History.joined([self.history]),
+            overruled=dict(self.overruled),
+            newly_overruled=dict(self.newly_overruled),
+            revisions=list(self.revisions),
+            changed_days=list(self.changed_days),
+            longest_dispute=0,
+        )
+
+    def overlap(self, incoming: History) -> tuple[Indices, Indices]:
+        """The stored rows and the incoming rows of the days that both have."""
+        _, at, shared = np.intersect1d(
+            self.history.days, incoming.days, assume_unique=True, return_indices=True
+        )
+        return at, shared
+
+    def fold(self, incoming: History, *, may_rebase: bool = True) -> Flags:
+        """Take in one origin's rows. Returns which of them lost to a later word."""
+        at, shared = self.overlap(incoming)
+        lost = np.zeros(len(incoming), bool)
+        if len(at):
+            prevails = self._prevails(incoming, at, shared)
+            explained = np.zeros((len(at), 2), bool)
+            for column in (CLOSE, ADJUSTED) if may_rebase else ():
+                explained[:, column] = self._align(column, incoming, at, shared, prevails)
+            lost[shared] = self._correct(incoming[shared], at, prevails, explained)
+        elif len(self.history):
+            self._align_at_joint(incoming)
+        new = np.ones(len(incoming), bool)
+        new[shared] = False
+        if new.any():
+            self.changed_days.append(incoming.days[new][0])
+            joined = History.joined([self.history, incoming[new]])
+            self.history = joined[np.argsort(joined.days, kind="stable")]
+        return lost
+
+    def _prevails(self, incoming: History, at: Indices, shared: Indices) -> Flags:
+        origin, owners = int(incoming.origins[0]), self.history.origins[at]
+        yielding = [
+            o for o in np.unique(owners).tolist() if o == origin or self.overrides(origin, o)
+        ]
+        prevails = np.isin(owners, yielding)
+        days, closes = incoming.days[shared], incoming.values[shared, CLOSE]
+        for (claimant, day), close in self.overruled.items():
+            row = min(int(np.searchsorted(days, day)), len(days) - 1)
+            repeats = days[row] == day and abs(closes[row] - close) <= NOISE * abs(close)
+            if claimant == origin and owners[row] != origin and repeats:
+                prevails[row] = False
+        return prevails
+
+    def _align(
+        self, column: int, incoming: History, at: Indices, shared: Indices, prevails: Flags
+    ) -> Flags:
+        """Bring both onto the newer one's basis. Returns the shared days that a factor explains."""
+        stored = self.history
+        old, new = stored.values[at, column], incoming.values[shared, column]
+        factor = leading_factor(old, new)
+        if factor is None or not self._believable(factor, column, incoming, at, shared):
+            return np.zeros(len(at), bool)
+        last = factor.through
+        # Where later days are as they were, the vendor has adjusted for an event after the fact.
+        partial = bool((~differ(old, new) & ~np.isnan(old + new))[last + 1 :].any())
+        through = stored.days[at[last]] if partial else np.iinfo(np.int32).max
+        beyond = incoming.days[-1] - stored.days[-1]
+        newer = prevails[last] if partial else beyond > 0 or (beyond == 0 and prevails[-1])
+        if not newer:
+            incoming.scale(column, 1 / factor.value, incoming.days <= through)
+            return factor.agrees
+        witness = last if partial else len(at) - 1
+        self._take_over(at[witness : witness + 1], int(incoming.origins[0]))
+        if partial and not any(revision.day == through for revision in self.revisions):
+            self._record(stored[at[last : last + 1]], incoming[shared[last : last + 1]])
+            self.changed_days.append(stored.days[at[last] + 1])
+        stored.scale(column, factor.value, stored.days <= through)
+        if column == CLOSE and np.isnan(incoming.values[:, ADJUSTED]).all():
+            stored.scale(ADJUSTED, factor.value, stored.days <= through)
+        self.rebased = True
+        return factor.agrees
+
+    def _believable(
+        self, factor: Factor, column: int, incoming: History, at: Indices, shared: Indices
+    ) -> bool:
+        stored = self.history.values
+        old, new = stored[at, column], incoming.values[shared, column]
+        first, last = int(np.argmax(factor.agrees)), factor.through
+        for row, neighbour in ((first, at[first] - 1), (last, at[last] + 1)):
+            outside = 0 <= neighbour < len(stored) and neighbour not in at
+            if outside and mends_a_jump(old[row], new[row], stored[neighbour, column]):
+                return False
+        if np.count_nonzero(factor.agrees) >= DAYS_FOR_A_FACTOR:
+            return True
+        # A day or two prove nothing alone, except where the delivery carries on from them.
+        if at[-1] < len(stored) - 1 or shared[-1] == len(incoming) - 1 or not factor.agrees.all():
+            return False
+        splits = np.nanprod(incoming.values[shared[-1] + 1 :, SPLIT])
+        closes = stored[at, CLOSE], incoming.values[shared, CLOSE]
+        return bool(
+            np.ptp(old) > 0
+            or abs(factor.value * splits - 1) < 0.01
+            or (column == ADJUSTED and not differ(*closes).any())
+        )
+
+    def _align_at_joint(self, incoming: History) -> None:
+        """Join two downloads that share no day.
+
+        Adjustments only shrink with time. If the earlier download ends unadjusted and the later
+        starts adjusted, dividends were paid after the earlier one was made.
+        """
+        earlier, later = sorted((self.history, incoming), key=lambda history: history.days[0])
+        (close, adjusted), start = earlier.values[-1, [CLOSE, ADJUSTED]], later.values[0]
+        if earlier.days[-1] > later.days[0] or not abs(adjusted - close) <= NOISE * close:
+            return
+        if 0 < start[ADJUSTED] < start[CLOSE] * (1 - NOISE):
+            earlier.scale(ADJUSTED, start[ADJUSTED] / start[CLOSE], slice(None))
+            self.rebased |= earlier is self.history
+
+    def _correct(self, new: History, at: Indices, prevails: Flags, explained: Flags) -> Flags:
+        """Replace what still differs on the shared days. Returns where the stored price stands."""
+        old = self.history[at]
+        prices = [CLOSE, ADJUSTED]
+        differs = differ(old.values[:, prices], new.values[:, prices])
+        disputed: Flags = np.any(differs & ~explained, axis=1)
+        breaks = np.flatnonzero(np.diff(at[disputed], prepend=-2, append=-2) != 1)
+        self.longest_dispute = int(np.diff(breaks).max(initial=0))
+        # Beside a factor, rounding may leave more than noise: take the vendor's own figure.
+        replaced = differs.any(axis=1) & prevails
+        gained = np.isnan(old.values) & ~np.isnan(new.values) & ~disputed[:, None]
+        gained[:, EVENTS] |= (
+            differ(old.values[:, EVENTS], new.values[:, EVENTS]) & prevails[:, None]
+        )
+
+        merged = np.where(np.isnan(new.values), old.values, new.values)
+        # A source without adjusted closes corrects them through the close.
+        follows = np.isnan(new.values[:, ADJUSTED]) & (old.values[:, CLOSE] != 0)
+        follows &= differ(old.values[:, ADJUSTED], new.values[:, CLOSE])
+        merged[follows, ADJUSTED] *= new.values[follows, CLOSE] / old.values[follows, CLOSE]
+        taken = gained | replaced[:, None]
+        corrected, lost = disputed & prevails, disputed & ~prevails
+        self._record(old[corrected], History(new.days, merged, new.origins)[corrected])
+        self._take_over(at[corrected], int(new.origins[0]))
+        self._overrule(new[lost])
+        self.history.values[at] = np.where(taken, merged, old.values)
+        self.changed_days.extend(new.days[taken.any(axis=1)][:1])
+        return lost
+
+    def _take_over(self, rows: Indices, origin: int) -> None:
+        self._overrule(self.history[rows[self.history.origins[rows] != origin]])
+        self.history.origins[rows] = origin
+
+    def _overrule(self, rows: History) -> None:
+        keys = zip(rows.origins.tolist(), rows.days.tolist(), strict=True)
+        for key, close in zip(keys, rows.values[:, CLOSE].tolist(), strict=True):
+            if self.overruled.get(key) != close:
+                self.overruled[key] = self.newly_overruled[key] = close
+
+    def _record(self, old: History, new: History) -> None:
+        self.revisions.extend(
+            Revision(int(day), was[CLOSE], now[CLOSE], was[ADJUSTED], now[ADJUSTED], int(origin))
+            for day, was, now, origin in zip(
+                old.days, old.values.tolist(), new.values.tolist(), new.origins, strict=True
+            )
+        )

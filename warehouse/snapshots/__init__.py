@@ -1,0 +1,1 @@
+"""The published Parquet tables: drafting, committing and pruning snapshots."""

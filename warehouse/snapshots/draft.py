@@ -1,0 +1,219 @@
+"""The next snapshot, while it is being made: the current one's files, plus changes."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from datetime import date
+from pathlib import Path
+from uuid import uuid4
+
+import polars as pl
+
+from schemas.tables.base import Table
+from schemas.tables.catalog import PRIVATE, PUBLIC
+from schemas.tables.fits import ConditionalVolatility
+from warehouse.layout import STAGING
+from warehouse.snapshots import folders
+from warehouse.snapshots.manifest import Manifest, Part
+from warehouse.snapshots.parquet import write_table
+
+FULL_FILE_ROWS = 500_000
+MOST_SMALL_FILES = 8  # in one partition, before they are merged
+
+
+class Draft:
+    """Nothing is visible to readers until `commit`. The caller holds the write lock.
+
+    Dated tables are partitioned by year, so that the cost of a night's lookups does not grow with
+    the years behind it. The other large ones are partitioned by model.
+    """
+
+    def __init__(self, data: Path) -> None:
+        self.data = data
+        self.staging = data / STAGING
+        snapshot = folders.recover(data)
+        self.manifest = Manifest.of(snapshot)
+        self.changed = False
+        self._files = {
+            part.name: snapshot / folder / part.name
+            for folder, parts in self.manifest.parts.items()
+            for part in parts
+            if snapshot
+        }
+        self._buffers: dict[tuple[type[Table], str], list[pl.DataFrame]] = defaultdict(list)
+        self._pending: list[tuple[type[Table], Part]] = []
+
+    def scan(
+        self,
+        table: type[Table],
+        symbols: Collection[str] | None = None,
+        since: date = date.min,
+        until: date = date.max,
+    ) -> pl.LazyFrame:
+        """A table's rows, of some symbols and as_of dates, opening only the files that matter."""
+        rows = self._scan(table, self._candidates(table, symbols, since, until))
+        if symbols:
+            # The range lets Parquet's statistics skip row groups.
+            among = pl.col("symbol").is_between(pl.lit(min(symbols)), pl.lit(max(symbols)))
+            rows = rows.filter(among, pl.col("symbol").is_in(list(symbols)))
+        if (since, until) != (date.min, date.max):
+            rows = rows.filter(pl.col("as_of").is_between(since, until))
+        return rows
+
+    def read(self, table: type[Table]) -> pl.DataFrame:
+        """All of a small table."""
+        return self.scan(table).collect()
+
+    def lookup(self, table: type[Table], keys: pl.DataFrame) -> pl.DataFrame:
+        """The rows that match `keys`, which has symbol, model and as_of."""
+        found = [
+            self.scan(table, *_bounds(year)).join(year.lazy(), on=keys.columns, how="semi")
+            for _, year in _partitions(table, keys)
+        ]
+        return pl.concat(found).collect() if found else table.no_rows()
+
+    def append(self, table: type[Table], rows: pl.DataFrame) -> None:
+        """Add rows to a large table. Lookups and deletions do not see them until `flush`."""
+        for partition, piece in _partitions(table, rows):
+            buffer = self._buffers[table, partition]
+            buffer.append(piece.select(table.polars_schema().names()))
+            if sum(map(len, buffer)) >= FULL_FILE_ROWS:
+                self._write_buffer(table, partition)
+
+    def flush(self) -> None:
+        """Make the appended rows part of their tables."""
+        for table, partition in list(self._buffers):
+            self._write_buffer(table, partition)
+        for table, part in self._pending:
+            self._swap(table, [], [part])
+        self._pending.clear()
+
+    def delete(self, table: type[Table], keys: pl.DataFrame) -> None:
+        """Remove the rows that match `keys`, rewriting only the files that hold some."""
+        for partition, doomed in _partitions(table, keys):
+            for part in self._candidates(table, *_bounds(doomed)):
+                if part.partition == partition:
+                    self._delete_from(table, part, doomed)
+
+    def extract(self, table: type[Table], which: pl.Expr) -> Iterator[pl.DataFrame]:
+        """Remove the rows that meet a condition, and hand them over file by file."""
+        for part in list(self._parts(table)):
+            rows = self._scan(table, [part])
+            if (removed := rows.filter(which).collect()).height:
+                self._rewrite(table, [part], rows.remove(which).collect())
+                yield removed
+
+    def replace(self, table: type[Table], rows: pl.DataFrame) -> None:
+        """Set all of a small table, unless it holds just these rows already."""
+        rows = rows.select(table.polars_schema().names())
+        rows = rows.sort(table.__key__ or rows.columns)
+        if not rows.equals(self.read(table)):
+            self._rewrite(table, self._parts(table), table.checked(rows))
+
+    def adopt(self, table: type[Table], partition: str, file: Path) -> None:
+        """Let a finished file, in the staging folder, replace one partition."""
+        part = Part(name=f"{uuid4().hex}.parquet", partition=partition, rows=FULL_FILE_ROWS)
+        self._files[part.name] = file
+        self._swap(table, [old for old in self._parts(table) if old.partition == partition], [part])
+
+    def clear(self, table: type[Table]) -> None:
+        """Remove all of a table's rows."""
+        self._swap(table, self._parts(table), [])
+
+    def commit(self) -> Path:
+        """Publish every table at once."""
+        self.flush()
+        for table in PUBLIC + PRIVATE:
+            self._merge_small_files(table)
+            parts = self._parts(table)
+            if filled := [part for part in parts if part.rows]:
+                parts[:] = filled
+            elif not parts:  # a file with no rows still gives readers the columns
+                parts.append(self._write(table, "", table.no_rows()))
+        self.manifest.sequence += 1
+        return folders.commit(self.data, self.manifest, self._files)
+
+    def _parts(self, table: type[Table]) -> list[Part]:
+        return self.manifest.parts.setdefault(table.__table__, [])
+
+    def _candidates(
+        self, table: type[Table], symbols: Collection[str] | None, since: date, until: date
+    ) -> list[Part]:
+        if symbols is not None and not symbols:
+            return []
+        between = (min(symbols), max(symbols)) if symbols else None
+        return [p for p in self._parts(table) if p.rows and p.may_hold(between, since, until)]
+
+    def _scan(self, table: type[Table], parts: list[Part]) -> pl.LazyFrame:
+        if not parts:
+            return table.no_rows().lazy()
+        files = [self._files[part.name] for part in parts]
+        return pl.scan_parquet(files, glob=False, hive_partitioning=False)
+
+    def _swap(self, table: type[Table], old: list[Part], new: list[Part]) -> None:
+        self.changed |= bool(new) or any(part.rows for part in old)
+        names = {part.name for part in old}
+        parts = self._parts(table)
+        parts[:] = [part for part in parts if part.name not in names] + new
+
+    def _delete_from(self, table: type[Table], part: Part, keys: pl.DataFrame) -> None:
+        rows = self._scan(table, [part])
+        if table is ConditionalVolatility:
+            # The manifest knows this table's symbols, which spares reading it every night.
+            hits, total = len(set(part.symbols).intersection(keys["symbol"])), len(part.symbols)
+        else:
+            matches = rows.join(keys.lazy(), on=keys.columns, how="semi")
+            hits, total = matches.select(pl.len()).collect().item(), part.rows
+        if hits == total:
+            self._swap(table, [part], [])
+        elif hits:
+            kept = rows.join(keys.lazy(), on=keys.columns, how="anti", maintain_order="left")
+            self._rewrite(table, [part], kept.collect())
+
+    def _rewrite(self, table: type[Table], old: list[Part], rows: pl.DataFrame) -> None:
+        partition = old[0].partition if old else ""
+        self._swap(table, old, [self._write(table, partition, rows)] if rows.height else [])
+
+    def _write_buffer(self, table: type[Table], partition: str) -> None:
+        rows = pl.concat(self._buffers.pop((table, partition)))
+        self._pending.append((table, self._write(table, partition, rows)))
+
+    def _write(self, table: type[Table], partition: str, rows: pl.DataFrame) -> Part:
+        part = Part(name=f"{uuid4().hex}.parquet", partition=partition, rows=rows.height)
+        if rows.height and "symbol" in rows.columns:
+            symbols = rows["symbol"].rle().struct.field("value").unique().sort().to_list()
+            part.symbols = symbols if table is ConditionalVolatility else [symbols[0], symbols[-1]]
+        if rows.height and "as_of" in table.__key__:
+            part.dates = _date_range(rows)
+        self._files[part.name] = self.staging / part.name
+        write_table(table, rows, self._files[part.name])
+        return part
+
+    def _merge_small_files(self, table: type[Table]) -> None:
+        small = defaultdict(list)
+        for part in self._parts(table):
+            if 0 < part.rows < FULL_FILE_ROWS:
+                small[part.partition].append(part)
+        for parts in small.values():
+            if len(parts) > MOST_SMALL_FILES:
+                rows = self._scan(table, parts).sort(table.__key__[:3], maintain_order=True)
+                self._rewrite(table, parts, rows.collect())
+
+
+def _partitions(table: type[Table], rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+    by = pl.col("as_of").dt.year() if "as_of" in table.__key__ else pl.col("model")
+    labels = rows.select(by).to_series()
+    distinct = labels.rle().struct.field("value").unique()
+    for label in distinct:
+        yield str(label), rows if len(distinct) == 1 else rows.filter(labels == label)
+
+
+def _date_range(rows: pl.DataFrame) -> tuple[date, date]:
+    first, last = rows.select(first=pl.min("as_of"), last=pl.max("as_of")).row(0)
+    return first, last
+
+
+def _bounds(keys: pl.DataFrame) -> tuple[list[str], date, date]:
+    dated = keys.height and "as_of" in keys.columns
+    return keys["symbol"].unique().to_list(), *(
+        _date_range(keys) if dated else (date.min, date.max)
+    )

@@ -1,0 +1,1 @@
+"""The DuckDB price store: its tables, reading batches, and exporting it."""

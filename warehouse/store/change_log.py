@@ -1,0 +1,47 @@
+"""What one transaction changed, for those who publish and refit."""
+
+import polars as pl
+
+from warehouse.store.database import Database
+from warehouse.store.export import RECENT, WHOLE, partition_of
+
+
+def current_version(database: Database) -> int:
+    """The number of transactions that changed anything."""
+    return int(database.query("SELECT coalesce(max(version), 0) FROM partitions").item())
+
+
+class Journal:
+    """Collects changes, and records them under one new version."""
+
+    def __init__(self) -> None:
+        self._partitions: set[tuple[str, str]] = set()
+        self._returns: list[pl.DataFrame] = []
+
+    def table_changed(self, table: str) -> None:
+        """Note a change to a table that has no partitions."""
+        self._partitions.add((table, WHOLE))
+
+    def prices_changed(self, symbol_ids: pl.Series, *, loose: bool) -> None:
+        """Note a change to these symbols' loose or clustered rows."""
+        if symbol_ids.is_empty():
+            return
+        parts = [RECENT] if loose else pl.select(partition_of(pl.lit(symbol_ids))).to_series()
+        self._partitions.update(("prices", part) for part in parts)
+
+    def returns_changed(self, rows: pl.DataFrame) -> None:
+        """Note that each row's `symbol` may have other returns from its `date` on."""
+        if rows.height:
+            self._returns.append(rows.select("symbol", first_date="date"))
+            self.table_changed("changes")
+
+    def write(self, database: Database) -> None:
+        """Record what was noted, if anything."""
+        if not self._partitions:
+            return
+        version = current_version(database) + 1
+        parts = pl.DataFrame(sorted(self._partitions), ["table_name", "part"], orient="row")
+        database.upsert("partitions", parts.with_columns(version=version), "table_name", "part")
+        if self._returns:
+            earliest = pl.concat(self._returns).group_by("symbol").agg(pl.min("first_date"))
+            database.insert("changes", earliest.with_columns(version=version))

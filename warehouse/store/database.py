@@ -1,0 +1,217 @@
+"""The store's tables, and the connection to them."""
+
+import errno
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+
+from schemas.acceptance import EVIDENCE_COLUMNS, PRICE_COLUMNS
+from schemas.errors import VolmillError
+from schemas.tables.prices import PriceRevisions, PricesWithEvidence, RejectedPrices
+from warehouse.snapshots.views import OFFLINE
+
+MEMORY_LIMIT = "400MB"
+MOST_THREADS = 4  # each needs its share of that memory
+_CACHE_KEPT = "64MB"
+STREAMED_ROWS = 100_000
+VALUES = (*PRICE_COLUMNS, *EVIDENCE_COLUMNS)
+
+_SQL_TYPES = {
+    pl.String: "VARCHAR",
+    pl.Date: "DATE",
+    pl.Float64: "DOUBLE",
+    pl.Int32: "INTEGER",
+    pl.Int64: "BIGINT",
+    pl.Boolean: "BOOLEAN",
+}
+
+# No primary keys: their indexes make loading ten times slower. Merging keeps the keys unique.
+TABLES: dict[str, Mapping[str, Any]] = {
+    # A row is `loose` until it has been moved next to the other rows of its symbol.
+    "prices": {"symbol_id": pl.Int32, "origin_id": pl.Int32, "loose": pl.Boolean}
+    | {name: kind for name, kind in PricesWithEvidence.polars_schema().items() if name != "symbol"},
+    "rejected_prices": RejectedPrices.polars_schema(),
+    "price_revisions": PriceRevisions.polars_schema(),
+    "symbols": {
+        "symbol_id": pl.Int32,
+        "symbol": pl.String,
+        "first_date": pl.Date,
+        "last_date": pl.Date,
+        "n_prices": pl.Int64,
+        "calendar": pl.String,
+        "filled": pl.Int32,  # bit i is set where VALUES[i] holds anything
+        "ends_unadjusted": pl.Boolean,  # the newest adjusted close equals the close
+    },
+    "documents": {
+        "name": pl.String,
+        "modified": pl.Int64,
+        "live": pl.Boolean,
+        "stamp": pl.String,
+        "digest": pl.String,
+        "layout": pl.String,
+        "options": pl.String,
+        "reread_on": pl.Date,
+    },
+    "origins": {
+        "origin_id": pl.Int32,
+        "origin": pl.String,
+        "document": pl.String,
+        "modified": pl.Int64,
+        "run_id": pl.String,
+        "calendar": pl.String,
+        "earliest_date": pl.Date,  # of any reading
+        "first_date": pl.Date,  # of the newest reading
+        "last_date": pl.Date,
+    },
+    # Prices that lost to another origin's. Their own origin cannot bring them back by repetition.
+    "overruled": {
+        "symbol_id": pl.Int32,
+        "origin_id": pl.Int32,
+        "date": pl.Date,
+        "close": pl.Float64,
+    },
+    "changes": {"version": pl.Int64, "symbol": pl.String, "first_date": pl.Date},
+    # The version at which each published file last changed.
+    "partitions": {"table_name": pl.String, "part": pl.String, "version": pl.Int64},
+}
+
+# Letting DuckDB try every method on every column nearly doubles the cost of storing.
+_PRICE_COMPRESSION = (
+    dict.fromkeys(("symbol_id", "origin_id", "loose"), "rle")
+    | {"date": "bitpacking"}
+    | dict.fromkeys(PRICE_COLUMNS, "uncompressed")
+    | dict.fromkeys(EVIDENCE_COLUMNS, "alp")
+)
+
+
+class Database:
+    """A connection that speaks in polars frames."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.connection = connection
+
+    def query(self, sql: str, **values: Any) -> pl.DataFrame:
+        """A SELECT's rows. Frames among `values` are tables; the rest are `$name` parameters."""
+        with self._bound(values) as params:
+            rows: pl.DataFrame = self.connection.sql(sql, params=params).pl()
+        return rows
+
+    def run(self, sql: str, **values: Any) -> None:
+        """Run a statement, with `values` as in `query`."""
+        with self._bound(values) as params:
+            self.connection.execute(sql, params)
+
+    def insert(self, table: str, rows: pl.DataFrame) -> None:
+        """Append rows; columns that they lack are NULL, and those that the table lacks are left."""
+        if rows.height:
+            known = rows.select(name for name in rows.columns if name in TABLES[table])
+            self.run(f"INSERT INTO {table} BY NAME FROM incoming", incoming=known)
+
+    def upsert(self, table: str, rows: pl.DataFrame, *key: str) -> None:
+        """Insert rows in place of those with the same key."""
+        if rows.height:
+            same = " AND ".join(f"{table}.{name} = keys.{name}" for name in key)
+            self.run(f"DELETE FROM {table} USING keys WHERE {same}", keys=rows.select(key))
+            self.insert(table, rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All of the block's changes, or none."""
+        self.run("BEGIN")
+        try:
+            yield
+        except BaseException:
+            with suppress(duckdb.Error):  # after an I/O error there is nothing left to roll back
+                self.connection.execute("ROLLBACK")
+            raise
+        self.run("COMMIT")
+
+    def trim_cache(self) -> None:
+        """Let go of cached blocks: a run reads each batch once, so they only take memory."""
+        for limit in (_CACHE_KEPT, MEMORY_LIMIT):
+            self.run(f"SET memory_limit = '{limit}'")
+
+    @contextmanager
+    def reader(self) -> Iterator["Database"]:
+        """A connection for this thread alone."""
+        with self.connection.cursor() as cursor:
+            yield Database(cursor)
+
+    @contextmanager
+    def _bound(self, values: dict[str, Any]) -> Iterator[dict[str, Any] | None]:
+        frames = {name: value for name, value in values.items() if isinstance(value, pl.DataFrame)}
+        with storage_errors():
+            for name, frame in frames.items():
+                self.connection.register(name, _for_duckdb(frame))
+            try:
+                yield {name: value for name, value in values.items() if name not in frames} or None
+            finally:
+                with suppress(duckdb.Error):  # must not hide why the statement failed
+                    for name in frames:
+                        self.connection.unregister(name)
+
+
+def _for_duckdb(frame: pl.DataFrame) -> pa.Table | pa.RecordBatchReader:
+    """A transaction keeps all that was registered in it, so many rows come as a one-off stream."""
+    table = frame.to_arrow()
+    if frame.height < STREAMED_ROWS:
+        return table
+    batches = table.to_batches()[::-1]
+    return pa.RecordBatchReader.from_batches(
+        table.schema, (batches.pop() for _ in range(len(batches)))
+    )
+
+
+@contextmanager
+def storage_errors() -> Iterator[None]:
+    """Raise DuckDB's failures to write as what they are."""
+    try:
+        yield
+    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+        for code, words in _STORAGE_FAULTS.items():
+            if words in str(error):
+                raise OSError(code, str(error)) from error
+        raise
+
+
+_STORAGE_FAULTS = {
+    errno.ENOSPC: "No space left",
+    errno.EDQUOT: "quota exceeded",
+    errno.EFBIG: "File too large",
+    errno.EACCES: "Permission denied",
+    errno.EROFS: "Read-only file system",
+    errno.EIO: "Input/output error",
+}
+
+
+def open_database(path: Path) -> Database:
+    """Connect, and create the tables if the file is new."""
+    config: dict[str, Any] = OFFLINE | {
+        "memory_limit": MEMORY_LIMIT,
+        "threads": min(os.cpu_count() or 1, MOST_THREADS),
+        "python_enable_replacements": False,
+    }
+    try:
+        with storage_errors():
+            database = Database(duckdb.connect(path, config=config))
+    except duckdb.IOException as error:
+        raise VolmillError(
+            f"{path} cannot be opened: {error}\nClose any program that has it open (queries belong "
+            "on `volmill sql`); if it is damaged, restore the data folder from a backup."
+        ) from None
+    database.run("SET enable_progress_bar = false")
+    with database.transaction():
+        for table, schema in TABLES.items():
+            columns = ", ".join(
+                f'"{name}" {_SQL_TYPES[kind.base_type()]}'
+                + (f" USING COMPRESSION {_PRICE_COMPRESSION[name]}" if table == "prices" else "")
+                for name, kind in schema.items()
+            )
+            database.run(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
+    return database

@@ -1,0 +1,124 @@
+"""Where stored prices came from, and whose word counts when two origins disagree."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from datetime import date
+
+import polars as pl
+
+from schemas.document import Document
+from warehouse.store.database import TABLES, Database
+
+# Files this close in time were copied or checked out together: their times say nothing.
+COPIED_TOGETHER_NS = 60 * 10**9
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A file, an archive's member or a request, as of its newest reading."""
+
+    origin_id: int
+    origin: str
+    document: str
+    modified: int
+    run_id: str
+    calendar: str | None
+    earliest_date: date | None = None
+    first_date: date | None = None
+    last_date: date | None = None
+
+    def overrides(self, other: "Origin") -> bool:
+        """Whether this is the later word. It does not matter which of the two was read first."""
+        together = self.run_id == other.run_id
+        if together and abs(self.modified - other.modified) < COPIED_TOGETHER_NS:
+            mine, theirs = self.last_date or date.min, other.last_date or date.min
+            if mine != theirs:
+                return mine > theirs
+        if self.modified != other.modified:
+            return self.modified > other.modified
+        return not together or self.origin >= other.origin
+
+
+class Origins:
+    """All known origins, and those of the delivery that is being merged."""
+
+    def __init__(
+        self,
+        database: Database,
+        documents: Iterable[Document],
+        run_id: str,
+        calendar: str | None,
+    ) -> None:
+        self._database = database
+        self._documents = {document.name: document for document in documents}
+        self._run_id, self._calendar = run_id, calendar
+        self._stored = database.query("FROM origins ORDER BY origin_id")
+        self._ids: dict[str, int] = dict(self._stored.select("origin", "origin_id").iter_rows())
+        self.earlier = self.stored_of(self._documents)
+        self.delivered: dict[int, Origin] = {}
+
+    def __getitem__(self, origin_id: int) -> Origin:
+        found = self.delivered.get(origin_id) or self.before(origin_id)
+        assert found is not None
+        return found
+
+    def before(self, origin_id: int) -> Origin | None:
+        """The origin as it was before this delivery; None if it is new."""
+        if origin_id >= self._stored.height:
+            return None
+        return Origin(*self._stored.row(origin_id))
+
+    def stored_of(self, documents: Iterable[str]) -> pl.DataFrame:
+        """The origins that these documents held before this delivery."""
+        return self._stored.filter(pl.col("document").is_in(list(documents)))
+
+    def accepted_before(self) -> pl.Series:
+        """The ids of this delivery's origins whose prices were accepted in an earlier one."""
+        return self.earlier.filter(pl.col("earliest_date").is_not_null())["origin_id"]
+
+    def note(self, name: str, first: date | None = None, last: date | None = None) -> int:
+        """Count an origin, and a span of its accepted dates, as delivered. Returns its id."""
+        origin_id = self._ids.setdefault(name, len(self._ids))
+        origin = self.delivered.get(origin_id)
+        if origin is None:
+            document, before = self._document_of(name), self.before(origin_id)
+            origin = Origin(
+                origin_id,
+                name,
+                document.name,
+                document.modified,
+                self._run_id,
+                self._calendar,
+                earliest_date=before.earliest_date if before else None,
+                # A short reply does not take back how far a live source has got.
+                last_date=before.last_date if before and document.live else None,
+            )
+        if first and last:
+            origin = replace(
+                origin,
+                earliest_date=min(first, origin.earliest_date or first),
+                first_date=min(first, origin.first_date or first),
+                last_date=max(last, origin.last_date or last),
+            )
+        self.delivered[origin_id] = origin
+        return origin_id
+
+    def frame(self) -> pl.DataFrame:
+        """The delivered origins."""
+        rows = [asdict(origin) for origin in self.delivered.values()]
+        return pl.DataFrame(rows, dict(TABLES["origins"]))
+
+    def save(self, refused: set[int]) -> None:
+        """Store the delivered origins. One with a refused series has got no further."""
+        for origin_id in refused:
+            origin = self.delivered[origin_id]
+            unread = replace(origin, earliest_date=None, first_date=None, last_date=None)
+            self.delivered[origin_id] = self.before(origin_id) or unread
+        self._database.upsert("origins", self.frame(), "origin_id")
+
+    def _document_of(self, origin: str) -> Document:
+        """An origin's name is its document's, and then any archive member's or sheet's."""
+        if len(self._documents) == 1:
+            return next(iter(self._documents.values()))
+        prefixes = (origin[:length] for length in range(len(origin), 0, -1))
+        return self._documents[next(name for name in prefixes if name in self._documents)]

@@ -1,0 +1,165 @@
+"""The price store's public face."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from datetime import date
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from schemas.document import Document
+from warehouse.restatement.history import whole_adjusted_closes
+from warehouse.restatement.merge import merge
+from warehouse.store.change_log import current_version
+from warehouse.store.database import TABLES, open_database, storage_errors
+from warehouse.store.export import Exported, export
+from warehouse.store.intake import Added, Intake
+from warehouse.store.rows import among, filled_columns, ordered, select_prices
+from warehouse.store.spool import Spool
+
+
+class PriceStore:
+    """Every accepted price. The caller holds the warehouse's lock; reads may run on threads."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._database = open_database(path)
+        self._spool_folder = path.with_name(f"{path.name}.incoming")
+        shutil.rmtree(self._spool_folder, ignore_errors=True)  # left by a killed run
+        self._known: pl.DataFrame | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with storage_errors():
+            self._database.connection.close()
+
+    def add(self, intake: Intake) -> Added:
+        """Merge a delivery in one transaction. If its chunks raise, nothing is stored."""
+        self._known = None
+        try:
+            with self._database.transaction():
+                return merge(self._database, intake, Spool(self._spool_folder))
+        finally:
+            shutil.rmtree(self._spool_folder, ignore_errors=True)
+
+    def documents(self) -> dict[str, Document]:
+        """The files that were read in full, by name."""
+        rows = self._database.query("FROM documents").iter_rows(named=True)
+        return {row["name"]: Document(**row) for row in rows}
+
+    def remember(self, documents: Iterable[Document]) -> None:
+        """Update the record of files that were touched but not changed."""
+        rows = pl.DataFrame([asdict(each) for each in documents], dict(TABLES["documents"]))
+        with self._database.transaction():
+            self._database.upsert("documents", rows, "name")
+
+    def reached(self) -> dict[str, tuple[str, date]]:
+        """For each live origin: the settings that it was last asked with, and its newest date."""
+        rows = self._database.query(
+            "SELECT name, layout || options, max(last_date) FROM documents "
+            "JOIN origins ON name = document WHERE live AND last_date IS NOT NULL GROUP BY ALL"
+        )
+        return {name: (settings, day) for name, settings, day in rows.iter_rows()}
+
+    def version(self) -> int:
+        """A number that grows with each transaction that changed anything published."""
+        with self._database.reader() as database:
+            return current_version(database)
+
+    def symbols(self, through: date | None = None) -> pl.DataFrame:
+        """symbol, first_date, last_date, n_prices and calendar, of prices up to `through`."""
+        known = self._symbols()
+        later = known.filter(pl.col("last_date") > (through or date.max))
+        if later.height:
+            with self._database.reader() as database:
+                counted = database.query(
+                    "SELECT symbol_id, min(date) AS first_date, max(date) AS last_date, "
+                    "count(*) AS n_prices FROM prices "
+                    f"WHERE {among(later['symbol_id'])} AND date <= $through GROUP BY symbol_id",
+                    through=through,
+                )
+            cut = later.select("symbol_id").join(counted, on="symbol_id", how="left")
+            known = known.update(cut, on="symbol_id", include_nulls=True)
+        return known.select(
+            "symbol", "first_date", "last_date", pl.col("n_prices").fill_null(0), "calendar"
+        ).sort("symbol")
+
+    def changes(self, since: int) -> pl.DataFrame:
+        """symbol and first_date: from when its returns may differ from those at version `since`."""
+        with self._database.reader() as database:
+            return database.query(
+                "SELECT symbol, min(first_date) AS first_date FROM changes "
+                "WHERE version > $since GROUP BY symbol ORDER BY symbol",
+                since=since,
+            )
+
+    def forget_changes(self, through_version: int) -> None:
+        """Drop the part of the log of changes that has been published."""
+        self._database.run("DELETE FROM changes WHERE version <= $v", v=through_version)
+
+    def read(self, symbols: Sequence[str], through: date) -> pl.DataFrame:
+        """Prices up to `through`, sorted by symbol and date.
+
+        `symbol` is an Enum. Columns that none of the symbols has are left out. A symbol has an
+        adjusted close on all of its rows or on none.
+        """
+        batch = self._symbols().filter(pl.col("symbol").is_in(list(symbols)))
+        ids = batch["symbol_id"]
+        last = through if (batch["last_date"] > through).any() else date.max
+        with self._database.reader() as database:
+            rows = select_prices(database, ids, filled_columns(batch), last=last)
+            database.trim_cache()
+        rank_of = np.zeros(ids.to_numpy().max(initial=0) + 1, np.min_scalar_type(len(ids)))
+        rank_of[ids.to_numpy()] = np.arange(len(ids))
+        ranks = rank_of.take(rows["symbol_id"].to_numpy())
+        names = batch["symbol"].cast(pl.Enum(batch["symbol"]))
+        rows = rows.drop("symbol_id").insert_column(0, names.gather(ranks))
+        return _with_whole_adjusted_closes(ordered(rows, ranks))
+
+    def non_positive(self, symbols: Sequence[str]) -> pl.DataFrame:
+        """symbol and date of prices rejected as `non_positive`, where no good one has come."""
+        batch = self._symbols().filter(pl.col("symbol").is_in(list(symbols)))
+        with self._database.reader() as database:
+            days = database.query(
+                "SELECT DISTINCT symbol, date FROM rejected_prices "
+                "WHERE reason = 'non_positive' AND symbol BETWEEN $first AND $last",
+                first=min(symbols, default=""),
+                last=max(symbols, default=""),
+            ).join(batch.select("symbol", "symbol_id"), on="symbol")
+            if days.height:
+                stored = select_prices(database, days["symbol_id"], [])
+                days = days.join(stored, on=["symbol_id", "date"], how="anti")
+        return days.select("symbol", "date").sort("symbol", "date")
+
+    def export(self, since: int, folder: Path) -> list[Exported]:
+        """Write the published partitions that changed after version `since`; 0 for all."""
+        with self._database.reader() as database:
+            return export(database, since, folder)
+
+    def _symbols(self) -> pl.DataFrame:
+        if self._known is None:
+            with self._database.reader() as database:
+                self._known = database.query(
+                    "FROM symbols WHERE n_prices > 0 "
+                    "OR symbol IN (SELECT symbol FROM rejected_prices) ORDER BY symbol"
+                )
+        return self._known
+
+
+def _with_whole_adjusted_closes(rows: pl.DataFrame) -> pl.DataFrame:
+    if "adj_close" not in rows.columns or rows["adj_close"].null_count() in (0, rows.height):
+        return rows
+    missing, symbols = rows["adj_close"].is_null(), rows["symbol"].to_physical()
+    patchy = symbols.filter((missing != missing.shift()) & (symbols == symbols.shift())).unique()
+    if patchy.is_empty():
+        return rows
+    close, adjusted = rows["close"].to_numpy(), rows["adj_close"].to_numpy(writable=True)
+    starts, stops = symbols.search_sorted(patchy, "left"), symbols.search_sorted(patchy, "right")
+    for start, stop in zip(starts, stops, strict=True):
+        adjusted[start:stop] = whole_adjusted_closes(close[start:stop], adjusted[start:stop])
+    return rows.with_columns(pl.Series("adj_close", adjusted, nan_to_null=True))
