@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from volatility.arrays import Windows
-from volatility.models.coefficients import blank_estimates
+from volatility.models.terms import blank_estimates
 
 DATA = Path(__file__).parents[1] / "data"
 

@@ -25,7 +25,7 @@ _RESIDUAL_TESTS = (
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class DiagnosticResults:
     """Every test of every window. NaN marks a test that is undefined for its window."""
 
     tests: tuple[tuple[str, str, int], ...]  # test, series, lag
@@ -33,14 +33,14 @@ class Diagnosis:
     p_values: Floats  # window x test
 
 
-def diagnose(residuals: Residuals, estimates: Estimates) -> Diagnosis:
+def diagnose(residuals: Residuals, estimates: Estimates) -> DiagnosticResults:
     """fGarch's nine residual tests, the sign-bias tests and Nyblom's test of each term."""
     moments = moment_statistics(residuals.standardized, residuals.bounds)
     moments_p = special.chdtrc([2, *LJUNG_BOX_LAGS, *LJUNG_BOX_LAGS, ARCH_LAGS], moments)
     shapiro, shapiro_p = shapiro_wilk(residuals)
     signs, signs_p = sign_bias(residuals)
     drifts, drifts_p = nyblom(estimates)
-    return Diagnosis(
+    return DiagnosticResults(
         (*_RESIDUAL_TESTS, *(("nyblom", term, 0) for term in (*estimates.terms, "joint"))),
         np.column_stack([moments[:, 0], shapiro, moments[:, 1:], signs, drifts]),
         np.column_stack([moments_p[:, 0], shapiro_p, moments_p[:, 1:], signs_p, drifts_p]),

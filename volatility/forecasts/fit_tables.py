@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from schemas.settings.model import Model
 from volatility.arrays import Days, Estimates, Floats
-from volatility.diagnostics import Diagnosis
+from volatility.diagnostics import DiagnosticResults
 from volatility.models import long_run
 from volatility.price_batch import as_dates
 
@@ -63,7 +63,7 @@ def coefficients_table(keys: pl.DataFrame, fits: Estimates) -> pl.DataFrame:
     )
 
 
-def diagnostics_table(keys: pl.DataFrame, chunks: Sequence[Diagnosis]) -> pl.DataFrame:
+def diagnostics_table(keys: pl.DataFrame, chunks: Sequence[DiagnosticResults]) -> pl.DataFrame:
     """One row per fit and test."""
     schema = pl.Schema({"test": pl.String, "series": pl.String, "lag": pl.Int32})
     labels = pl.DataFrame(list(chunks[0].tests), schema=schema, orient="row")

@@ -7,7 +7,7 @@ import numpy as np
 
 from schemas.settings.model import Model
 from volatility.arrays import Days, Estimates, Flags, Floats, Ints, Windows
-from volatility.diagnostics import Diagnosis, diagnose
+from volatility.diagnostics import DiagnosticResults, diagnose
 from volatility.forecasts.samples import Samples
 from volatility.forecasts.tail_risk import empirical_tails
 from volatility.models import estimate, ignores_shocks, residuals, tail_quantiles
@@ -25,7 +25,7 @@ class Fitted:
     no_clustering: Flags
     tails: Floats  # of the standardised shock; only for the examined fits
     examined: Flags
-    diagnoses: list[Diagnosis]  # of the examined fits, in order
+    diagnoses: list[DiagnosticResults]  # of the examined fits, in order
 
     def find(self, rows: Ints) -> Ints:
         """The fit at each row; -1 where none was attempted."""

@@ -5,13 +5,13 @@ import numpy as np
 from schemas.settings.model import Model
 from volatility.arrays import Estimates, Flags, Floats
 from volatility.models.arch_model import JointModel
-from volatility.models.coefficients import Coefficients, blank_estimates, positions
 from volatility.models.inference import Inference
 from volatility.models.mean import Regression
 from volatility.models.persistence import variance_equation
 from volatility.models.polish import Point, polish, touched_limits
 from volatility.models.scaling import Scaling
 from volatility.models.starts import starts
+from volatility.models.terms import TermValues, blank_estimates, positions
 
 _RIVAL = 0.05  # an optimum this close to the best one in log-likelihood may stand in for it
 
@@ -66,6 +66,6 @@ def _is_usable(model: Model, joint: JointModel, values: Floats) -> bool:
     """Whether the shocks can be recovered, and arch did not have to clamp the variance."""
     roots = np.roots(np.append(1.0, values[positions(model.terms, "ma")]))
     shocks, variances = joint.variances(values)
-    equation = variance_equation(model, Coefficients(model.terms, values))
+    equation = variance_equation(model, TermValues(model.terms, values))
     ours = equation.filter(shocks, float(np.mean(shocks**2)))
     return bool((np.abs(roots) < 1).all() and np.allclose(ours[:-1], variances, 1e-6, 0))

@@ -11,9 +11,9 @@ from scipy.linalg import block_diag
 
 from schemas.settings.model import Model
 from volatility.arrays import Floats
-from volatility.models.coefficients import positions
 from volatility.models.distributions import arch_distribution
 from volatility.models.mean import Regression
+from volatility.models.terms import positions
 
 _LARGEST_ROOT = 0.9999
 _LARGEST_SKEW = 0.95

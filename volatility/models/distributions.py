@@ -9,7 +9,7 @@ from scipy import special
 
 from schemas.settings.model import Model
 from volatility.arrays import Estimates, Floats
-from volatility.models.coefficients import Coefficients, positions
+from volatility.models.terms import TermValues, positions
 
 if TYPE_CHECKING:
     from arch.univariate import Distribution
@@ -32,7 +32,7 @@ def arch_distribution(name: str) -> "Distribution":
     return kinds[name]()
 
 
-def shape_of(fit: Coefficients) -> tuple[float, ...]:
+def shape_of(fit: TermValues) -> tuple[float, ...]:
     """One fit's shape and skew, as far as it has them."""
     return tuple(fit.values[positions(fit.terms, "shape", "skew")])
 

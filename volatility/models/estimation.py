@@ -8,9 +8,9 @@ from schemas.settings.model import Model
 from volatility import engine
 from volatility.arrays import Estimates, Windows
 from volatility.models import ewma, pool
-from volatility.models.coefficients import blank_estimates
 from volatility.models.mean import Regression
 from volatility.models.scaling import is_estimable
+from volatility.models.terms import blank_estimates
 
 _ARRAYS = [field.name for field in fields(Estimates)[1:]]
 _AT_ONCE = 512  # regressions held in memory for the workers

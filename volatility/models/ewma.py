@@ -7,7 +7,7 @@ import numpy as np
 from schemas.settings.model import Model
 from volatility.arrays import Estimates, Floats, Ints, Windows
 from volatility.compilation import compiled
-from volatility.models.coefficients import blank_estimates
+from volatility.models.terms import blank_estimates
 
 EWMA = Model(name="ewma", variance="ewma", constant=False)
 

@@ -8,8 +8,8 @@ from schemas.settings.model import Model
 from volatility.arrays import Floats
 from volatility.compilation import compiled
 from volatility.models import distributions
-from volatility.models.coefficients import Coefficients
 from volatility.models.recursion import padded, recurse
+from volatility.models.terms import TermValues
 
 _CENTRE = math.sqrt(2 / math.pi)  # E|z| for the normal; as in arch, omega absorbs any other's
 _RANGE = math.log(1e8)  # how far the variance may get from the window's mean square
@@ -24,7 +24,7 @@ _LONG_RUN_LAGS = 1000
 class LogVariance:
     """One fit's variance equation."""
 
-    def __init__(self, model: Model, fit: Coefficients) -> None:
+    def __init__(self, model: Model, fit: TermValues) -> None:
         self._distribution = (model.distribution, distributions.shape_of(fit))
         self._omega = float(fit.total("omega"))
         self._alpha, self._gamma = fit.lags("alpha"), fit.lags("gamma")

@@ -7,8 +7,8 @@ import numpy as np
 
 from schemas.settings.model import Model
 from volatility.arrays import Floats, Windows
-from volatility.models.coefficients import Coefficients, positions
 from volatility.models.recursion import padded, recurse
+from volatility.models.terms import TermValues, positions
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class Regression:
         return float(self.carried + mean_values @ np.concatenate((self.next_columns, recent)))
 
 
-def mean_values(fit: Coefficients) -> Floats:
+def mean_values(fit: TermValues) -> Floats:
     """The mean's coefficients, in the order that Regression takes them."""
     return fit.values[positions(fit.terms, "mu", "ar", "x", "ma")]
 
 
-def shock_weights(model: Model, fit: Coefficients, steps: int) -> Floats:
+def shock_weights(model: Model, fit: TermValues, steps: int) -> Floats:
     """What a unit shock adds to the cumulative return, or to the level, 0, 1, ... sessions on."""
     weights = recurse(padded(np.append(1.0, fit.lags("ma")), steps), fit.lags("ar"), 0.0)
     for _ in range(model.d + (model.returns != "none")):

@@ -4,23 +4,23 @@ import numpy as np
 
 from schemas.settings.model import Model
 from volatility.arrays import Estimates, Flags, Floats
-from volatility.models.coefficients import Coefficients
 from volatility.models.log_variance import LogVariance
 from volatility.models.power_variance import PowerVariance
+from volatility.models.terms import TermValues
 
 _INTEGRATED = 1 - 1e-6
 _ZERO = 1e-8
 _OUT_OF_REACH = 1e4  # times the window's own variance
 
 
-def variance_equation(model: Model, fit: Coefficients) -> LogVariance | PowerVariance:
+def variance_equation(model: Model, fit: TermValues) -> LogVariance | PowerVariance:
     """One fit's variance equation."""
     return (LogVariance if model.variance == "egarch" else PowerVariance)(model, fit)
 
 
 def long_run(model: Model, estimates: Estimates) -> tuple[Floats, Floats]:
     """Persistence, and the shocks' long-run variance, which is NaN when integrated."""
-    fits = Coefficients(estimates.terms, estimates.values)
+    fits = TermValues(estimates.terms, estimates.values)
     known = np.isfinite(fits.values).all(axis=1)
     skewed_gjr = model.variance == "gjr" and model.distribution == "skewt"
     with np.errstate(all="ignore"):
@@ -28,7 +28,7 @@ def long_run(model: Model, estimates: Estimates) -> tuple[Floats, Floats]:
             distinct, which = np.unique(fits.values[known], axis=0, return_inverse=True)
             table = np.full((len(distinct), 2), np.nan)
             for row, values in zip(table, distinct, strict=True):
-                equation = variance_equation(model, Coefficients(fits.terms, values))
+                equation = variance_equation(model, TermValues(fits.terms, values))
                 row[0] = equation.persistence()
                 if row[0] < _INTEGRATED:
                     row[1] = equation.long_run_variance()
@@ -43,7 +43,7 @@ def long_run(model: Model, estimates: Estimates) -> tuple[Floats, Floats]:
     return persistence, np.where(reverts, variance, np.nan)
 
 
-def symmetric_persistence(fits: Coefficients) -> Floats:
+def symmetric_persistence(fits: TermValues) -> Floats:
     """GARCH's and GJR's persistence where half of the variance comes from negative shocks."""
     return fits.total("alpha") + fits.total("gamma") / 2 + fits.total("beta")
 
@@ -52,7 +52,7 @@ def ignores_shocks(model: Model, estimates: Estimates) -> Flags:
     """Whether a fit found no clustering: its variance does not respond to returns."""
     if model.variance in ("constant", "ewma"):
         return np.zeros(len(estimates.values), dtype=np.bool_)
-    fits = Coefficients(estimates.terms, estimates.values)
+    fits = TermValues(estimates.terms, estimates.values)
     responses = fits.lags("alpha")
     if model.variance != "aparch":  # whose gamma only tilts alpha's response
         responses = np.hstack((responses, fits.lags("gamma")))

@@ -6,8 +6,8 @@ from schemas.settings.model import Model
 from volatility.arrays import Floats, Ints
 from volatility.compilation import compiled
 from volatility.models import distributions
-from volatility.models.coefficients import Coefficients
 from volatility.models.recursion import padded, recurse
+from volatility.models.terms import TermValues
 
 _PATHS = 4096  # a power of two, so that every odd stride visits each path once
 
@@ -15,7 +15,7 @@ _PATHS = 4096  # a power of two, so that every odd stride visits each path once
 class PowerVariance:
     """One fit's variance equation."""
 
-    def __init__(self, model: Model, fit: Coefficients) -> None:
+    def __init__(self, model: Model, fit: TermValues) -> None:
         self._is_aparch = model.variance == "aparch"
         self._distribution = (model.distribution, distributions.shape_of(fit))
         self._omega = float(fit.total("omega"))

@@ -9,10 +9,10 @@ from volatility import engine
 from volatility.arrays import HORIZONS, Estimates, Floats, Projection, Residuals, Windows
 from volatility.compilation import compiled
 from volatility.models import ewma
-from volatility.models.coefficients import Coefficients
 from volatility.models.estimation import engine_covers
 from volatility.models.mean import Regression, mean_values, shock_weights
 from volatility.models.persistence import symmetric_persistence, variance_equation
+from volatility.models.terms import TermValues
 
 _STEPS = HORIZONS[-1]
 
@@ -52,7 +52,7 @@ def project(model: Model, estimates: Estimates, windows: Windows) -> Projection:
 
 
 def _project_first_order(model: Model, estimates: Estimates, windows: Windows) -> Projection:
-    fits = Coefficients(estimates.terms, estimates.values)
+    fits = TermValues(estimates.terms, estimates.values)
     mean = fits.total("mu")
     if model.variance == "ewma":
         variance = ewma.next_variance(mean, estimates.presample, windows)
@@ -83,10 +83,10 @@ def _term_structure(
 
 def _fitted(
     model: Model, estimates: Estimates, windows: Windows
-) -> Iterator[tuple[int, Coefficients, Regression]]:
+) -> Iterator[tuple[int, TermValues, Regression]]:
     usable = np.isfinite(estimates.values).all(axis=1) & (windows.lengths > model.held_back)
     for index in np.flatnonzero(usable).tolist():
-        fit = Coefficients(estimates.terms, estimates.values[index])
+        fit = TermValues(estimates.terms, estimates.values[index])
         yield index, fit, Regression.of(model, windows, index)
 
 

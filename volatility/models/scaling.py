@@ -7,8 +7,8 @@ import numpy as np
 
 from schemas.settings.model import Model
 from volatility.arrays import Floats
-from volatility.models.coefficients import Coefficients, positions
 from volatility.models.mean import Regression
+from volatility.models.terms import TermValues, positions
 
 _NOISE = 1e-10  # a part of the data this small is rounding error
 
@@ -55,7 +55,7 @@ class Scaling:
     def restore(self, scaled: Floats) -> tuple[Floats, Floats]:
         """The coefficients in the data's units, and their derivatives by the scaled ones."""
         terms, slopes = self.model.terms, slice(len(self.shift))
-        fit, omega = Coefficients(terms, scaled), terms.index("omega")
+        fit, omega = TermValues(terms, scaled), terms.index("omega")
         values, jacobian = scaled.copy(), np.eye(len(scaled))
         values[slopes] = self.to_slopes @ scaled[slopes] + self.shift
         jacobian[slopes, slopes] = self.to_slopes

@@ -6,9 +6,9 @@ import numpy as np
 
 from schemas.settings.model import Model
 from volatility.arrays import Floats
-from volatility.models.coefficients import positions
 from volatility.models.mean import Regression
 from volatility.models.scaling import least_squares
+from volatility.models.terms import positions
 
 # Total alpha and beta: the usual case, short memory and very long memory each have their optima.
 _MEMORIES = ((0.08, 0.88), (0.25, 0.35), (0.015, 0.98))

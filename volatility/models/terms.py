@@ -10,7 +10,7 @@ from volatility.arrays import Estimates, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Coefficients:
+class TermValues:
     """One fit's values, or many fits' (window x term)."""
 
     terms: tuple[str, ...]
