@@ -50,7 +50,7 @@ def backfill(
             batches = plan_range(warehouse, chosen, listed(symbols), start, end)
 
         with start_workers(project.settings) as workers:
-            fitter = Fitter(run, context, workers, Progress(batches, workers), recompute, problems)
+            fitter = Fitter(run, context, workers, Progress(batches), recompute, problems)
             size, published, problem = BATCHES_PER_WORKER * workers.count, False, None
             for first in range(0, len(batches), size):
                 # The lock is given up after each piece, and anything may change meanwhile.

@@ -25,7 +25,6 @@ from tasks.progress import say
 from tasks.publish import score_forecasts
 from volatility.batches.compute import Outcome
 from volatility.batches.planning import Batch, head_thresholds
-from volatility.models import needs_compiling
 from volatility.screening import Context
 from warehouse.snapshots.update import Update
 from warehouse.writer import Warehouse
@@ -36,10 +35,8 @@ _SECONDS_BETWEEN_REPORTS = 2
 class Progress:
     """Counts batches off, in the log and as a progress bar in the UI."""
 
-    def __init__(self, batches: Sequence[Batch], workers: Workers) -> None:
+    def __init__(self, batches: Sequence[Batch]) -> None:
         self.total, self.done = len(batches), 0
-        if workers.are_local and any(map(needs_compiling, {batch.model for batch in batches})):
-            say("Compiling the engine for this machine. Only the first run pays for this.")
         self.bar = cast(UUID, create_progress_artifact(0, description="Batches done"))
         self.began = self.reported = time.monotonic()
 

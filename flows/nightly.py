@@ -40,7 +40,7 @@ def nightly(as_of: date | None = None, paths: Paths = (), folder: Folder = ".") 
             note_changes(project, warehouse, context, run)
             if batches := plan_night(project, warehouse, run.as_of):
                 with start_workers(project.settings) as workers:
-                    fitter = Fitter(run, context, workers, Progress(batches, workers))
+                    fitter = Fitter(run, context, workers, Progress(batches))
                     fitter.fit(warehouse, batches)
                 problems += fitter.problems
             if due or not paths:  # a few files, given by hand, are not the whole feed

@@ -18,7 +18,6 @@ class Workers:
 
     runner: TaskRunner[Any]
     count: int
-    are_local: bool = True
     are_lost: Callable[[], bool] = lambda: False
 
 
@@ -35,4 +34,4 @@ def start_workers(settings: Settings) -> Iterator[Workers]:
 
     cluster = ClusterRunner(settings.dask_scheduler)
     with cluster:
-        yield Workers(cluster, cluster.connect(), False, lambda: cluster.lost is not None)
+        yield Workers(cluster, cluster.connect(), lambda: cluster.lost is not None)
