@@ -89,7 +89,10 @@ class ConditionalVolatility(ModelRow):
     __key__ = ("symbol", "model", "date")
 
     date: pl.Date = column("The session.")
-    daily_return: pl.Float64 = number("The session's return, percent.")
+    daily_return: pl.Float64 = number(
+        "The session's return, percent, or its change in price; NULL where screening saw none.",
+        nullable=True,
+    )
     volatility: pl.Float64 = number("The session's volatility, given the returns before it.", low=0)
     std_residual: pl.Float64 = number("The session's shock divided by its volatility.")
     as_of: pl.Date = column("The date of the last price that the path knows.")
