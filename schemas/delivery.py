@@ -1,12 +1,14 @@
-"""What every source hands over, before validation."""
+"""What sources hand to the price store, and what the store says that it did."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 
 import polars as pl
 
 from schemas.errors import VolmillError
+from schemas.price_columns import VALUE_COLUMNS
 
 RAW_PRICES = pl.Schema(
     {
@@ -14,39 +16,66 @@ RAW_PRICES = pl.Schema(
         "line": pl.Int64,  # counted from 1, as an editor or a spreadsheet shows it
         "symbol": pl.String,
         "date": pl.Date,
-        "close": pl.Float64,
-        "adj_close": pl.Float64,
-        "high": pl.Float64,
-        "low": pl.Float64,
-        "volume": pl.Float64,
-        "previous_close": pl.Float64,
-        "split": pl.Float64,  # new shares per old share, on the ex-date; null on other days
-        "dividend": pl.Float64,  # cash per share, on the ex-date; null on other days
-        "text": pl.String,  # the row as it came; may be null where the row is plainly sound
+        **dict.fromkeys(VALUE_COLUMNS, pl.Float64),
+        "text": pl.String,  # the row as it came; may be null where the row is plainly valid
         "problem": pl.String,  # why the row could not be read: bad_date, bad_number, ...
     }
 )
 
 
 @dataclass(frozen=True)
-class Delivery:
-    """Rows that are stored together or not at all.
+class Document:
+    """The store's record of a file, or of a request to a live source, as it was last read."""
 
-    Each chunk has the columns of RAW_PRICES and a bounded size. The columns from `adj_close` to
-    `dividend` are left out where the source lacks them. A row whose price is marked as missing is
-    no row. Iterating may raise VolmillError.
-    """
-
-    chunks: Iterable[pl.DataFrame]
-    # Symbols that only a file's name vouches for: many vendors name every file alike.
-    guessed_symbols: frozenset[str] = frozenset()
-    # The files that the rows come from; none for a live source.
-    paths: tuple[Path, ...] = ()
+    name: str  # a path relative to the project where it can be, or a live origin
+    modified: int  # nanoseconds since 1970: the file's time, or the request's
+    live: bool = False
+    stamp: str = ""  # size and times: while they are unchanged, the content is not hashed
+    digest: str = ""
+    layout: str = ""  # the settings that decide how the content is read
+    options: str = ""  # the source's other settings
+    reread_on: date | None = None  # as when a row that was dated in the future falls due
 
 
 @dataclass(frozen=True)
-class UnreadableFile:
-    """A file that gave no rows, and why."""
+class Delivery:
+    """Rows that are stored together or not at all.
 
-    path: Path
-    error: VolmillError
+    Each chunk has the columns of RAW_PRICES, less the numbers that the source lacks, and a bounded
+    size. A row whose price is marked as missing is no row. Iterating may raise VolmillError.
+    """
+
+    chunks: Iterable[pl.DataFrame]
+    # Symbols taken from a file's name, which must agree with stored prices.
+    guessed_symbols: frozenset[str] = frozenset()
+    paths: tuple[Path, ...] = ()  # none for a live source
+    documents: Sequence[Document] = ()
+
+
+@dataclass
+class IngestResult:
+    """What one delivery, or all of a run's, changed in the store, and what could not be stored."""
+
+    files_read: int = 0
+    files_unchanged: int = 0
+    prices_added: int = 0
+    prices_revised: int = 0
+    rows_rejected: int = 0  # for the first time
+    rebased: set[str] = field(default_factory=set)
+    errors: list[VolmillError] = field(default_factory=list)
+    left_gap: bool = False  # a symbol is new, or its rows begin after the stored ones end
+    withdrew: bool = False  # misread rows were removed, so all files must be read again
+
+    @property
+    def symbols_rebased(self) -> int:
+        """How many symbols were put on another basis."""
+        return len(self.rebased)
+
+    def add(self, other: "IngestResult") -> None:
+        """Count a delivery's changes too."""
+        self.prices_added += other.prices_added
+        self.prices_revised += other.prices_revised
+        self.rows_rejected += other.rows_rejected
+        self.rebased |= other.rebased
+        self.errors += other.errors
+        self.withdrew |= other.withdrew

@@ -1,23 +1,16 @@
 """The settings that say how a price file is laid out."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, PositiveInt, field_validator
 
+from schemas.price_columns import VALUE_COLUMNS
 from schemas.settings.section import Section
 
-Role = Literal[
-    "symbol",
-    "date",
-    "close",
-    "adj_close",
-    "high",
-    "low",
-    "volume",
-    "previous_close",
-    "split",
-    "dividend",
-]
+if TYPE_CHECKING:
+    Role = str
+else:
+    Role = Literal[("symbol", "date", *VALUE_COLUMNS)]
 
 
 class FileFormat(Section):

@@ -1,10 +1,8 @@
 """Prices, and the record of what was refused or replaced."""
 
-from functools import cache
-
-import pandera.polars as pa
 import polars as pl
 
+from schemas.price_columns import VALUE_COLUMNS
 from schemas.tables.base import Table, column, number
 
 
@@ -16,19 +14,14 @@ class Prices(Table):
 
     symbol: pl.String = column("Ticker as the source spells it.")
     date: pl.Date = column("Trading date at the exchange.")
-    close: pl.Float64 = number("Closing price as the source gives it.")
-    adj_close: pl.Float64 = number("Adjusted close, where the source has one.", nullable=True)
-
-
-class PricesWithEvidence(Prices):
-    """Prices as they are stored: with what else the source knew of the day, for screening."""
-
-    high: pl.Float64 = number("The session's highest price.", nullable=True)
-    low: pl.Float64 = number("The session's lowest price.", nullable=True)
-    volume: pl.Float64 = number("Units traded.", nullable=True)
-    previous_close: pl.Float64 = number("The close before, as the source gives it.", nullable=True)
-    split: pl.Float64 = number("New shares per old share, on the ex-date.", nullable=True)
-    dividend: pl.Float64 = number("Cash per share, on the ex-date.", nullable=True)
+    close: pl.Float64 = number(VALUE_COLUMNS["close"])
+    adj_close: pl.Float64 = number(VALUE_COLUMNS["adj_close"], nullable=True)
+    open: pl.Float64 = number(VALUE_COLUMNS["open"], nullable=True)
+    high: pl.Float64 = number(VALUE_COLUMNS["high"], nullable=True)
+    low: pl.Float64 = number(VALUE_COLUMNS["low"], nullable=True)
+    volume: pl.Float64 = number(VALUE_COLUMNS["volume"], nullable=True)
+    source: pl.String = column("The file, address or query that the close came from.")
+    run_id: pl.String = column("The run that last wrote the row, where known.", nullable=True)
 
 
 class RejectedPrices(Table):
@@ -58,17 +51,3 @@ class PriceRevisions(Table):
     new_adj_close: pl.Float64 = number("The adjusted close that replaced it.", nullable=True)
     source: pl.String = column("Where the correction came from.")
     run_id: pl.String = column("The run that replaced it.")
-
-
-def validate_prices(rows: pl.DataFrame) -> None:
-    """Hold accepted rows to their declaration, in the columns that they have."""
-    _schema_of(frozenset(rows.columns)).validate(rows)
-
-
-@cache
-def _schema_of(present: frozenset[str]) -> pa.DataFrameSchema:
-    schema = PricesWithEvidence.to_schema()
-    absent = [
-        name for name, spec in schema.columns.items() if spec.nullable and name not in present
-    ]
-    return schema.remove_columns(absent)

@@ -1,14 +1,13 @@
 """Price files as vendors and spreadsheets write them.
 
-A file's way: containers (archives, workbooks, delimited text) give a grid of cells; header
-finds the table in it, and plan its series; tables settles what only a whole column can show; rows
-turns cells into prices; reader groups them into deliveries.
+`formats` turns bytes into a grid of cells, `layout` finds its header and what each column holds,
+`values` parses dates and numbers, `rows` makes rows of prices, and `reader` makes deliveries.
 """
 
-from sources.files.cells import read_cells
-from sources.files.explaining import explain_file
-from sources.files.finding import find_files
+from sources.files.explain import explain_file
+from sources.files.paths import find_files
 from sources.files.reader import read_files, read_frame, read_reply
+from sources.files.side_tables import read_cells
 from sources.files.values.dates import parse_dates
 from sources.files.values.numbers import parse_numbers
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import polars as pl
 
-from schemas.delivery import RAW_PRICES, Delivery, UnreadableFile
+from schemas.delivery import RAW_PRICES, Delivery
 from schemas.errors import VolmillError
 from schemas.settings.file_format import FileFormat
-from sources.files.formats.containers import Member, file_member, reply_member, unpacked
+from sources.files.formats.containers import InputFile, disk_file, reply_file, unpacked
 from sources.files.formats.grid import frame_grid
-from sources.files.layout.tables import Evidence, Table, open_tables, table_of
+from sources.files.layout.price_grid import Evidence, PriceGrid, open_tables, table_of
 from sources.files.rows import read_rows, roles_given
 
 SMALL_FILE_BYTES = 4_000_000
@@ -21,7 +21,7 @@ BATCH_ROWS = 500_000
 Families = dict[tuple[str, ...], list[Evidence]]
 
 
-def tables_in(file: Member, layout: FileFormat, families: Families) -> Iterator[Table]:
+def tables_in(file: InputFile, layout: FileFormat, families: Families) -> Iterator[PriceGrid]:
     """Each price table in a file. A table can be read until the next is asked for."""
     with unpacked(file) as members:
         for member in members:
@@ -30,7 +30,7 @@ def tables_in(file: Member, layout: FileFormat, families: Families) -> Iterator[
                 yield table
 
 
-def _guessed(table: Table) -> set[str]:
+def _guessed(table: PriceGrid) -> set[str]:
     return {s.symbol for s in table.plan.series if s.symbol} if table.plan.guessed else set()
 
 
@@ -84,15 +84,15 @@ class _Batch:
 
 def read_files(
     paths: Sequence[Path], layout: FileFormat, base: Path
-) -> Iterator[Delivery | UnreadableFile]:
+) -> Iterator[Delivery | VolmillError]:
     """The files' prices, in order. Small files come together, once each has proved readable."""
     batch = _Batch()
     families: Families = {}
     for path in paths:
         try:
-            read = _read_file(path, file_member(path, base), layout, families)
+            read = _read_file(path, disk_file(path, base), layout, families)
         except VolmillError as error:
-            yield UnreadableFile(path, error)
+            yield error
             continue
         if batch.files and (isinstance(read, Delivery) or not batch.admits(read)):
             yield batch.delivery()
@@ -106,7 +106,7 @@ def read_files(
 
 
 def _read_file(
-    path: Path, file: Member, layout: FileFormat, families: Families
+    path: Path, file: InputFile, layout: FileFormat, families: Families
 ) -> _Parsed | Delivery:
     frames: list[pl.DataFrame] = []
     guessed: set[str] = set()
@@ -154,7 +154,7 @@ def _in_chunks(frames: Iterable[pl.DataFrame], roles: set[str]) -> Iterator[pl.D
         yield _joined(waiting, roles)
 
 
-def _delivery(tables: Iterable[Table]) -> Delivery:
+def _delivery(tables: Iterable[PriceGrid]) -> Delivery:
     frames: list[pl.DataFrame] = []
     guessed: set[str] = set()
     roles: set[str] = set()
@@ -167,7 +167,7 @@ def _delivery(tables: Iterable[Table]) -> Delivery:
 
 def read_reply(content: bytes, origin: str, layout: FileFormat) -> Delivery:
     """The prices in an HTTP reply, read to their end. A bare header gives no chunks."""
-    return _delivery(tables_in(reply_member(content, origin), layout, {}))
+    return _delivery(tables_in(reply_file(content, origin), layout, {}))
 
 
 def read_frame(frame: pl.DataFrame, origin: str, layout: FileFormat) -> Delivery:

@@ -8,10 +8,10 @@ import polars as pl
 
 from schemas.delivery import RAW_PRICES
 from schemas.errors import VolmillError
+from schemas.price_columns import CLOSE_COLUMNS, EVENT_COLUMNS, VALUE_COLUMNS
 from sources.files.formats.grid import Chunk
 from sources.files.layout.checks import check_one_row_a_day, structural_rows
-from sources.files.layout.column_names import NUMBER_ROLES, PRICE_ROLES
-from sources.files.layout.tables import Table
+from sources.files.layout.price_grid import PriceGrid
 from sources.files.values.dates import Dates, to_dates
 from sources.files.values.numbers import is_missing, mixed_marks, to_numbers
 from sources.files.values.symbol_spellings import unify_spellings
@@ -26,13 +26,13 @@ _FIXES = {
 }
 
 
-def roles_given(table: Table) -> list[str]:
+def roles_given(table: PriceGrid) -> list[str]:
     """The number columns that a table's rows will have."""
     given = {"close"}.union(*(series.columns for series in table.plan.series))
-    return [role for role in NUMBER_ROLES if role in given]
+    return [role for role in VALUE_COLUMNS if role in given]
 
 
-def read_rows(table: Table, may_be_empty: bool = False) -> Iterator[pl.DataFrame]:
+def read_rows(table: PriceGrid, may_be_empty: bool = False) -> Iterator[pl.DataFrame]:
     """A table's rows in bounded chunks; VolmillError at the end if none was readable."""
     reader = _Reader(table)
     readable, first = False, None
@@ -75,7 +75,7 @@ def clean_text(cells: pl.Series) -> pl.Series:
 class _Reader:
     """Reads one table's chunks in order."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: PriceGrid) -> None:
         self.table = table
         self.series = table.plan.series
         self.roles = roles_given(table)
@@ -95,7 +95,7 @@ class _Reader:
             rows["date"] = pl.concat([dates[s.columns["date"]].days for s in self.series])
         rows["symbol"] = self._symbols(chunk)
         cells = {role: self._stacked(chunk, role) for role in self.roles}
-        decimal = self._decimal([cells[role] for role in PRICE_ROLES if role in cells])
+        decimal = self._decimal([cells[role] for role in CLOSE_COLUMNS if role in cells])
         for role, column in cells.items():
             rows[role] = self._numbers(column, role, decimal)
         rows["origin"] = _constant(table.grid.origin, rows["line"].len())
@@ -104,8 +104,12 @@ class _Reader:
 
         wanted = self._wanted(chunk)
         check_one_row_a_day(table, chunk, frame.head(height), dates, wanted)
-        if chunk.ragged is not None or wanted is not None or not self._plainly_sound(rows, cells):
-            frame = self._examined(frame, chunk, cells, wanted, is_last)
+        if (
+            chunk.ragged is not None
+            or wanted is not None
+            or not self._is_plainly_valid(rows, cells)
+        ):
+            frame = self._with_problems(frame, chunk, cells, wanted, is_last)
         if "symbol" in self.series[0].columns:
             frame = unify_spellings(frame)
         return self._under_one_symbol(frame)
@@ -162,13 +166,13 @@ class _Reader:
 
     def _numbers(self, cells: pl.Series, role: str, decimal: str) -> pl.Series:
         numbers = to_numbers(cells, decimal, scaled=role == "volume")
-        if role in PRICE_ROLES:
+        if role in CLOSE_COLUMNS:
             return numbers
         if role == "split" and cells.dtype == pl.String:
             ratio = cells.str.extract_groups(r"^\s*(\d+)\s*(?::|/|-?for-?)\s*(\d+)\s*$").struct
             new, old = (ratio.field(part).cast(pl.Float64) for part in "12")
             numbers = numbers.fill_null(new / old)
-        if role in ("split", "dividend"):
+        if role in EVENT_COLUMNS:
             nothing = [0.0, 1.0] if role == "split" else [0.0]
             return numbers.replace([*nothing, float("nan")], None)
         total = numbers.sum()
@@ -182,12 +186,12 @@ class _Reader:
             wanted = match if wanted is None else wanted & match
         return wanted
 
-    def _plainly_sound(self, rows: dict[str, pl.Series], cells: dict[str, pl.Series]) -> bool:
-        """Whether a few sums show that no row needs a closer look."""
-        prices = [rows[role] for role in PRICE_ROLES if role in rows]
+    def _is_plainly_valid(self, rows: dict[str, pl.Series], cells: dict[str, pl.Series]) -> bool:
+        """Whether a few sums show that no row can be rejected."""
+        prices = [rows[role] for role in CLOSE_COLUMNS if role in rows]
         if any(column.has_nulls() for column in (rows["date"], rows["symbol"], *prices)):
             return False
-        if any(cells[role].dtype == pl.String for role in ("split", "dividend") if role in cells):
+        if any(cells[role].dtype == pl.String for role in EVENT_COLUMNS if role in cells):
             return False
         latest = rows["date"].max()
         return (isinstance(latest, date) and latest <= self.recent) and all(
@@ -195,7 +199,7 @@ class _Reader:
             for column in prices
         )
 
-    def _examined(
+    def _with_problems(
         self,
         frame: pl.DataFrame,
         chunk: Chunk,
@@ -205,13 +209,13 @@ class _Reader:
     ) -> pl.DataFrame:
         """The rows that hold a price or a problem, with the text of those that may be rejected."""
         height, count = chunk.lines.len(), len(self.series)
-        prices = [role for role in PRICE_ROLES if role in cells]
+        prices = [role for role in CLOSE_COLUMNS if role in cells]
         absent = {role: is_missing(cells[role]) for role in prices}
         garbled = [pl.col(role).is_null() & ~pl.lit(absent[role]) for role in prices]
         garbled += [
             pl.col(role).is_null()
             & pl.lit(~is_missing(cells[role]) & _not_zero_or_one(cells[role]))
-            for role in ("split", "dividend")
+            for role in EVENT_COLUMNS
             if role in cells and cells[role].dtype == pl.String
         ]
         ragged = pl.lit(False if chunk.ragged is None else pl.concat([chunk.ragged] * count))

@@ -24,8 +24,8 @@ def open_feed(source: Source, base: Path, end: date) -> Iterator[Feed]:
 
         vendor = Url(source)
     else:
-        from sources.live.database import Database
+        from sources.live.database import SqlQuery
 
-        vendor = Database(source, base)
+        vendor = SqlQuery(source, base)
     with closing(vendor):
         yield Feed(vendor, source, end)

@@ -32,7 +32,7 @@ _TRANSIENT = re.compile(
 )
 
 
-class Database:
+class SqlQuery:
     """One query, run on a connection that cannot write."""
 
     def __init__(self, source: Source, base: Path) -> None:

@@ -10,12 +10,11 @@ from typing import Protocol
 import polars as pl
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
-from schemas.delivery import Delivery
-from schemas.document import Document
+from schemas.delivery import Delivery, Document
 from schemas.errors import SourceUnavailableError, VolmillError
 from schemas.settings.secrets import redacted
 from schemas.settings.source import Source
-from sources.arrivals import Arrival, settings_of
+from sources.file_sources import settings_of
 from sources.live.market_hours import last_closed_day
 
 BEGINNING = date(1900, 1, 1)
@@ -60,7 +59,7 @@ class Vendor(Protocol):
 
 
 class Feed:
-    """A vendor, asked with patience and within limits."""
+    """Requests to a vendor, paced and retried."""
 
     def __init__(self, vendor: Vendor, source: Source, end: date) -> None:
         self._vendor, self._source = vendor, source
@@ -82,7 +81,7 @@ class Feed:
             return max(self.beginning, newest - OVERLAP)
         return self.beginning
 
-    def fetch(self, origin: str, start: date) -> Arrival | VolmillError:
+    def fetch(self, origin: str, start: date) -> Delivery | VolmillError:
         """One request's prices, or why there are none. Raises once the source is given up."""
         if self._failures >= FAILURES_IN_A_ROW:
             left = len(self.origins) - self.origins.index(origin)
@@ -92,7 +91,7 @@ class Feed:
             )
         retrying = Retrying(
             retry=retry_if_exception(_is_worth_retrying),
-            wait=_patience,
+            wait=_retry_wait,
             stop=stop_after_attempt(ATTEMPTS),
             reraise=True,
         )
@@ -106,7 +105,7 @@ class Feed:
         self._failures = 0
         layout, options = self._settings
         document = Document(origin, time.time_ns(), live=True, layout=layout, options=options)
-        return Arrival(replace(delivery, chunks=self._finished(delivery)), [document])
+        return replace(delivery, chunks=self._finished(delivery), documents=[document])
 
     def _attempt(self, origin: str, start: date) -> Delivery:
         if self._source.requests_per_minute:
@@ -142,7 +141,7 @@ def _is_worth_retrying(error: BaseException) -> bool:
     return isinstance(error, TransientError) and error.wait <= LONGEST_WAIT_SECONDS
 
 
-def _patience(state: RetryCallState) -> float:
+def _retry_wait(state: RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
     assert isinstance(error, TransientError)
     first = RATE_LIMIT_WAIT_SECONDS if error.rate_limited and not error.wait else FIRST_WAIT_SECONDS

@@ -16,6 +16,7 @@ from schemas.errors import SourceUnavailableError, VolmillError
 from schemas.settings.secrets import ENVIRONMENT_VARIABLE, masked, redacted
 from schemas.settings.source import Source
 from sources.files import read_reply
+from sources.files.formats.delimited import kind_of_other_text
 from sources.live.environment import expanded, secrets_in
 from sources.live.feed import RefusedError, TransientError
 
@@ -51,9 +52,9 @@ class Url:
         self._client = httpx.Client(
             timeout=SILENCE_SECONDS,
             follow_redirects=True,
-            event_hooks={"request": [self._keep_headers_home]},
+            event_hooks={"request": [self._drop_headers_on_redirect]},
         )
-        self._home = httpx.URL()
+        self._requested = httpx.URL()
 
     def fetch(self, origin: str, start: date, end: date) -> Delivery:
         """One request's prices."""
@@ -76,7 +77,7 @@ class Url:
         self._client.close()
 
     def _download(self, origin: str, url: httpx.URL) -> bytes:
-        self._home = url
+        self._requested = url
         deadline = time.monotonic() + REPLY_SECONDS
         content = bytearray()
         with self._client.stream("GET", url, headers=self._headers) as response:
@@ -94,11 +95,11 @@ class Url:
                     )
         return bytes(content)
 
-    def _keep_headers_home(self, request: httpx.Request) -> None:
+    def _drop_headers_on_redirect(self, request: httpx.Request) -> None:
         """A redirect to another server must not take the key along."""
-        url, home = request.url, self._home
-        same_port = (url.scheme, url.port) in ((home.scheme, home.port), ("https", None))
-        if url.host != home.host or not same_port:
+        url, first = request.url, self._requested
+        same_port = (url.scheme, url.port) in ((first.scheme, first.port), ("https", None))
+        if url.host != first.host or not same_port:
             for name in self._headers:
                 request.headers.pop(name, None)
 
@@ -111,7 +112,7 @@ class Url:
 
     def _prices(self, origin: str, content: bytes, symbol: str | None) -> Delivery:
         opening = content[:200].decode("utf-8-sig", errors="replace").strip()
-        if opening[:1] in ("", "<", "{", "["):
+        if kind_of_other_text(opening):
             raise SourceUnavailableError(_no_prices(origin, opening))
         try:
             delivery = read_reply(
@@ -123,14 +124,14 @@ class Url:
                 raise SourceUnavailableError(_no_prices(origin, opening)) from None
             raise
         # "download" or "query" at the end of an address is no symbol, as "SPY.csv" is.
-        if delivery.guessed_symbols and not PurePosixPath(self._home.path).suffix:
+        if delivery.guessed_symbols and not PurePosixPath(self._requested.path).suffix:
             raise VolmillError(f'{origin}: the reply names no symbol. Set symbol = "..." for it.')
         return delivery
 
 
 def _no_prices(origin: str, opening: str) -> str:
-    what = {"": "empty", "<": "a web page", "{": "JSON", "[": "JSON"}.get(opening[:1], "a message")
-    quoted = f": {opening[:120]!r}" if opening and what != "a web page" else ""
+    what = kind_of_other_text(opening) or "a message"
+    quoted = f": {opening[:120]!r}" if opening and not opening.startswith("<") else ""
     return (
         f"{origin}: the reply is {what}, not a table of prices{quoted}. What is stored stays as it "
         "is. If this lasts, check the symbol and the key, and that url asks for CSV."

@@ -16,6 +16,7 @@ TIMEOUT_SECONDS = 30
 _COLUMNS = {
     "close": "Close",
     "adj_close": "Adj Close",
+    "open": "Open",
     "high": "High",
     "low": "Low",
     "volume": "Volume",

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from schemas.errors import VolmillError
-from sources.side_files.facts import FORMULA_START, read_facts, refuse, refuse_conflicts
+from sources.side_files.dated_rows import FORMULA_START, read_dated_rows, refuse, refuse_conflicts
 
 _SCHEMA = pl.Schema({"symbol": pl.String, "date": pl.Date, "decision": pl.String})
 _LAYOUT = ",".join(_SCHEMA)
@@ -37,12 +37,12 @@ def record_decision(path: Path, symbol: str, day: date, decision: str) -> None:
 def _read(path: Path) -> pl.DataFrame:
     if not path.exists() or not path.read_bytes().strip():
         return pl.DataFrame(schema=_SCHEMA)
-    facts = read_facts(path, _LAYOUT, {"action": "decision"})
-    if "decision" not in facts.columns:
+    rows = read_dated_rows(path, _LAYOUT, {"action": "decision"})
+    if "decision" not in rows.columns:
         raise VolmillError(f"{path}: no decision column. Its first line should be {_LAYOUT}")
-    decision = facts["decision"].str.to_lowercase()
+    decision = rows["decision"].str.to_lowercase()
     known = decision.is_in(["accept", "exclude"]).fill_null(False)
-    refuse(path, facts, ~known, "decision", "accept or exclude")
-    facts = facts.with_columns(decision)
-    refuse_conflicts(path, facts, "decision")
-    return facts.drop("line")
+    refuse(path, rows, ~known, "decision", "accept or exclude")
+    rows = rows.with_columns(decision)
+    refuse_conflicts(path, rows, "decision")
+    return rows.drop("line")

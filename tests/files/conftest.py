@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from schemas.delivery import UnreadableFile
+from schemas.errors import VolmillError
 from schemas.settings.file_format import FileFormat
 from sources.files import read_files
 
@@ -24,8 +24,8 @@ def read(tmp_path, write):
     def read(content=None, name="ACME.csv", **settings):
         path = tmp_path / name if content is None else write(name, content)
         (result,) = read_files([path], FileFormat(**settings), tmp_path)
-        if isinstance(result, UnreadableFile):
-            raise result.error
+        if isinstance(result, VolmillError):
+            raise result
         return pl.concat(result.chunks)
 
     return read

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from schemas.delivery import RAW_PRICES, UnreadableFile
+from schemas.delivery import RAW_PRICES
 from schemas.errors import VolmillError
 from schemas.settings.file_format import FileFormat
 from sources.files import find_files, read_files, read_frame, read_reply
@@ -140,8 +140,7 @@ def test_limits(read):
 def test_a_bad_file_costs_the_others_nothing(write, tmp_path):
     paths = [write("A.csv", CSV), write("B.csv", "Date,Close\n01/02/2024,1\n"), write("C.csv", CSV)]
     bad, gone, good = read_files([*paths, tmp_path / "D.csv"], FileFormat(), tmp_path)
-    assert isinstance(bad, UnreadableFile)
-    assert (bad.path.name, gone.path.name) == ("B.csv", "D.csv")
+    assert (str(bad)[:6], str(gone)[:6]) == ("B.csv:", "D.csv:")
     assert good.paths == (paths[0], paths[2])
     assert good.guessed_symbols == {"A", "C"}
     assert pl.concat(good.chunks)["origin"].to_list() == ["A.csv", "C.csv"]

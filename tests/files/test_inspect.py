@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from volmill.main import main
@@ -45,3 +47,10 @@ def test_the_settings_of_the_covering_source_apply(inspect, write):
     assert "date_format" in err
     write("volmill.toml", '[[sources]]\npath = "p/*.csv"\ndate_format = "%d/%m/%Y"\n')
     assert "A,2024-02-01,1.0," in inspect("p/A.csv", "--format", "csv")[1]
+
+
+@pytest.mark.parametrize(("seconds_later", "close"), [(10, 1), (3600, 2)])
+def test_of_two_files_the_one_that_a_run_would_keep_is_shown(inspect, write, seconds_later, close):
+    os.utime(write("p/a.csv", "symbol,date,close\nA,2024-01-15,1\nA,2024-01-16,1\n"), (0, 0))
+    os.utime(write("p/b.csv", "symbol,date,close\nA,2024-01-15,2\n"), (0, seconds_later))
+    assert inspect("p", "--format", "csv")[1].splitlines()[1] == f"A,2024-01-15,{close}.0,"

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.store.desk import desk, walk
+from tests.store.ingester import ingester, walk
 
-__all__ = ["desk", "walk"]
+__all__ = ["ingester", "walk"]
 
 
 @pytest.fixture(autouse=True)

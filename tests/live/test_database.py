@@ -44,8 +44,8 @@ def postgresql_port():
 
 
 class Server:
-    def __init__(self, desk, address, connection):
-        self.desk, self.address, self.connection = desk, address, connection
+    def __init__(self, ingester, address, connection):
+        self.ingester, self.address, self.connection = ingester, address, connection
 
     def execute(self, statement):
         with closing(self.connection.cursor()) as cursor:
@@ -53,8 +53,8 @@ class Server:
 
     def ingest(self, query=QUERY, address=None):
         settings = f'[[sources]]\ndatabase = "{address or self.address}"\nquery = """{query}"""\n'
-        self.desk.write("volmill.toml", settings)
-        return self.desk.run()
+        self.ingester.write("volmill.toml", settings)
+        return self.ingester.run()
 
 
 def with_prices(server):
@@ -67,18 +67,18 @@ def with_prices(server):
 
 
 @pytest.fixture
-def on_postgresql(desk, postgresql_port, monkeypatch):
+def on_postgresql(ingester, postgresql_port, monkeypatch):
     monkeypatch.setenv("DB_PASSWORD", PASSWORD)
     address = f"postgresql://reader:${{DB_PASSWORD}}@127.0.0.1:{postgresql_port}/postgres"
     own = address.replace("${DB_PASSWORD}", "s3cret%40pass%2Fword")
     with postgresql.connect(own, autocommit=True) as connection:
-        yield with_prices(Server(desk, address, connection))
+        yield with_prices(Server(ingester, address, connection))
 
 
 @pytest.fixture
-def on_sqlite(desk):
-    with closing(sqlite3.connect(desk.folder / "my prices?.db")) as connection:
-        yield with_prices(Server(desk, "sqlite:///my prices?.db", connection))
+def on_sqlite(ingester):
+    with closing(sqlite3.connect(ingester.folder / "my prices?.db")) as connection:
+        yield with_prices(Server(ingester, "sqlite:///my prices?.db", connection))
 
 
 @pytest.fixture(params=["on_postgresql", "on_sqlite"])
@@ -86,29 +86,29 @@ def server(request):
     return request.getfixturevalue(request.param)
 
 
-def test_prices_come_exactly_and_later_runs_read_only_the_overlap(desk, server):
+def test_prices_come_exactly_and_later_runs_read_only_the_overlap(ingester, server):
     assert server.ingest(f"{QUERY} -- end of day").errors == []
-    assert desk.prices().rows() == [
+    assert ingester.prices().rows() == [
         ("0700", date(2020, 1, 2), 100),
         ("0700", date(2020, 2, 3), 119.38),
         ("0700", date(2020, 2, 4), 123.456789012),
     ]
     server.execute("UPDATE eod SET px = 101 WHERE px = 100 OR px IS NULL")
     server.ingest(f"{QUERY} -- end of day")
-    assert desk.prices()["close"].to_list() == [100, 119.38, 123.456789012, 101]
+    assert ingester.prices()["close"].to_list() == [100, 119.38, 123.456789012, 101]
 
 
-def test_a_symbol_that_is_new_to_the_table_comes_with_its_history(desk, server):
+def test_a_symbol_that_is_new_to_the_table_comes_with_its_history(ingester, server):
     server.ingest()
     server.execute("INSERT INTO eod VALUES ('NA', '2019-01-02', 5), ('NA', '2020-02-04', 6)")
     assert server.ingest().prices_added == 2
 
 
-def test_an_empty_table_is_an_outage(desk, server):
+def test_an_empty_table_is_an_outage(ingester, server):
     server.ingest()
     server.execute("DELETE FROM eod")
     (error,) = server.ingest().errors
-    assert (error.exit_status, desk.prices().height) == (1, 3)
+    assert (error.exit_status, ingester.prices().height) == (1, 3)
 
 
 @pytest.mark.parametrize(
@@ -125,21 +125,21 @@ def test_a_query_without_symbols_is_refused(server):
     assert "symbol" in str(error)
 
 
-def test_text_among_sqlite_numbers_costs_only_its_own_row(desk, on_sqlite):
+def test_text_among_sqlite_numbers_costs_only_its_own_row(ingester, on_sqlite):
     on_sqlite.execute("UPDATE eod SET px = 'oops' WHERE px IS NULL")
     assert on_sqlite.ingest().rows_rejected == 1
-    assert desk.prices()["close"].to_list() == [100, 119.38, 123.456789012]
+    assert ingester.prices()["close"].to_list() == [100, 119.38, 123.456789012]
 
 
-def test_a_missing_sqlite_file_is_not_created(desk, on_sqlite):
+def test_a_missing_sqlite_file_is_not_created(ingester, on_sqlite):
     (error,) = on_sqlite.ingest(address="sqlite:///absent.db").errors
     assert "no such file" in str(error)
-    assert not (desk.folder / "absent.db").exists()
+    assert not (ingester.folder / "absent.db").exists()
 
 
-def test_an_instant_has_the_date_that_the_server_gives_it(desk, on_postgresql):
+def test_an_instant_has_the_date_that_the_server_gives_it(ingester, on_postgresql):
     on_postgresql.ingest(QUERY.replace("day AS", "day::timestamptz AS"))
-    assert desk.prices()["date"][0] == date(2020, 1, 2)
+    assert ingester.prices()["date"][0] == date(2020, 1, 2)
 
 
 def test_a_wrong_password_is_not_retried_or_shown(on_postgresql, monkeypatch, waits):

@@ -56,75 +56,77 @@ def serve(walk):
 
 
 @pytest.fixture
-def vendor(serve, desk, monkeypatch):
+def vendor(serve, ingester, monkeypatch):
     monkeypatch.setenv("VENDOR_KEY", KEY)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     server = serve()
 
     def configure(symbols=("AAA",), more="", query=QUERY):
         url = f"{server.address}/{{symbol}}{query}"
-        desk.write("volmill.toml", f'[[sources]]\nurl = "{url}"\nsymbols = {list(symbols)}\n{more}')
+        ingester.write(
+            "volmill.toml", f'[[sources]]\nurl = "{url}"\nsymbols = {list(symbols)}\n{more}'
+        )
 
     server.configure = configure
     configure()
     return server
 
 
-def test_only_what_is_new_is_fetched_with_an_overlap_that_shows_a_split(desk, vendor):
-    desk.run(as_of=date(2020, 2, 28))
+def test_only_what_is_new_is_fetched_with_an_overlap_that_shows_a_split(ingester, vendor):
+    ingester.run(as_of=date(2020, 2, 28))
     vendor.prices = vendor.prices.with_columns(pl.col("close") / 2)
-    result = desk.run(as_of=date(2020, 3, 31))
+    result = ingester.run(as_of=date(2020, 3, 31))
     assert [(asked["from"], asked["to"], asked["token"]) for asked in vendor.requests] == [
         ("1900-01-01", "20200228", KEY),
         ("2020-02-14", "20200331", KEY),
     ]
     assert (result.prices_added, result.symbols_rebased, result.errors) == (17, 1, [])
-    assert desk.prices()["close"].to_list() == pytest.approx(vendor.prices["close"].to_list())
-    version = desk.store.version()
-    desk.run()
-    assert desk.store.version() == version
+    assert ingester.prices()["close"].to_list() == pytest.approx(vendor.prices["close"].to_list())
+    version = ingester.store.version()
+    ingester.run()
+    assert ingester.store.version() == version
 
 
-def test_an_earlier_start_fetches_the_history_before(desk, vendor):
+def test_an_earlier_start_fetches_the_history_before(ingester, vendor):
     vendor.configure(more="start = 2020-02-03")
-    assert desk.run().prices_added == 37
+    assert ingester.run().prices_added == 37
     vendor.configure(more="start = 2020-01-01")
-    assert desk.run().prices_added == 23
+    assert ingester.run().prices_added == 23
 
 
-def test_symbols_are_quoted(desk, vendor):
+def test_symbols_are_quoted(ingester, vendor):
     symbols = ["A&B=?#", "BTC/USDT", "^GSPC"]
     vendor.configure(symbols)
-    desk.run()
+    ingester.run()
     paths = [asked["path"] for asked in vendor.requests]
     assert paths == ["/A%26B%3D%3F%23", "/BTC%2FUSDT", "/%5EGSPC"]
-    assert desk.store.symbols()["symbol"].to_list() == symbols
+    assert ingester.store.symbols()["symbol"].to_list() == symbols
 
 
 @pytest.mark.parametrize(
     "body",
     ["", "date,close\n", "No data", "<html><p>2020-01-02,5\n</html>", f'{{"bad key": "{KEY}"}}'],
 )
-def test_a_reply_without_prices_is_an_outage_and_erases_nothing(desk, vendor, body):
-    desk.run()
-    version = desk.store.version()
+def test_a_reply_without_prices_is_an_outage_and_erases_nothing(ingester, vendor, body):
+    ingester.run()
+    version = ingester.store.version()
     vendor.script = [(200, body, {})]
-    (error,) = desk.run().errors
+    (error,) = ingester.run().errors
     assert error.exit_status == 1
     assert "s3cret" not in str(error)
-    assert (desk.store.version(), len(vendor.requests)) == (version, 2)
+    assert (ingester.store.version(), len(vendor.requests)) == (version, 2)
 
 
-def test_a_reply_that_skips_the_overlap_is_followed_by_a_full_one(desk, vendor):
-    desk.run(as_of=date(2020, 2, 28))
+def test_a_reply_that_skips_the_overlap_is_followed_by_a_full_one(ingester, vendor):
+    ingester.run(as_of=date(2020, 2, 28))
     vendor.script = [(200, vendor.prices[-2:].drop("symbol").write_csv(), {})]
-    assert desk.run().prices_added == 17
+    assert ingester.run().prices_added == 17
 
 
-def test_failures_that_may_pass_are_retried_as_the_server_asks(desk, vendor, waits):
+def test_failures_that_may_pass_are_retried_as_the_server_asks(ingester, vendor, waits):
     cut_short = (200, "date,close\n2020-01-02,1", {"Content-Length": 999})
     vendor.script = [(503, "", {}), (429, "", {"Retry-After": 7}), cut_short]
-    result = desk.run()
+    result = ingester.run()
     assert (result.errors, result.prices_added, waits) == ([], 60, [1, 7, 4])
 
 
@@ -132,69 +134,69 @@ def test_failures_that_may_pass_are_retried_as_the_server_asks(desk, vendor, wai
     ("reply", "requests", "exit_status"),
     [((500, "", {}), 12, 1), ((429, "", {"Retry-After": 3600}), 1, 1), ((401, "", {}), 3, 2)],
 )
-def test_a_source_that_keeps_failing_is_given_up(desk, vendor, reply, requests, exit_status):
+def test_a_source_that_keeps_failing_is_given_up(ingester, vendor, reply, requests, exit_status):
     vendor.configure("ABCDEFGH")
     vendor.script = [reply] * 100
-    errors = desk.run().errors
+    errors = ingester.run().errors
     assert (len(vendor.requests), errors[0].exit_status) == (requests, exit_status)
     assert "not asked for" in str(errors[-1])
 
 
-def test_an_unknown_symbol_is_not_retried_and_stops_no_other(desk, vendor):
+def test_an_unknown_symbol_is_not_retried_and_stops_no_other(ingester, vendor):
     vendor.configure(["GONE", "AAA"])
-    result = desk.run()
+    result = ingester.run()
     assert (len(result.errors), result.prices_added, len(vendor.requests)) == (1, 60, 2)
 
 
-def test_requests_are_paced(desk, vendor, waits):
+def test_requests_are_paced(ingester, vendor, waits):
     vendor.configure("ABC", "requests_per_minute = 5")
-    desk.run()
+    ingester.run()
     assert waits == [0, 12, 12]
 
 
 @pytest.mark.parametrize("query", [QUERY, QUERY.replace("${VENDOR_KEY}", "s3cret0123")])
-def test_the_key_reaches_no_log_error_or_table(desk, vendor, caplog, query):
+def test_the_key_reaches_no_log_error_or_table(ingester, vendor, caplog, query):
     for logger in (None, "httpx", "httpcore"):
         caplog.set_level(logging.DEBUG, logger)
     vendor.configure("AB", query=query)
     key = KEY if query == QUERY else "s3cret0123"
     echo = f"date,close\n2020-01-02,5\n2020-01-03,{key}\n2020-01-06,6\n2020-01-07,0\n"
     vendor.script = [(200, echo, {}), (403, key, {})]
-    (error,) = desk.run().errors
-    rejected = desk.table("rejected_prices")
+    (error,) = ingester.run().errors
+    rejected = ingester.table("rejected_prices")
     assert rejected.height == 2
-    settings = Project.load(desk.folder).settings
+    settings = Project.load(ingester.folder).settings
     shown = [caplog.text, repr(error), rejected.write_csv(), settings.model_dump_json(), settings]
     assert "s3cret" not in str(shown)
-    desk.store.__exit__()
-    assert b"s3cret" not in (desk.folder / "data" / "prices.duckdb").read_bytes()
+    ingester.store.__exit__()
+    assert b"s3cret" not in (ingester.folder / "data" / "prices.duckdb").read_bytes()
 
 
-def test_a_header_does_not_follow_a_redirect_to_another_server(desk, vendor, serve):
+def test_a_header_does_not_follow_a_redirect_to_another_server(ingester, vendor, serve):
     other = serve()
     vendor.configure(more='headers = { X-Key = "${VENDOR_KEY}" }')
     vendor.script = [(302, "", {"Location": f"{other.address}/AAA?from=2020-01-01&to=2021-01-01"})]
-    assert desk.run().prices_added == 60
+    assert ingester.run().prices_added == 60
     assert vendor.requests[0]["headers"]["X-Key"] == KEY
     assert "X-Key" not in other.requests[0]["headers"]
 
 
-def test_a_missing_variable_is_named(desk, vendor, monkeypatch):
+def test_a_missing_variable_is_named(ingester, vendor, monkeypatch):
     monkeypatch.delenv("VENDOR_KEY")
-    (error,) = desk.run().errors
+    (error,) = ingester.run().errors
     assert (error.exit_status, vendor.requests) == (2, [])
     assert "export VENDOR_KEY=" in str(error)
 
 
 @pytest.mark.parametrize(("hour", "newest"), [(15, date(2020, 3, 23)), (21, date(2020, 3, 24))])
-def test_the_bar_of_an_open_session_is_left_out(desk, vendor, monkeypatch, hour, newest):
+def test_the_bar_of_an_open_session_is_left_out(ingester, vendor, monkeypatch, hour, newest):
     monkeypatch.setattr(
         "sources.live.market_hours.now", lambda: datetime(2020, 3, 24, hour, tzinfo=UTC)
     )
     vendor.configure(more='calendar = "XNYS"')
     vendor.script = [(200, vendor.prices.drop("symbol").write_csv(), {})]
-    desk.run()
-    assert desk.prices()["date"].max() == newest
+    ingester.run()
+    assert ingester.prices()["date"].max() == newest
 
 
 @pytest.mark.parametrize(
@@ -212,23 +214,23 @@ def test_the_bar_of_an_open_session_is_left_out(desk, vendor, monkeypatch, hour,
         ("yahoo = ['..']", "not a symbol"),
     ],
 )
-def test_a_wrong_source_is_explained(desk, settings, message):
-    desk.write("volmill.toml", f"[[sources]]\n{settings}\n")
+def test_a_wrong_source_is_explained(ingester, settings, message):
+    ingester.write("volmill.toml", f"[[sources]]\n{settings}\n")
     with pytest.raises(VolmillError) as raised:
-        Project.load(desk.folder)
+        Project.load(ingester.folder)
     assert message in str(raised.value)
 
 
-def test_a_date_that_is_already_stored_asks_for_nothing(desk, vendor):
-    desk.run()
-    assert desk.run(as_of=date(2020, 3, 15)).errors == []
+def test_a_date_that_is_already_stored_asks_for_nothing(ingester, vendor):
+    ingester.run()
+    assert ingester.run(as_of=date(2020, 3, 15)).errors == []
     assert len(vendor.requests) == 1
 
 
-def test_an_address_that_names_no_symbol_needs_one(desk, vendor):
+def test_an_address_that_names_no_symbol_needs_one(ingester, vendor):
     settings = f'[[sources]]\nurl = "{vendor.address}/download{QUERY}"\n'
-    desk.write("volmill.toml", settings)
-    (error,) = desk.run().errors
+    ingester.write("volmill.toml", settings)
+    (error,) = ingester.run().errors
     assert (error.exit_status, "symbol" in str(error)) == (2, True)
-    desk.write("volmill.toml", f'{settings}symbol = "AAA"')
-    assert desk.run().prices_added == 60
+    ingester.write("volmill.toml", f'{settings}symbol = "AAA"')
+    assert ingester.run().prices_added == 60

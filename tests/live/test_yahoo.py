@@ -60,7 +60,7 @@ class CannedYahoo:
 
 
 @pytest.fixture
-def yahoo(desk, walk, monkeypatch, tmp_path_factory):
+def yahoo(ingester, walk, monkeypatch, tmp_path_factory):
     canned = CannedYahoo(walk().with_columns(adj_close="close"))
 
     def request(_session, method, url, params=None, **_):
@@ -74,33 +74,33 @@ def yahoo(desk, walk, monkeypatch, tmp_path_factory):
     monkeypatch.setattr(SingletonMeta, "_instances", {})
     yfinance.set_tz_cache_location(str(tmp_path_factory.getbasetemp() / "yfinance"))
     YfData.cache_get.cache_clear()
-    desk.write("volmill.toml", '[[sources]]\nyahoo = ["AAA"]\n')
+    ingester.write("volmill.toml", '[[sources]]\nyahoo = ["AAA"]\n')
     return canned
 
 
-def test_the_last_day_is_included_and_a_dividend_rebases_the_history(desk, yahoo):
-    assert desk.run(as_of=date(2020, 2, 28)).errors == []
-    assert desk.prices()["date"].max() == date(2020, 2, 28)
+def test_the_last_day_is_included_and_a_dividend_rebases_the_history(ingester, yahoo):
+    assert ingester.run(as_of=date(2020, 2, 28)).errors == []
+    assert ingester.prices()["date"].max() == date(2020, 2, 28)
     ex_date = date(2020, 3, 10)
     factor = pl.when(pl.col("date") < ex_date).then(0.98).otherwise(1)
     yahoo.prices = yahoo.prices.with_columns(pl.col("adj_close") * factor)
     yahoo.events = {"dividends": {"1": {"amount": 2.0, "date": stamp(ex_date)}}}
-    result = desk.run()
+    result = ingester.run()
     assert (result.symbols_rebased, result.prices_revised, result.errors) == (1, 0, [])
     assert yahoo.asked[-1]["period1"] == stamp(date(2020, 2, 14), time())
-    stored = desk.prices()
+    stored = ingester.prices()
     for column in ("close", "adj_close"):
         assert stored[column].to_list() == pytest.approx(yahoo.prices[column].to_list(), rel=1e-12)
     assert stored.drop_nulls("dividend").select("date", "dividend").rows() == [(ex_date, 2.0)]
 
 
 @pytest.mark.parametrize(("hour", "newest"), [(15, date(2020, 3, 23)), (21, date(2020, 3, 24))])
-def test_the_bar_of_an_open_session_is_left_out(desk, yahoo, monkeypatch, hour, newest):
+def test_the_bar_of_an_open_session_is_left_out(ingester, yahoo, monkeypatch, hour, newest):
     monkeypatch.setattr(
         "sources.live.market_hours.now", lambda: datetime(2020, 3, 24, hour, tzinfo=UTC)
     )
-    desk.run()
-    assert desk.prices()["date"].max() == newest
+    ingester.run()
+    assert ingester.prices()["date"].max() == newest
 
 
 @pytest.mark.parametrize(
@@ -112,23 +112,23 @@ def test_the_bar_of_an_open_session_is_left_out(desk, yahoo, monkeypatch, hour, 
         ((200, json.dumps(NOT_FOUND)), []),
     ],
 )
-def test_an_outage_is_reported_and_erases_nothing(desk, yahoo, waits, failure, pauses):
-    desk.run()
-    version = desk.store.version()
+def test_an_outage_is_reported_and_erases_nothing(ingester, yahoo, waits, failure, pauses):
+    ingester.run()
+    version = ingester.store.version()
     yahoo.failure = failure
-    (error,) = desk.run().errors
-    assert (error.exit_status, waits, desk.store.version()) == (1, pauses, version)
+    (error,) = ingester.run().errors
+    assert (error.exit_status, waits, ingester.store.version()) == (1, pauses, version)
     assert "delist" not in str(error)
 
 
-def test_a_retry_for_past_dates_is_not_answered_from_the_cache(desk, yahoo, waits, monkeypatch):
+def test_a_retry_for_past_dates_is_not_answered_from_the_cache(ingester, yahoo, waits, monkeypatch):
     yahoo.failure = (502, "<html>Bad gateway</html>")
     monkeypatch.setattr("tenacity.nap.time.sleep", lambda _: setattr(yahoo, "failure", None))
-    assert desk.run(as_of=date(2020, 2, 28)).errors == []
+    assert ingester.run(as_of=date(2020, 2, 28)).errors == []
 
 
-def test_an_unknown_symbol_stops_no_other(desk, yahoo):
-    desk.write("volmill.toml", '[[sources]]\nyahoo = ["GONE", "^AAA"]\n')
-    result = desk.run()
+def test_an_unknown_symbol_stops_no_other(ingester, yahoo):
+    ingester.write("volmill.toml", '[[sources]]\nyahoo = ["GONE", "^AAA"]\n')
+    result = ingester.run()
     assert [str(error)[:10] for error in result.errors] == ["yahoo:GONE"]
-    assert desk.store.symbols().select("symbol", "n_prices").rows() == [("^AAA", 60)]
+    assert ingester.store.symbols().select("symbol", "n_prices").rows() == [("^AAA", 60)]

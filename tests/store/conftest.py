@@ -1,3 +1,3 @@
-from tests.store.desk import desk, walk
+from tests.store.ingester import ingester, walk
 
-__all__ = ["desk", "walk"]
+__all__ = ["ingester", "walk"]

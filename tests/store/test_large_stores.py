@@ -11,11 +11,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from schemas.acceptance import split_rows, split_unsound
-from schemas.delivery import RAW_PRICES
-from schemas.document import Document
+from schemas.delivery import RAW_PRICES, Delivery, Document
 from schemas.errors import VolmillError
-from warehouse.store.intake import Intake
+from schemas.settings.source import Source
 from warehouse.store.price_store import PriceStore
 
 
@@ -25,10 +23,10 @@ def small_thresholds(monkeypatch):
         "spool.ROWS_IN_MEMORY": 500,
         "spool.BLOCK_ROWS": 64,
         "database.STREAMED_ROWS": 100,
-        "rows.GROUP_ROWS": 700,
-        "rows.LOOSE_ROWS": (150, 150),
-        "rewrite.CLUSTERED_ROWS": 300,
-        "rewrite.UPDATED_ROWS": 200,
+        "price_rows.GROUP_ROWS": 700,
+        "price_rows.RECENT_ROWS": (150, 150),
+        "price_writes.CLUSTERED_ROWS": 300,
+        "price_writes.UPDATED_ROWS": 200,
     }.items():
         monkeypatch.setattr(f"warehouse.store.{name}", value)
 
@@ -44,14 +42,14 @@ def raw(rows):
     return pl.concat([pl.DataFrame(schema=RAW_PRICES), rows], how="diagonal")
 
 
-def intake(chunks):
-    checked = (
-        split_unsound(each, today=date(2030, 1, 1), allow_non_positive=False) for each in chunks
-    )
-    return Intake(checked, [Document("p.csv", 0)], "run")
+def add(store, chunks):
+    delivery = Delivery(chunks, documents=[Document("p.csv", 0)])
+    return store.add(delivery, Source(path="p.csv"), "run", date(2030, 1, 1))
 
 
-def test_nights_of_appends_and_rebasing_leave_store_and_exports_equal_to_the_vendor(desk, panel):
+def test_nights_of_appends_and_rebasing_leave_store_and_exports_equal_to_the_vendor(
+    ingester, panel
+):
     days, random = panel["date"].unique().sort(), np.random.default_rng(0)
     published, version = {}, 0
     listed = pl.col("symbol") != "S07"
@@ -62,83 +60,82 @@ def test_nights_of_appends_and_rebasing_leave_store_and_exports_equal_to_the_ven
         vendor = panel.filter(pl.col("date") <= days[night], listed | (night >= 50))
         whole = pl.lit(night == 45) | (~listed & (night == 50))
         sent = vendor.filter(whole | (pl.col("date") >= days[night - 5])).sort("date")
-        assert desk.store.add(intake(raw(sent).iter_slices(400))).prices_revised == 0
+        assert add(ingester.store, raw(sent).iter_slices(400)).prices_revised == 0
 
-        files = desk.store.export(version, desk.folder / str(night))
+        files = ingester.store.export(version, ingester.folder / str(night))
         published |= {file.partition: file.path for file in files if file.table == "prices"}
-        version = desk.store.version()
+        version = ingester.store.version()
         exported = pl.read_parquet(list(published.values())).sort("symbol", "date")
-        assert_frame_equal(exported, vendor, rel_tol=1e-12)
-        assert_frame_equal(desk.prices(), vendor, rel_tol=1e-12)
-        assert desk.store.symbols()["n_prices"].unique().to_list() == [night + 1]
-    assert desk.store.export(version, desk.folder / "nothing") == []
+        assert_frame_equal(exported.select(vendor.columns), vendor, rel_tol=1e-12)
+        assert_frame_equal(ingester.prices(), vendor, rel_tol=1e-12)
+        assert ingester.store.symbols()["n_prices"].unique().to_list() == [night + 1]
+    assert ingester.store.export(version, ingester.folder / "nothing") == []
 
 
-def test_an_append_exports_one_small_file(desk, panel):
+def test_an_append_exports_one_small_file(ingester, panel):
     last = pl.col("date") == pl.col("date").max()
-    desk.store.add(intake([raw(panel.filter(~last))]))
-    version = desk.store.version()
-    desk.store.add(intake([raw(panel.filter(last))]))
-    (file,) = desk.store.export(version, desk.folder / "out")
+    add(ingester.store, [raw(panel.filter(~last))])
+    version = ingester.store.version()
+    add(ingester.store, [raw(panel.filter(last))])
+    (file,) = ingester.store.export(version, ingester.folder / "out")
     assert pl.read_parquet(file.path).height == 40
 
 
-def test_duplicates_are_found_across_chunks_as_inspect_finds_them(desk, panel):
+def test_duplicates_are_found_across_chunks(ingester, panel):
     rows = raw(pl.concat([panel, panel[5], panel[7].with_columns(close=1.0), panel[7]]))
-    desk.store.add(intake(rows.iter_slices(400)))
-    accepted, rejected = split_rows(rows, today=date(2030, 1, 1), allow_non_positive=False)
-    assert rejected["line"].to_list() == [9, 2403, 2404]
-    assert desk.table("rejected_prices")["line"].to_list() == [9, 2403, 2404]
-    assert_frame_equal(desk.prices(), accepted.select(panel.columns))
-    assert accepted.height == 2399
+    add(ingester.store, rows.iter_slices(400))
+    assert ingester.table("rejected_prices")["line"].to_list() == [9, 2403, 2404]
+    assert_frame_equal(ingester.prices(), pl.concat([panel[:7], panel[8:]]))
 
 
-def test_a_delivery_that_fails_midway_stores_nothing(desk, panel):
+def test_a_delivery_that_fails_midway_stores_nothing(ingester, panel):
     def failing():
         yield from raw(panel).iter_slices(400)
         raise VolmillError("cut short")
 
     with pytest.raises(VolmillError, match="cut short"):
-        desk.store.add(intake(failing()))
-    assert (desk.store.version(), desk.store.symbols().height) == (0, 0)
-    assert desk.store.add(intake([raw(panel)])).prices_added == 2400
+        add(ingester.store, failing())
+    assert (ingester.store.version(), ingester.store.symbols().height) == (0, 0)
+    assert add(ingester.store, [raw(panel)]).prices_added == 2400
 
 
-def test_threads_read_at_once(desk, panel):
-    desk.store.add(intake([raw(panel)]))
+def test_threads_read_at_once(ingester, panel):
+    add(ingester.store, [raw(panel)])
     with ThreadPoolExecutor(4) as pool:
-        read = pool.map(desk.prices, panel["symbol"].unique().sort())
+        read = pool.map(ingester.prices, panel["symbol"].unique().sort())
     assert_frame_equal(pl.concat(read), panel)
 
 
 WRITE_PAST_THE_LIMIT = """
 import sys, numpy as np, polars as pl
 from pathlib import Path
-from schemas.acceptance import REJECTIONS
-from schemas.document import Document
-from warehouse.store.intake import Intake
+from datetime import date
+from schemas.delivery import Delivery, Document
+from schemas.settings.source import Source
 from warehouse.store.price_store import PriceStore
 
 rows = pl.DataFrame({"close": np.random.default_rng(0).random(400_000)}).with_columns(
-    origin=pl.lit("q"), symbol=pl.lit("Q"), date=pl.int_range(pl.len()).cast(pl.Date)
+    origin=pl.lit("q"), symbol=pl.lit("Q"), date=pl.int_range(pl.len()).cast(pl.Date),
+    problem=pl.lit(None, pl.String),
 )
 try:
     with PriceStore(Path(sys.argv[1])) as store:
-        store.add(Intake([(rows, pl.DataFrame(schema=REJECTIONS))], [Document("q", 0)], "run"))
+        delivery = Delivery([rows], documents=[Document("q", 0)])
+        store.add(delivery, Source(path="q"), "run", date(4000, 1, 1))
 except OSError:
     sys.exit(7)
 """
 
 
-def test_a_failed_write_is_an_os_error_and_leaves_the_store_as_it_was(desk, panel):
-    desk.store.add(intake([raw(panel)]))
-    desk.store.__exit__()
-    path = desk.folder / "data" / "prices.duckdb"
+def test_a_failed_write_is_an_os_error_and_leaves_the_store_as_it_was(ingester, panel):
+    add(ingester.store, [raw(panel)])
+    ingester.store.__exit__()
+    path = ingester.folder / "data" / "prices.duckdb"
     limit = path.stat().st_size + 500_000
     result = subprocess.run(
         [sys.executable, "-c", WRITE_PAST_THE_LIMIT, path],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
     )
     assert result.returncode == 7
-    desk.store = PriceStore(path)
-    assert_frame_equal(desk.prices(), panel)
+    ingester.store = PriceStore(path)
+    assert_frame_equal(ingester.prices(), panel)

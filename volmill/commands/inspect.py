@@ -2,15 +2,19 @@
 
 import argparse
 import sys
+from functools import cmp_to_key
 from pathlib import Path
 
 import polars as pl
 
 from reports.text.formatting import counted, format_table, printable, printable_lines, write_csv
-from schemas.acceptance import PRICE_COLUMNS, split_rows
+from schemas.delivery import RAW_PRICES
 from schemas.errors import VolmillError
+from schemas.price_columns import CLOSE_COLUMNS
+from schemas.price_validation import as_rejections, split_duplicates, validate_prices
 from schemas.settings.project import Project
 from sources.files import explain_file, find_files
+from warehouse.store.origins import Origin
 
 _SYMBOLS_SHOWN = 12
 _REJECTIONS_SHOWN = 5
@@ -19,7 +23,7 @@ _REJECTIONS_SHOWN = 5
 def main(args: argparse.Namespace, project: Project) -> int:
     """Describe each file, or print the accepted rows; 2 if any file cannot be read."""
     paths = dict.fromkeys(path for name in args.paths for path in find_files(name, Path.cwd()))
-    status, prices = 0, []
+    status, prices, origins = 0, [], []
     for path in paths:
         source = project.source_for(path)
         try:
@@ -28,42 +32,45 @@ def main(args: argparse.Namespace, project: Project) -> int:
             print(printable_lines(str(error)), file=sys.stderr)
             status = error.exit_status
             continue
-        accepted, rejected = split_rows(
-            raw, today=project.today(), allow_non_positive=source.allow_non_positive
-        )
+        valid, invalid = validate_prices(raw, project.today(), source.allow_non_positive)
+        key = ["origin", "symbol", "date"]
+        accepted, conflicting = split_duplicates(valid.sort(key, maintain_order=True), key)
+        rejected = pl.concat([invalid, as_rejections(conflicting, "conflicting_duplicate")])
         if args.format == "csv":
-            newest = pl.col("date").max().over("origin")
-            columns = _price_columns(accepted)
-            prices.append(accepted.select("symbol", "date", *columns, newest=newest))
+            prices.append(accepted.select(*key, *_price_columns(accepted)))
+            modified = path.stat().st_mtime_ns
+            for name, last in valid.group_by("origin").agg(pl.max("date")).iter_rows():
+                origins.append(Origin(0, name, name, modified, "", None, last_date=last))
             if rejected.height:
                 print(f"{printable(path.name)}: {_tally(rejected)}", file=sys.stderr)
         else:
             for origin, findings in explanations.items():
                 _print_findings(origin, findings)
-            _print_rows(accepted, rejected)
+            _print_rows(accepted, rejected.sort("origin", "line"))
     if prices:
-        _print_csv(prices)
+        _print_csv(prices, origins)
     return status
 
 
 def _price_columns(rows: pl.DataFrame) -> list[str]:
-    return [name for name in PRICE_COLUMNS if name in rows.columns]
+    return [name for name in CLOSE_COLUMNS if name in rows.columns]
 
 
-def _print_csv(prices: list[pl.DataFrame]) -> None:
-    schema = {"symbol": pl.String, "date": pl.Date, "close": pl.Float64, "adj_close": pl.Float64}
-    rows = pl.concat([pl.DataFrame(schema=schema), *prices], how="diagonal")
+def _print_csv(prices: list[pl.DataFrame], origins: list[Origin]) -> None:
+    columns = pl.DataFrame(schema=RAW_PRICES).select("symbol", "date", *CLOSE_COLUMNS)
+    rows = pl.concat([columns, *prices], how="diagonal")
+    origins.sort(key=lambda origin: (origin.modified, origin.origin))
+    origins.sort(key=cmp_to_key(lambda one, other: 1 if one.overrides(other) else -1))
+    precedence = pl.col("origin").cast(pl.Enum([origin.origin for origin in origins]))
     key = ["symbol", "date"]
-    kept = rows.sort(*key, "newest", maintain_order=True).unique(
-        key, keep="last", maintain_order=True
-    )
+    kept = rows.sort(*key, precedence).unique(key, keep="last", maintain_order=True)
     if repeats := rows.height - kept.height:
         print(
-            f"{counted(repeats, 'price')} in more than one file: that of the file which ends later "
+            f"{counted(repeats, 'price')} in more than one file: the one that a run would keep "
             "is shown. A run also checks that such files hold the same series.",
             file=sys.stderr,
         )
-    rows = kept.drop("newest")
+    rows = kept.drop("origin")
     if sys.stdout.isatty():
         spellings = {symbol: printable(symbol) for symbol in rows["symbol"].unique()}
         rows = rows.with_columns(pl.col("symbol").replace(spellings))

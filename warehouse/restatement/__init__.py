@@ -1,1 +1,1 @@
-"""A delivery meets the stored prices: additions, corrections and re-basing."""
+"""Merging a delivery into the stored prices: additions, corrections and re-basing."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.acceptance import NOISE
+from schemas.price_columns import NOISE
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]

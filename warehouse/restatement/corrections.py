@@ -1,4 +1,4 @@
-"""Folding deliveries into one symbol's history: re-basing, corrections, and who prevails."""
+"""Applying delivered rows to one symbol's history: re-basing, corrections and precedence."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schemas.acceptance import NOISE
+from schemas.price_columns import NOISE
 from warehouse.restatement.comparison import (
     DAYS_FOR_A_FACTOR,
     Factor,
@@ -15,10 +15,10 @@ from warehouse.restatement.comparison import (
     leading_factor,
     mends_a_jump,
 )
-from warehouse.restatement.history import ADJUSTED, CLOSE, EVENTS, SPLIT, History, Indices
+from warehouse.restatement.history import ADJUSTED, CLOSE, EVENTS, OPEN, SPLIT, History, Indices
 
 
-class Revision(NamedTuple):
+class Correction(NamedTuple):
     """A row of `price_revisions`, in the store's terms."""
 
     day: int
@@ -31,19 +31,19 @@ class Revision(NamedTuple):
 
 @dataclass
 class Restatement:
-    """A symbol's history, and what folding has done to it so far."""
+    """A symbol's history, and what the delivery has changed in it so far."""
 
     history: History
     overruled: dict[tuple[int, int], float]  # (origin, day) -> the close that lost
-    overrides: Callable[[int, int], bool]  # whether one origin's word counts over another's
+    overrides: Callable[[int, int], bool]  # whether one origin prevails over another
     newly_overruled: dict[tuple[int, int], float] = field(default_factory=dict)
-    revisions: list[Revision] = field(default_factory=list)
+    revisions: list[Correction] = field(default_factory=list)
     changed_days: list[int] = field(default_factory=list)  # returns may differ from the earliest
     rebased: bool = False
     longest_dispute: int = 0  # consecutive days on which the newest delivery said otherwise
 
-    def draft(self) -> "Restatement":
-        """A copy to fold into, which can be thrown away."""
+    def copy(self) -> "Restatement":
+        """A copy to change, which can be thrown away."""
         return replace(
             self,
             history=History.joined([self.history]),
@@ -61,8 +61,8 @@ class Restatement:
         )
         return at, shared
 
-    def fold(self, incoming: History, *, may_rebase: bool = True) -> Flags:
-        """Take in one origin's rows. Returns which of them lost to a later word."""
+    def apply(self, incoming: History, *, may_rebase: bool = True) -> Flags:
+        """Take in one origin's rows. Returns which of them lost to a newer origin's."""
         at, shared = self.overlap(incoming)
         lost = np.zeros(len(incoming), bool)
         if len(at):
@@ -72,7 +72,7 @@ class Restatement:
                 explained[:, column] = self._align(column, incoming, at, shared, prevails)
             lost[shared] = self._correct(incoming[shared], at, prevails, explained)
         elif len(self.history):
-            self._align_at_joint(incoming)
+            self._align_without_overlap(incoming)
         new = np.ones(len(incoming), bool)
         new[shared] = False
         if new.any():
@@ -88,10 +88,10 @@ class Restatement:
         ]
         prevails = np.isin(owners, yielding)
         days, closes = incoming.days[shared], incoming.values[shared, CLOSE]
-        for (claimant, day), close in self.overruled.items():
+        for (loser, day), close in self.overruled.items():
             row = min(int(np.searchsorted(days, day)), len(days) - 1)
             repeats = days[row] == day and abs(closes[row] - close) <= NOISE * abs(close)
-            if claimant == origin and owners[row] != origin and repeats:
+            if loser == origin and owners[row] != origin and repeats:
                 prevails[row] = False
         return prevails
 
@@ -102,7 +102,7 @@ class Restatement:
         stored = self.history
         old, new = stored.values[at, column], incoming.values[shared, column]
         factor = leading_factor(old, new)
-        if factor is None or not self._believable(factor, column, incoming, at, shared):
+        if factor is None or not self._is_plausible(factor, column, incoming, at, shared):
             return np.zeros(len(at), bool)
         last = factor.through
         # Where later days are as they were, the vendor has adjusted for an event after the fact.
@@ -113,8 +113,8 @@ class Restatement:
         if not newer:
             incoming.scale(column, 1 / factor.value, incoming.days <= through)
             return factor.agrees
-        witness = last if partial else len(at) - 1
-        self._take_over(at[witness : witness + 1], int(incoming.origins[0]))
+        marker = last if partial else len(at) - 1
+        self._take_over(at[marker : marker + 1], int(incoming.origins[0]))
         if partial and not any(revision.day == through for revision in self.revisions):
             self._record(stored[at[last : last + 1]], incoming[shared[last : last + 1]])
             self.changed_days.append(stored.days[at[last] + 1])
@@ -124,7 +124,7 @@ class Restatement:
         self.rebased = True
         return factor.agrees
 
-    def _believable(
+    def _is_plausible(
         self, factor: Factor, column: int, incoming: History, at: Indices, shared: Indices
     ) -> bool:
         stored = self.history.values
@@ -147,7 +147,7 @@ class Restatement:
             or (column == ADJUSTED and not differ(*closes).any())
         )
 
-    def _align_at_joint(self, incoming: History) -> None:
+    def _align_without_overlap(self, incoming: History) -> None:
         """Join two downloads that share no day.
 
         Adjustments only shrink with time. If the earlier download ends unadjusted and the later
@@ -187,7 +187,8 @@ class Restatement:
         self._take_over(at[corrected], int(new.origins[0]))
         self._overrule(new[lost])
         self.history.values[at] = np.where(taken, merged, old.values)
-        self.changed_days.extend(new.days[taken.any(axis=1)][:1])
+        # No forecast depends on the open.
+        self.changed_days.extend(new.days[np.delete(taken, OPEN, axis=1).any(axis=1)][:1])
         return lost
 
     def _take_over(self, rows: Indices, origin: int) -> None:
@@ -202,7 +203,7 @@ class Restatement:
 
     def _record(self, old: History, new: History) -> None:
         self.revisions.extend(
-            Revision(int(day), was[CLOSE], now[CLOSE], was[ADJUSTED], now[ADJUSTED], int(origin))
+            Correction(int(day), was[CLOSE], now[CLOSE], was[ADJUSTED], now[ADJUSTED], int(origin))
             for day, was, now, origin in zip(
                 old.days, old.values.tolist(), new.values.tolist(), new.origins, strict=True
             )

@@ -1,4 +1,4 @@
-"""One symbol's prices as arrays, for the few symbols whose deliveries need a closer look."""
+"""One symbol's prices as arrays, for the few symbols whose stored prices a delivery changes."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,14 +7,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from schemas.price_columns import EVENT_COLUMNS, VALUE_COLUMNS
 from warehouse.restatement.comparison import Flags, Floats
-from warehouse.store.database import VALUES
 
-CLOSE, ADJUSTED, VOLUME, SPLIT = (
-    VALUES.index(name) for name in ("close", "adj_close", "volume", "split")
+_PLACE = list(VALUE_COLUMNS).index
+CLOSE, ADJUSTED, OPEN, VOLUME, SPLIT = map(
+    _PLACE, ("close", "adj_close", "open", "volume", "split")
 )
-PER_SHARE = [VALUES.index(name) for name in ("close", "high", "low", "previous_close", "dividend")]
-EVENTS = [VALUES.index(name) for name in ("split", "dividend")]
+# A split scales all of these as it does the close.
+PER_SHARE = [place for place in range(len(VALUE_COLUMNS)) if place not in (ADJUSTED, VOLUME, SPLIT)]
+EVENTS = list(map(_PLACE, EVENT_COLUMNS))
 
 Indices = NDArray[np.intp]
 
@@ -33,14 +35,14 @@ class History:
     """Rows in date order. NaN stands for a missing value."""
 
     days: NDArray[np.int32]
-    values: Floats  # a column for each of VALUES
+    values: Floats  # a column for each of VALUE_COLUMNS
     origins: NDArray[np.int32]
 
     @classmethod
     def of(cls, rows: pl.DataFrame) -> Self:
-        """A copy of rows that have `date`, `origin_id` and any of VALUES."""
-        values = np.full((rows.height, len(VALUES)), np.nan, order="F")
-        for index, name in enumerate(VALUES):
+        """A copy of rows that have `date`, `origin_id` and any of VALUE_COLUMNS."""
+        values = np.full((rows.height, len(VALUE_COLUMNS)), np.nan, order="F")
+        for index, name in enumerate(VALUE_COLUMNS):
             if name in rows.columns:
                 values[:, index] = rows[name].to_numpy()
         days, origins = rows["date"].to_physical(), rows["origin_id"]
@@ -64,7 +66,8 @@ class History:
     def frame(self) -> pl.DataFrame:
         """The inverse of `of`."""
         values = pl.DataFrame(
-            {name: self.values[:, index] for index, name in enumerate(VALUES)}, nan_to_null=True
+            {name: self.values[:, index] for index, name in enumerate(VALUE_COLUMNS)},
+            nan_to_null=True,
         )
         return values.with_columns(date=pl.Series(self.days).cast(pl.Date), origin_id=self.origins)
 

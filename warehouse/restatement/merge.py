@@ -1,65 +1,64 @@
-"""Merging one delivery: spool it, then take it in groups of symbols."""
+"""Merging one delivery: validate it, spool it, then store it in groups of symbols."""
 
-from dataclasses import asdict
 from datetime import date
 
 import numpy as np
 import polars as pl
 
-from schemas.acceptance import DAYS_AHEAD, split_duplicates
+from schemas.delivery import IngestResult
+from schemas.price_columns import VALUE_COLUMNS
+from schemas.price_validation import DAYS_AHEAD, split_duplicates, validate_prices
+from warehouse.restatement.additions import split_additions
+from warehouse.restatement.merge_state import MergeState
 from warehouse.restatement.reconcile import reconcile
 from warehouse.restatement.rejections import replace_rejections
-from warehouse.restatement.transaction import Transaction
-from warehouse.restatement.triage import triage
 from warehouse.restatement.withdrawal import withdraw
-from warehouse.store import rewrite
-from warehouse.store.database import TABLES, VALUES, Database
-from warehouse.store.intake import Added, Intake
-from warehouse.store.rows import cluster_loose_rows, in_groups, ordered
+from warehouse.store import price_writes
+from warehouse.store.price_rows import cluster_recent_rows, in_groups, ordered
 from warehouse.store.spool import Spool
 from warehouse.store.symbols import summarise
 
 
-def merge(database: Database, intake: Intake, spool: Spool) -> Added:
-    """Merge a delivery, inside the caller's transaction."""
-    work = Transaction(database, intake)
-    for accepted, rejected in intake.chunks:
-        work.rejected.append(rejected)
+def merge_delivery(merge: MergeState, spool: Spool, today: date) -> IngestResult:
+    """Validate and merge a delivery, inside the caller's transaction."""
+    for raw in merge.delivery.chunks:
+        accepted, rejected = validate_prices(raw, today, merge.source.allow_non_positive)
+        merge.rejected.append(rejected)
         for origin in rejected["origin"].unique(maintain_order=True):
-            work.origins.note(origin)
+            merge.origins.note(origin)
         if accepted.height:
-            spool.add(_with_origin_ids(work, accepted))
+            spool.add(_with_origin_ids(merge, accepted))
 
     delivered = spool.symbols().rename(
         {"first_date": "delivered_from", "last_date": "delivered_to"}
     )
-    named = pl.concat([delivered["symbol"], *(rows["symbol"] for rows in work.rejected)])
+    named = pl.concat([delivered["symbol"], *(rows["symbol"] for rows in merge.rejected)])
     named = named.filter(named.str.len_bytes() > 0)
-    work.symbols.register(named)
-    if work.misread:
-        withdraw(work, work.symbols.table.join(delivered, on="symbol", how="anti"), None)
-    plan = delivered.join(work.symbols.table, on="symbol", maintain_order="left")
-    work.added.unjoined = (plan["delivered_from"] > plan["last_date"]).fill_null(True).any()
+    merge.symbols.register(named)
+    if merge.misread:
+        withdraw(merge, merge.symbols.table.join(delivered, on="symbol", how="anti"), None)
+    plan = delivered.join(merge.symbols.table, on="symbol", maintain_order="left")
+    merge.result.left_gap = (plan["delivered_from"] > plan["last_date"]).fill_null(True).any()
     days_shared = (pl.col("last_date") - pl.col("delivered_from")).dt.total_days() + 1
     stored_rows = days_shared.clip(0, pl.col("n_prices")).fill_null(0)
     for batch in in_groups(plan, pl.max_horizontal("n_rows", stored_rows)):
-        _merge_batch(work, batch, spool.take(batch["symbol"]))
+        _merge_batch(merge, batch, spool.take(batch["symbol"]))
 
-    rejected = pl.concat(work.rejected)
-    replace_rejections(work, rejected)
-    _set_calendars(work, named)
-    if len(moved := cluster_loose_rows(database)):
-        work.journal.prices_changed(moved, loose=False)
-        work.journal.prices_changed(moved, loose=True)
-    _remember_documents(work, rejected)
-    work.symbols.save()
-    work.origins.save(work.refused)
-    work.journal.write(database)
-    return work.added
+    rejected = pl.concat(merge.rejected)
+    replace_rejections(merge, rejected)
+    _set_calendars(merge, named)
+    if len(moved := cluster_recent_rows(merge.database)):
+        merge.log.prices_changed(moved, recent=False)
+        merge.log.prices_changed(moved, recent=True)
+    _remember_documents(merge, rejected)
+    merge.symbols.save()
+    merge.origins.save(merge.refused)
+    merge.log.write()
+    return merge.result
 
 
-def _with_origin_ids(work: Transaction, rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows without the columns that say nothing, and with an id in place of their origin."""
+def _with_origin_ids(merge: MergeState, rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows without their empty columns, and with an id in place of their origin."""
     names, counts = rows["origin"].rle().struct.unnest().select("value", "len")
     lengths = counts.to_numpy().astype(np.int64)
     days, starts = rows["date"].to_physical().to_numpy(), np.cumsum(lengths) - lengths
@@ -67,68 +66,67 @@ def _with_origin_ids(work: Transaction, rows: pl.DataFrame) -> pl.DataFrame:
         pl.Series(extreme.reduceat(days, starts)).cast(pl.Date)
         for extreme in (np.minimum, np.maximum)
     )
-    ids = [work.origins.note(*span) for span in zip(names, firsts, lasts, strict=True)]
-    optional = [name for name in (*VALUES, "text") if name in rows.columns]
+    ids = [merge.origins.note(*span) for span in zip(names, firsts, lasts, strict=True)]
+    optional = [name for name in (*VALUE_COLUMNS, "text") if name in rows.columns]
     empty = [name for name in optional if rows[name].null_count() == rows.height]
     origin_id = np.repeat(np.array(ids, np.int32), lengths)
     return rows.drop("origin", *empty).with_columns(origin_id=origin_id)
 
 
-def _merge_batch(work: Transaction, batch: pl.DataFrame, rows: pl.DataFrame) -> None:
-    rows = ordered(rows, rows["member"].to_numpy())
-    rows = rows.with_columns(symbol_id=batch["symbol_id"].gather(rows["member"]))
-    rows, conflicting = split_duplicates(rows, ["member", "date", "origin_id"])
-    work.reject(conflicting, "conflicting_duplicate")
-    if work.misread:
-        withdraw(work, batch, rows)
-    additions, restated = triage(work.database, rows, batch, _guessed(work, batch, rows))
+def _merge_batch(merge: MergeState, batch: pl.DataFrame, rows: pl.DataFrame) -> None:
+    rows = ordered(rows, rows["rank"].to_numpy())
+    rows = rows.with_columns(symbol_id=batch["symbol_id"].gather(rows["rank"]))
+    rows, conflicting = split_duplicates(rows, ["rank", "date", "origin_id"])
+    merge.reject(conflicting, "conflicting_duplicate")
+    if merge.misread:
+        withdraw(merge, batch, rows)
+    additions, restated = split_additions(merge.database, rows, batch, _guessed(merge, batch, rows))
     if additions.height:
-        rewrite.append(work.database, work.journal, additions)
+        price_writes.append(merge.database, merge.log, additions)
         summary = summarise(additions)
-        work.symbols.extend(summary)
-        work.added.prices_added += additions.height
-        work.journal.returns_changed(
-            summary.select(symbol=work.symbols.names(summary["symbol_id"]), date="first_date")
+        merge.symbols.extend(summary)
+        merge.result.prices_added += additions.height
+        merge.log.returns_changed(
+            summary.select(symbol=merge.symbols.names(summary["symbol_id"]), date="first_date")
         )
     if restated.height:
-        reconcile(work, restated)
+        reconcile(merge, restated)
 
 
-def _guessed(work: Transaction, batch: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
-    """The members that only a file's name ties to other prices."""
-    guessed = batch["symbol"].is_in(list(work.intake.guessed_symbols))
+def _guessed(merge: MergeState, batch: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
+    """The ranks of symbols taken from a file's name, which must agree with other prices."""
+    guessed = batch["symbol"].is_in(list(merge.delivery.guessed_symbols))
     if not guessed.any():
-        return rows["member"].clear()
-    member, origin = pl.col("member"), pl.col("origin_id")
-    starts = ((member != member.shift()) | (origin != origin.shift())).fill_null(True)
-    pairs = rows.select(member, origin).filter(starts).unique()
-    newcomer = ~pairs["origin_id"].is_in(work.origins.accepted_before().implode())
-    has_prices = batch["n_prices"].gather(pairs["member"]) > 0
-    shared = pairs["member"].is_duplicated() | (has_prices & newcomer)
-    return pairs["member"].filter(guessed.gather(pairs["member"]) & shared)
+        return rows["rank"].clear()
+    rank, origin = pl.col("rank"), pl.col("origin_id")
+    starts = ((rank != rank.shift()) | (origin != origin.shift())).fill_null(True)
+    pairs = rows.select(rank, origin).filter(starts).unique()
+    newcomer = ~pairs["origin_id"].is_in(merge.origins.accepted_before().implode())
+    has_prices = batch["n_prices"].gather(pairs["rank"]) > 0
+    shared = pairs["rank"].is_duplicated() | (has_prices & newcomer)
+    return pairs["rank"].filter(guessed.gather(pairs["rank"]) & shared)
 
 
-def _set_calendars(work: Transaction, named: pl.Series) -> None:
+def _set_calendars(merge: MergeState, named: pl.Series) -> None:
     """A source fills in a missing calendar, and replaces only the one that it gave itself."""
-    calendar = work.intake.calendar
-    earlier = work.origins.earlier
+    calendar = merge.source.calendar
+    earlier = merge.origins.earlier
     own = pl.col("calendar").is_null() | pl.col("calendar").is_in(earlier["calendar"].implode())
-    changed = work.symbols.table.filter(
+    changed = merge.symbols.table.filter(
         pl.col("symbol").is_in(named.implode()), own, pl.col("calendar").ne_missing(calendar)
     )
-    work.symbols.update(changed.select("symbol_id", calendar=pl.lit(calendar, pl.String)))
-    work.journal.returns_changed(changed.select("symbol", date="first_date").drop_nulls())
+    merge.symbols.update(changed.select("symbol_id", calendar=pl.lit(calendar, pl.String)))
+    merge.log.returns_changed(changed.select("symbol", date="first_date").drop_nulls())
 
 
-def _remember_documents(work: Transaction, rejected: pl.DataFrame) -> None:
+def _remember_documents(merge: MergeState, rejected: pl.DataFrame) -> None:
     due = (
         rejected.filter(reason="future_date")
-        .join(work.origins.frame(), on="origin")
+        .join(merge.origins.frame(), on="origin")
         .group_by(name="document")
         .agg(reread_on=pl.min("date") - DAYS_AHEAD)
     )
-    rows = [asdict(document) for document in work.intake.documents]
-    documents = pl.DataFrame(rows, dict(TABLES["documents"])).update(due, on="name")
-    refused = pl.col("name").is_in([work.origins[each].document for each in work.refused])
+    documents = merge.documents.update(due, on="name")
+    refused = pl.col("name").is_in([merge.origins[each].document for each in merge.refused])
     reread_on = pl.when(refused).then(date.min).otherwise("reread_on")
-    work.database.upsert("documents", documents.with_columns(reread_on=reread_on), "name")
+    merge.database.upsert("documents", documents.with_columns(reread_on=reread_on), "name")

@@ -1,39 +1,37 @@
-"""Taking back prices that came from reading a file under settings that have since been mended."""
-
-from datetime import date
+"""Removing prices that were read from a file with layout settings that have since changed."""
 
 import polars as pl
 
-from warehouse.restatement.transaction import Transaction
-from warehouse.store import rewrite
-from warehouse.store.rows import filled_columns, in_groups, ordered, select_prices
+from warehouse.restatement.merge_state import MergeState
+from warehouse.store import price_writes
+from warehouse.store.price_rows import filled_columns, in_groups, ordered, select_prices
+from warehouse.store.tables import REREAD_FILES
 
 
-def withdraw(work: Transaction, symbols: pl.DataFrame, delivered: pl.DataFrame | None) -> None:
-    """Remove these symbols' rows from the earlier reading, unless `delivered` has their dates."""
-    spans = work.origins.stored_of(work.intake.misread).select(
-        "origin_id", "first_date", "last_date"
-    )
+def withdraw(merge: MergeState, symbols: pl.DataFrame, delivered: pl.DataFrame | None) -> None:
+    """Remove these symbols' misread rows, unless `delivered` has their dates."""
+    misread_origins = merge.origins.earlier.filter(pl.col("origin_id").is_in(list(merge.misread)))
+    spans = misread_origins.select("origin_id", "first_date", "last_date")
     for group in in_groups(symbols.filter(pl.col("n_prices") > 0), pl.col("n_prices")):
         ids = group["symbol_id"]
-        stored = select_prices(work.database, ids, ["origin_id", "loose", *filled_columns(group)])
+        stored = select_prices(merge.database, ids, ["origin_id", "recent", *filled_columns(group)])
         misread = stored.join(spans, on="origin_id").filter(
             pl.col("date").is_between("first_date", "last_date")
         )
         if delivered is not None:
-            confirmed = misread.join(delivered, on=rewrite.KEY, how="semi")
+            confirmed = misread.join(delivered, on=price_writes.KEY, how="semi")
             if "adj_close" in misread.columns and "adj_close" not in delivered.columns:
                 confirmed = confirmed.filter(pl.col("adj_close").is_null())
-            misread = misread.join(confirmed, on=rewrite.KEY, how="anti")
+            misread = misread.join(confirmed, on=price_writes.KEY, how="anti")
         if misread.is_empty():
             continue
-        rewrite.delete(work.database, work.journal, misread)
-        left = stored.join(misread, on=rewrite.KEY, how="anti")
-        work.symbols.recount(ids, ordered(left, left["symbol_id"].to_numpy()))
+        price_writes.delete(merge.database, merge.log, misread)
+        left = stored.join(misread, on=price_writes.KEY, how="anti")
+        merge.symbols.recount(ids, ordered(left, left["symbol_id"].to_numpy()))
         firsts = misread.group_by("symbol_id").agg(pl.min("date"))
-        work.journal.returns_changed(
-            firsts.with_columns(symbol=work.symbols.names(firsts["symbol_id"]))
+        merge.log.returns_changed(
+            firsts.with_columns(symbol=merge.symbols.names(firsts["symbol_id"]))
         )
         # Other files may hold the same days, and must get the chance to supply them.
-        work.database.run("UPDATE documents SET reread_on = $now WHERE NOT live", now=date.min)
-        work.added.withdrew = True
+        merge.database.run(REREAD_FILES)
+        merge.result.withdrew = True

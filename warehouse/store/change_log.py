@@ -11,10 +11,14 @@ def current_version(database: Database) -> int:
     return int(database.query("SELECT coalesce(max(version), 0) FROM partitions").item())
 
 
-class Journal:
+class ChangeLog:
     """Collects changes, and records them under one new version."""
 
-    def __init__(self) -> None:
+    def __init__(self, database: Database, run_id: str) -> None:
+        self._database, self._run_id = database, run_id
+        self.run_number: int = database.query(
+            "SELECT coalesce(max(run_number) FILTER (run_id = $id), count(*)) FROM runs", id=run_id
+        ).item()
         self._partitions: set[tuple[str, str]] = set()
         self._returns: list[pl.DataFrame] = []
 
@@ -22,11 +26,11 @@ class Journal:
         """Note a change to a table that has no partitions."""
         self._partitions.add((table, WHOLE))
 
-    def prices_changed(self, symbol_ids: pl.Series, *, loose: bool) -> None:
-        """Note a change to these symbols' loose or clustered rows."""
+    def prices_changed(self, symbol_ids: pl.Series, *, recent: bool) -> None:
+        """Note a change to these symbols' recent or clustered rows."""
         if symbol_ids.is_empty():
             return
-        parts = [RECENT] if loose else pl.select(partition_of(pl.lit(symbol_ids))).to_series()
+        parts = [RECENT] if recent else pl.select(partition_of(pl.lit(symbol_ids))).to_series()
         self._partitions.update(("prices", part) for part in parts)
 
     def returns_changed(self, rows: pl.DataFrame) -> None:
@@ -35,11 +39,14 @@ class Journal:
             self._returns.append(rows.select("symbol", first_date="date"))
             self.table_changed("changes")
 
-    def write(self, database: Database) -> None:
+    def write(self) -> None:
         """Record what was noted, if anything."""
         if not self._partitions:
             return
+        database = self._database
         version = current_version(database) + 1
+        run = pl.DataFrame({"run_number": self.run_number, "run_id": self._run_id})
+        database.upsert("runs", run, "run_number")
         parts = pl.DataFrame(sorted(self._partitions), ["table_name", "part"], orient="row")
         database.upsert("partitions", parts.with_columns(version=version), "table_name", "part")
         if self._returns:

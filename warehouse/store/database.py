@@ -1,8 +1,8 @@
-"""The store's tables, and the connection to them."""
+"""The connection to the store's DuckDB file."""
 
 import errno
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -11,87 +11,18 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 
-from schemas.acceptance import EVIDENCE_COLUMNS, PRICE_COLUMNS
 from schemas.errors import VolmillError
-from schemas.tables.prices import PriceRevisions, PricesWithEvidence, RejectedPrices
 from warehouse.snapshots.views import OFFLINE
+from warehouse.store.tables import TABLES, create_or_migrate
 
 MEMORY_LIMIT = "400MB"
 MOST_THREADS = 4  # each needs its share of that memory
 _CACHE_KEPT = "64MB"
 STREAMED_ROWS = 100_000
-VALUES = (*PRICE_COLUMNS, *EVIDENCE_COLUMNS)
-
-_SQL_TYPES = {
-    pl.String: "VARCHAR",
-    pl.Date: "DATE",
-    pl.Float64: "DOUBLE",
-    pl.Int32: "INTEGER",
-    pl.Int64: "BIGINT",
-    pl.Boolean: "BOOLEAN",
-}
-
-# No primary keys: their indexes make loading ten times slower. Merging keeps the keys unique.
-TABLES: dict[str, Mapping[str, Any]] = {
-    # A row is `loose` until it has been moved next to the other rows of its symbol.
-    "prices": {"symbol_id": pl.Int32, "origin_id": pl.Int32, "loose": pl.Boolean}
-    | {name: kind for name, kind in PricesWithEvidence.polars_schema().items() if name != "symbol"},
-    "rejected_prices": RejectedPrices.polars_schema(),
-    "price_revisions": PriceRevisions.polars_schema(),
-    "symbols": {
-        "symbol_id": pl.Int32,
-        "symbol": pl.String,
-        "first_date": pl.Date,
-        "last_date": pl.Date,
-        "n_prices": pl.Int64,
-        "calendar": pl.String,
-        "filled": pl.Int32,  # bit i is set where VALUES[i] holds anything
-        "ends_unadjusted": pl.Boolean,  # the newest adjusted close equals the close
-    },
-    "documents": {
-        "name": pl.String,
-        "modified": pl.Int64,
-        "live": pl.Boolean,
-        "stamp": pl.String,
-        "digest": pl.String,
-        "layout": pl.String,
-        "options": pl.String,
-        "reread_on": pl.Date,
-    },
-    "origins": {
-        "origin_id": pl.Int32,
-        "origin": pl.String,
-        "document": pl.String,
-        "modified": pl.Int64,
-        "run_id": pl.String,
-        "calendar": pl.String,
-        "earliest_date": pl.Date,  # of any reading
-        "first_date": pl.Date,  # of the newest reading
-        "last_date": pl.Date,
-    },
-    # Prices that lost to another origin's. Their own origin cannot bring them back by repetition.
-    "overruled": {
-        "symbol_id": pl.Int32,
-        "origin_id": pl.Int32,
-        "date": pl.Date,
-        "close": pl.Float64,
-    },
-    "changes": {"version": pl.Int64, "symbol": pl.String, "first_date": pl.Date},
-    # The version at which each published file last changed.
-    "partitions": {"table_name": pl.String, "part": pl.String, "version": pl.Int64},
-}
-
-# Letting DuckDB try every method on every column nearly doubles the cost of storing.
-_PRICE_COMPRESSION = (
-    dict.fromkeys(("symbol_id", "origin_id", "loose"), "rle")
-    | {"date": "bitpacking"}
-    | dict.fromkeys(PRICE_COLUMNS, "uncompressed")
-    | dict.fromkeys(EVIDENCE_COLUMNS, "alp")
-)
 
 
 class Database:
-    """A connection that speaks in polars frames."""
+    """A connection that takes and gives polars frames."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.connection = connection
@@ -191,7 +122,7 @@ _STORAGE_FAULTS = {
 
 
 def open_database(path: Path) -> Database:
-    """Connect, and create the tables if the file is new."""
+    """Connect, and create or migrate the tables."""
     config: dict[str, Any] = OFFLINE | {
         "memory_limit": MEMORY_LIMIT,
         "threads": min(os.cpu_count() or 1, MOST_THREADS),
@@ -206,12 +137,6 @@ def open_database(path: Path) -> Database:
             "on `volmill sql`); if it is damaged, restore the data folder from a backup."
         ) from None
     database.run("SET enable_progress_bar = false")
-    with database.transaction():
-        for table, schema in TABLES.items():
-            columns = ", ".join(
-                f'"{name}" {_SQL_TYPES[kind.base_type()]}'
-                + (f" USING COMPRESSION {_PRICE_COMPRESSION[name]}" if table == "prices" else "")
-                for name, kind in schema.items()
-            )
-            database.run(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
+    with database.transaction(), storage_errors():
+        create_or_migrate(database.connection)
     return database

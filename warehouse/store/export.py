@@ -1,6 +1,6 @@
 """The store as Parquet files, cut so that a night's changes touch few of them.
 
-Loose prices, which is where nightly appends go, are one file. The others are in files of a few
+Recent prices, where nightly appends go, are one file. The others are in files of a few
 dozen symbols each, so that re-basing a symbol rewrites little besides.
 """
 
@@ -10,11 +10,12 @@ from pathlib import Path
 
 import polars as pl
 
+from schemas.price_columns import VALUE_COLUMNS
 from schemas.tables.base import Table
 from schemas.tables.prices import PriceRevisions, Prices, RejectedPrices
 from warehouse.snapshots.parquet import write_table
 from warehouse.store.database import Database
-from warehouse.store.rows import among, ordered
+from warehouse.store.price_rows import among, ordered
 
 RECENT = "recent"
 WHOLE = "all"
@@ -61,22 +62,31 @@ def _contents(
         if (table.__table__, WHOLE) in changed:
             yield table, WHOLE, database.query(f"FROM {table.__table__} ORDER BY {order}, rowid")
     symbols = database.query("SELECT symbol_id, symbol FROM symbols ORDER BY symbol_id")
+    names = {
+        "symbol_id": symbols["symbol"],
+        "origin_id": database.query("SELECT origin AS source FROM origins ORDER BY origin_id")[
+            :, 0
+        ],
+        "run_number": database.query("SELECT run_id FROM runs ORDER BY run_number")[:, 0],
+    }
     if ("prices", RECENT) in changed:
-        yield Prices, RECENT, _prices(database, "loose", symbols["symbol"])
+        yield Prices, RECENT, _prices(database, "recent", names)
     wanted = symbols.with_columns(partition=partition_of(pl.col("symbol_id"))).filter(
         pl.col("partition").is_in([part for table, part in changed if table == "prices"])
     )
     reads = wanted.with_columns(read=pl.col("symbol_id") // SYMBOLS_PER_READ)
     for group in reads.partition_by("read"):
-        rows = _prices(database, f"NOT loose AND {among(group['symbol_id'])}", symbols["symbol"])
-        for members in group.partition_by("partition"):
-            ids = members["symbol_id"]
+        rows = _prices(database, f"NOT recent AND {among(group['symbol_id'])}", names)
+        for part in group.partition_by("partition"):
+            ids = part["symbol_id"]
             start = rows["symbol_id"].search_sorted(ids[0])
             stop = rows["symbol_id"].search_sorted(ids[-1], side="right")
-            yield Prices, members["partition"][0], rows[start:stop]
+            yield Prices, part["partition"][0], rows[start:stop]
 
 
-def _prices(database: Database, condition: str, names: pl.Series) -> pl.DataFrame:
-    rows = database.query(f"SELECT symbol_id, date, close, adj_close FROM prices WHERE {condition}")
+def _prices(database: Database, condition: str, names: dict[str, pl.Series]) -> pl.DataFrame:
+    """Published rows. `names` has, for each column of ids, the text that they index."""
+    columns = [*names, "date", *(name for name in VALUE_COLUMNS if name in Prices.polars_schema())]
+    rows = database.query(f"SELECT {', '.join(columns)} FROM prices WHERE {condition}")
     rows = ordered(rows, rows["symbol_id"].to_numpy())
-    return rows.with_columns(symbol=names.gather(rows["symbol_id"]))
+    return rows.with_columns(text.gather(rows[ids]) for ids, text in names.items())

@@ -1,4 +1,4 @@
-"""Where stored prices came from, and whose word counts when two origins disagree."""
+"""Where stored prices came from, and which origin prevails when two disagree."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
@@ -6,8 +6,9 @@ from datetime import date
 
 import polars as pl
 
-from schemas.document import Document
-from warehouse.store.database import TABLES, Database
+from schemas.delivery import Document
+from warehouse.store.database import Database
+from warehouse.store.tables import TABLES
 
 # Files this close in time were copied or checked out together: their times say nothing.
 COPIED_TOGETHER_NS = 60 * 10**9
@@ -15,7 +16,7 @@ COPIED_TOGETHER_NS = 60 * 10**9
 
 @dataclass(frozen=True)
 class Origin:
-    """A file, an archive's member or a request, as of its newest reading."""
+    """A file, a sheet, an archive's member or a request, as it was last read."""
 
     origin_id: int
     origin: str
@@ -28,7 +29,7 @@ class Origin:
     last_date: date | None = None
 
     def overrides(self, other: "Origin") -> bool:
-        """Whether this is the later word. It does not matter which of the two was read first."""
+        """Whether this origin's prices prevail, whichever of the two was read first."""
         together = self.run_id == other.run_id
         if together and abs(self.modified - other.modified) < COPIED_TOGETHER_NS:
             mine, theirs = self.last_date or date.min, other.last_date or date.min
@@ -117,7 +118,7 @@ class Origins:
         self._database.upsert("origins", self.frame(), "origin_id")
 
     def _document_of(self, origin: str) -> Document:
-        """An origin's name is its document's, and then any archive member's or sheet's."""
+        """An origin's name is its document's, and then any archive rank's or sheet's."""
         if len(self._documents) == 1:
             return next(iter(self._documents.values()))
         prefixes = (origin[:length] for length in range(len(origin), 0, -1))

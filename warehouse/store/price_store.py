@@ -1,4 +1,4 @@
-"""The price store's public face."""
+"""The price store: adding deliveries, and reading prices back."""
 
 import shutil
 from collections.abc import Iterable, Sequence
@@ -10,15 +10,17 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from schemas.document import Document
+from schemas.delivery import Delivery, Document, IngestResult
+from schemas.settings.source import Source
 from warehouse.restatement.history import whole_adjusted_closes
-from warehouse.restatement.merge import merge
+from warehouse.restatement.merge import merge_delivery
+from warehouse.restatement.merge_state import MergeState
 from warehouse.store.change_log import current_version
-from warehouse.store.database import TABLES, open_database, storage_errors
+from warehouse.store.database import open_database, storage_errors
 from warehouse.store.export import Exported, export
-from warehouse.store.intake import Added, Intake
-from warehouse.store.rows import among, filled_columns, ordered, select_prices
+from warehouse.store.price_rows import among, filled_columns, ordered, select_prices
 from warehouse.store.spool import Spool
+from warehouse.store.tables import TABLES
 
 
 class PriceStore:
@@ -38,12 +40,13 @@ class PriceStore:
         with storage_errors():
             self._database.connection.close()
 
-    def add(self, intake: Intake) -> Added:
-        """Merge a delivery in one transaction. If its chunks raise, nothing is stored."""
+    def add(self, delivery: Delivery, source: Source, run_id: str, today: date) -> IngestResult:
+        """Validate and merge a delivery. If its chunks raise, nothing is stored."""
         self._known = None
         try:
             with self._database.transaction():
-                return merge(self._database, intake, Spool(self._spool_folder))
+                merge = MergeState(self._database, delivery, source, run_id)
+                return merge_delivery(merge, Spool(self._spool_folder), today)
         finally:
             shutil.rmtree(self._spool_folder, ignore_errors=True)
 
@@ -105,14 +108,15 @@ class PriceStore:
     def read(self, symbols: Sequence[str], through: date) -> pl.DataFrame:
         """Prices up to `through`, sorted by symbol and date.
 
-        `symbol` is an Enum. Columns that none of the symbols has are left out. A symbol has an
-        adjusted close on all of its rows or on none.
+        `symbol` is an Enum. `open`, which no model reads, and columns that none of the symbols
+        has are left out. A symbol has an adjusted close on all of its rows or on none.
         """
         batch = self._symbols().filter(pl.col("symbol").is_in(list(symbols)))
         ids = batch["symbol_id"]
         last = through if (batch["last_date"] > through).any() else date.max
         with self._database.reader() as database:
-            rows = select_prices(database, ids, filled_columns(batch), last=last)
+            columns = [name for name in filled_columns(batch) if name != "open"]
+            rows = select_prices(database, ids, columns, last=last)
             database.trim_cache()
         rank_of = np.zeros(ids.to_numpy().max(initial=0) + 1, np.min_scalar_type(len(ids)))
         rank_of[ids.to_numpy()] = np.arange(len(ids))
@@ -155,11 +159,11 @@ def _with_whole_adjusted_closes(rows: pl.DataFrame) -> pl.DataFrame:
     if "adj_close" not in rows.columns or rows["adj_close"].null_count() in (0, rows.height):
         return rows
     missing, symbols = rows["adj_close"].is_null(), rows["symbol"].to_physical()
-    patchy = symbols.filter((missing != missing.shift()) & (symbols == symbols.shift())).unique()
-    if patchy.is_empty():
+    partial = symbols.filter((missing != missing.shift()) & (symbols == symbols.shift())).unique()
+    if partial.is_empty():
         return rows
     close, adjusted = rows["close"].to_numpy(), rows["adj_close"].to_numpy(writable=True)
-    starts, stops = symbols.search_sorted(patchy, "left"), symbols.search_sorted(patchy, "right")
+    starts, stops = symbols.search_sorted(partial, "left"), symbols.search_sorted(partial, "right")
     for start, stop in zip(starts, stops, strict=True):
         adjusted[start:stop] = whole_adjusted_closes(close[start:stop], adjusted[start:stop])
     return rows.with_columns(pl.Series("adj_close", adjusted, nan_to_null=True))

@@ -66,7 +66,7 @@ class Spool:
         )
 
     def take(self, symbols: pl.Series) -> pl.DataFrame:
-        """The rows of neighbouring sorted symbols; `member` is each row's index into them."""
+        """The rows of neighbouring sorted symbols; `rank` is each row's index into them."""
         return pl.concat(self._slices(symbols), how="diagonal", rechunk=True)
 
     def _slices(self, symbols: pl.Series) -> Iterator[pl.DataFrame]:
@@ -76,9 +76,9 @@ class Spool:
                 names.search_sorted(symbols[0]) : names.search_sorted(symbols[-1], side="right")
             ]
             if runs.height:
-                members = symbols.search_sorted(runs["symbol"]).to_numpy().astype(np.int32)
-                member = np.repeat(members, runs["n_rows"].to_numpy())
-                yield chunk.slice(runs["offset"][0], len(member)).with_columns(member=member)
+                ranks = symbols.search_sorted(runs["symbol"]).to_numpy().astype(np.int32)
+                rank = np.repeat(ranks, runs["n_rows"].to_numpy())
+                yield chunk.slice(runs["offset"][0], len(rank)).with_columns(rank=rank)
 
 
 def _by_symbol(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from schemas.acceptance import NOISE
-from warehouse.store.database import TABLES, VALUES, Database
+from schemas.price_columns import NOISE, VALUE_COLUMNS
+from warehouse.store.database import Database
+from warehouse.store.tables import TABLES
 
 
 def is_unadjusted(rows: pl.DataFrame) -> pl.Series:
@@ -22,7 +23,7 @@ def summarise(rows: pl.DataFrame) -> pl.DataFrame:
     ends = np.cumsum(n_prices)
     starts = ends - n_prices
     filled = np.zeros(len(ids), np.int32)
-    for bit, name in enumerate(VALUES):
+    for bit, name in enumerate(VALUE_COLUMNS):
         if name in rows.columns and rows[name].null_count() < rows.height:
             present = rows[name].is_not_null().to_numpy()
             filled |= np.logical_or.reduceat(present, starts).astype(np.int32) << bit

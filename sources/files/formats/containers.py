@@ -16,7 +16,6 @@ import polars as pl
 
 from schemas.errors import VolmillError
 from schemas.settings.file_format import FileFormat
-from sources.files.finding import is_price_file
 from sources.files.formats.delimited import Opener, text_grid
 from sources.files.formats.grid import CHUNK_CELLS, Grid, frame_grid
 from sources.files.formats.limits import (
@@ -28,24 +27,25 @@ from sources.files.formats.limits import (
     check_unpacked,
 )
 from sources.files.formats.workbooks import check_workbook, sheet_grids
+from sources.files.paths import is_price_file
 
 _GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 
 
 @dataclass(frozen=True)
-class Member:
+class InputFile:
     """A file, a reply, or a file in an archive."""
 
     origin: str
     name: str
     size: int
     opener: Opener
-    neighbours: Callable[[], list["Member"]] = list  # in the same folder or archive
+    neighbours: Callable[[], list["InputFile"]] = list  # in the same folder or archive
     path: Path | None = None
 
 
 @contextmanager
-def reading(origin: str) -> Iterator[None]:
+def damage_reported(origin: str) -> Iterator[None]:
     """Turn the ways in which a damaged file fails into one message."""
     try:
         yield
@@ -56,35 +56,35 @@ def reading(origin: str) -> Iterator[None]:
         ) from None
 
 
-def file_member(path: Path, base: Path) -> Member:
+def disk_file(path: Path, base: Path) -> InputFile:
     """A file on disk, known by its path from `base` where it has one."""
     origin = str(path).removeprefix(f"{base}{os.sep}").encode(errors="replace").decode()
 
-    def neighbours() -> list[Member]:
+    def neighbours() -> list[InputFile]:
         alike = (other for other in path.parent.iterdir() if other.suffix == path.suffix)
-        return [file_member(other, base) for other in sorted(alike) if other.is_file()]
+        return [disk_file(other, base) for other in sorted(alike) if other.is_file()]
 
-    with reading(origin):
+    with damage_reported(origin):
         size = path.stat().st_size
-    return Member(origin, origin, size, lambda: path.open("rb"), neighbours, path)
+    return InputFile(origin, origin, size, lambda: path.open("rb"), neighbours, path)
 
 
-def reply_member(content: bytes, origin: str) -> Member:
+def reply_file(content: bytes, origin: str) -> InputFile:
     """Bytes in hand."""
     name = origin.partition("?")[0]
-    return Member(origin, name, len(content), lambda: nullcontext(io.BytesIO(content)))
+    return InputFile(origin, name, len(content), lambda: nullcontext(io.BytesIO(content)))
 
 
-def _magic(member: Member) -> bytes:
-    with member.opener() as stream:
+def _magic(file: InputFile) -> bytes:
+    with file.opener() as stream:
         return stream.read(4)
 
 
 @contextmanager
-def unpacked(file: Member) -> Iterator[list[Member]]:
+def unpacked(file: InputFile) -> Iterator[list[InputFile]]:
     """The price files in a zip archive; any other file stands for itself."""
     check_limit(file.origin, file.size, MAX_FILE_BYTES, "bytes")
-    with reading(file.origin):
+    with damage_reported(file.origin):
         if _magic(file) != _ZIP:
             yield [file]
             return
@@ -96,11 +96,11 @@ def _is_workbook(archive: zipfile.ZipFile) -> bool:
     return "xl/workbook.xml" in archive.namelist()
 
 
-def _archive_members(file: Member, archive: zipfile.ZipFile) -> list[Member]:
+def _archive_members(file: InputFile, archive: zipfile.ZipFile) -> list[InputFile]:
     entries = archive.infolist()
     check_limit(file.origin, len(entries), MAX_ARCHIVE_MEMBERS, "files in an archive")
     check_unpacked(file.origin, sum(entry.file_size for entry in entries), file.size)
-    members: list[Member] = []
+    members: list[InputFile] = []
     for entry in sorted(entries, key=lambda entry: entry.filename):
         if not entry.file_size or not is_price_file(PurePosixPath(entry.filename).name):
             continue
@@ -108,37 +108,35 @@ def _archive_members(file: Member, archive: zipfile.ZipFile) -> list[Member]:
             raise VolmillError(f"{file.origin}: it has a password. Unpack it and name the result.")
         inside = f"{file.origin}/{entry.filename}"
         opener = partial(archive.open, entry)
-        members.append(Member(inside, inside, entry.file_size, opener, lambda: members))
+        members.append(InputFile(inside, inside, entry.file_size, opener, lambda: members))
     if not members:
         raise VolmillError(f"{file.origin}: the archive holds no CSV, Parquet or Excel file.")
     return members
 
 
-def grids_of(member: Member, layout: FileFormat) -> list[Grid]:
-    """The tables of cells in a member: one, or one for each worksheet."""
-    magic = _magic(member)
+def grids_of(file: InputFile, layout: FileFormat) -> list[Grid]:
+    """The tables of cells in a file: one, or one for each worksheet."""
+    magic = _magic(file)
     if magic == _PARQUET:
-        frames = partial(_parquet_frames, member)
-        return [frame_grid(member.origin, member.name, "Parquet", frames)]
+        frames = partial(_parquet_frames, file)
+        return [frame_grid(file.origin, file.name, "Parquet", frames)]
     if magic in (_ZIP, _OLD_EXCEL):
-        content = _whole(member)
+        content = _whole(file)
         if magic == _ZIP:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 if not _is_workbook(archive):
-                    raise VolmillError(f"{member.origin}: an archive in an archive. Unpack it.")
-                check_unpacked(
-                    member.origin, sum(e.file_size for e in archive.infolist()), member.size
-                )
-                check_workbook(member.origin, archive)
-        return list(sheet_grids(member.origin, member.name, content, layout))
+                    raise VolmillError(f"{file.origin}: an archive in an archive. Unpack it.")
+                check_unpacked(file.origin, sum(e.file_size for e in archive.infolist()), file.size)
+                check_workbook(file.origin, archive)
+        return list(sheet_grids(file.origin, file.name, content, layout))
     if magic.startswith(_GZIP):
-        member = replace(member, opener=partial(_gunzipped, member.opener))
-    return [text_grid(member.origin, member.name, member.opener, member.size, layout)]
+        file = replace(file, opener=partial(_gunzipped, file.opener))
+    return [text_grid(file.origin, file.name, file.opener, file.size, layout)]
 
 
-def _whole(member: Member) -> bytes:
-    check_limit(member.origin, member.size, MAX_WORKBOOK_BYTES, "bytes for a file read whole")
-    with member.opener() as stream:
+def _whole(file: InputFile) -> bytes:
+    check_limit(file.origin, file.size, MAX_WORKBOOK_BYTES, "bytes for a file read whole")
+    with file.opener() as stream:
         return stream.read()
 
 
@@ -148,11 +146,11 @@ def _gunzipped(opener: Opener) -> Iterator[IO[bytes]]:
         yield cast(IO[bytes], stream)
 
 
-def _parquet_frames(member: Member) -> Iterator[pl.DataFrame]:
+def _parquet_frames(file: InputFile) -> Iterator[pl.DataFrame]:
     try:
-        scan = pl.scan_parquet(member.path or _whole(member), glob=False, hive_partitioning=False)
+        scan = pl.scan_parquet(file.path or _whole(file), glob=False, hive_partitioning=False)
         rows = scan.select(pl.len()).collect().item()
-        check_limit(member.origin, rows, MAX_PARQUET_ROWS, "rows")
+        check_limit(file.origin, rows, MAX_PARQUET_ROWS, "rows")
         step = max(1_000, 2 * CHUNK_CELLS // max(1, scan.collect_schema().len()))
         for start in range(0, max(rows, 1), step):
             yield scan.slice(start, step).collect()

@@ -29,8 +29,13 @@ BLOCK_CHARACTERS = 8_000_000
 _MOST_CELLS_IN_A_BLOCK = 30_000_000
 _LINES_IN_A_CELL = 10
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-_MARKUP = re.compile(r"\s*(?:<[!?]|<(?:html|head|body|div|h1|p|error|table|title)\b)", re.I)
-_JSON = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')
+_OTHER_TEXT = {
+    "empty": r"\s*\Z",
+    "a web page (HTML or XML)": (
+        r"\s*<(?:[!?]|(?:html|head|body|div|h1|p|error|table|title|script)\b|\w+ \w+=)"
+    ),
+    "JSON": r'\s*(?:\{|\[\s*[\[\]{"])',
+}
 
 
 def text_grid(origin: str, name: str, opener: Opener, size: int, layout: FileFormat) -> Grid:
@@ -38,7 +43,12 @@ def text_grid(origin: str, name: str, opener: Opener, size: int, layout: FileFor
     blocks = partial(_blocks, origin, opener, size, layout.encoding)
     start = list(islice(blocks(), 1))
     text = start[0] if start else ""
-    _refuse_other_text(origin, text)
+    if text.count("\0", 0, 200) > 5:  # UTF-16 with no byte-order mark
+        raise _wrong_encoding(origin, "UTF-8")
+    if kind := kind_of_other_text(text):
+        raise VolmillError(
+            f"{origin}: it is {kind}, not a table of prices. Download or export it again, as CSV."
+        )
     lines = list(map(str.rstrip, _first_lines(text, HEAD_ROWS + (layout.header_row or 0))))
     separator = _separator(lines)
     check_limit(origin, max(line.count(separator) for line in lines) + 1, MAX_COLUMNS, "columns")
@@ -100,17 +110,9 @@ def _wrong_encoding(origin: str, encoding: str) -> VolmillError:
     )
 
 
-def _refuse_other_text(origin: str, text: str) -> None:
-    if not text or text.isspace():
-        raise VolmillError(f"{origin}: it is empty. Download or export it again.")
-    if text.count("\0", 0, 200) > 5:  # UTF-16 with no byte-order mark
-        raise _wrong_encoding(origin, "UTF-8")
-    for pattern, kind in ((_MARKUP, "an HTML or XML page"), (_JSON, "JSON")):
-        if pattern.match(text):
-            raise VolmillError(
-                f"{origin}: this is {kind}, perhaps an error message, and not a table of prices. "
-                "Ask the vendor for CSV."
-            )
+def kind_of_other_text(text: str) -> str | None:
+    """What a text is, if its start shows that it is no table."""
+    return next((kind for kind, start in _OTHER_TEXT.items() if re.match(start, text, re.I)), None)
 
 
 def _separator(lines: list[str]) -> str:

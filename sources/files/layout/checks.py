@@ -7,7 +7,7 @@ import polars as pl
 from schemas.errors import VolmillError
 from sources.files.formats.grid import Chunk
 from sources.files.layout.column_names import is_price, normalise, roles_of
-from sources.files.layout.tables import Table
+from sources.files.layout.price_grid import PriceGrid
 from sources.files.values.dates import Dates
 from sources.files.values.numbers import looks_like_number
 
@@ -23,7 +23,7 @@ _DATE_ATTEMPT = re.compile(r"\W*(?:\d+(?:$|[-/.]|\s\w+\s\d)|[^\W\d]{3,9}\.?[-/ ]
 
 
 def check_one_row_a_day(
-    table: Table,
+    table: PriceGrid,
     chunk: Chunk,
     first_series: pl.DataFrame,
     dates: dict[int, Dates],
@@ -65,7 +65,7 @@ def check_one_row_a_day(
             )
 
 
-def structural_rows(table: Table, chunk: Chunk, rows: pl.DataFrame, is_last: bool) -> list[int]:
+def structural_rows(table: PriceGrid, chunk: Chunk, rows: pl.DataFrame, is_last: bool) -> list[int]:
     """The lines that are no data: comments, the header again, and a summary below the table."""
     if table.plan.day or not rows["date"].has_nulls():
         return []

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from schemas.price_columns import CLOSE_COLUMNS, VALUE_COLUMNS
+
 # For each role, names as `normalise` spells them, the most trusted first.
 _NAMES = {
     "date": """
@@ -64,9 +66,6 @@ for _role, _names in _NAMES.items():
         _key = unicodedata.normalize("NFKD", _name.replace("_", ""))
         _ROLES.setdefault(re.sub(r"\W", "", _key), {})[_role] = _rank
 
-PRICE_ROLES = ("close", "adj_close")
-NUMBER_ROLES = (*PRICE_ROLES, "high", "low", "volume", "previous_close", "split", "dividend")
-FIELD_ROLES = frozenset({*NUMBER_ROLES, "open"})
 
 _UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\W*$|[ _](?:in )?(?:usd|eur|gbp|chf|jpy|inr)$", re.I)
 _NUMBERING = re.compile(r"^\d\. ")
@@ -98,7 +97,7 @@ def roles_of(header: str) -> dict[str, int]:
 
 def is_price(header: str) -> bool:
     """Whether a header names a close, adjusted or not."""
-    return any(role in roles_of(header) for role in PRICE_ROLES)
+    return any(role in roles_of(header) for role in CLOSE_COLUMNS)
 
 
 def is_vague_price(header: str) -> bool:
@@ -127,6 +126,6 @@ def split_compound(header: str) -> tuple[str, str] | None:
         splits += [(header[end:], header[:start]) for start, end in reversed(cuts)]
         splits.sort(key=lambda split: -len(split[1]))
     for symbol, field in splits:
-        if symbol and FIELD_ROLES & roles_of(field).keys():
+        if symbol and VALUE_COLUMNS.keys() & roles_of(field).keys():
             return symbol, field
     return None

@@ -3,15 +3,9 @@
 from functools import cached_property
 
 from schemas.errors import VolmillError
+from schemas.price_columns import CLOSE_COLUMNS, VALUE_COLUMNS
 from schemas.settings.file_format import FileFormat
-from sources.files.layout.column_names import (
-    NUMBER_ROLES,
-    PRICE_ROLES,
-    is_price,
-    is_unnamed,
-    normalise,
-    roles_of,
-)
+from sources.files.layout.column_names import is_price, is_unnamed, normalise, roles_of
 from sources.files.layout.header import LEADING_COLUMNS, Header, is_date
 from sources.files.values.numbers import has_fraction
 
@@ -57,13 +51,13 @@ class Columns:
                     ranked.setdefault(role, []).append((rank, column))
         if "close" in self.chosen:
             ranked.pop("adj_close", None)  # or it would be modelled in place of the user's choice
-        for role in PRICE_ROLES:
+        for role in CLOSE_COLUMNS:
             ranks = sorted(rank for rank, _ in ranked.get(role, []))
             if role not in self.chosen and len(ranks) > 1 and ranks[0] == ranks[1]:
                 raise self.refusal(
                     f"several columns could be the {role}", f"Set columns.{role} by position"
                 )
-        roles = (*NUMBER_ROLES, "symbol", "time")
+        roles = (*VALUE_COLUMNS, "symbol", "time")
         found = {role: min(ranked[role])[1] for role in roles if role in ranked}
         # yfinance's history() gives these two beside a Close that it has adjusted already.
         if {"dividends", "stock_splits"} <= set(

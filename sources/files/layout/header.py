@@ -4,15 +4,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from schemas.errors import VolmillError
+from schemas.price_columns import VALUE_COLUMNS
 from schemas.settings.file_format import FileFormat
 from sources.files.formats.grid import Grid, Row, Shape
-from sources.files.layout.column_names import (
-    FIELD_ROLES,
-    is_price,
-    normalise,
-    roles_of,
-    split_compound,
-)
+from sources.files.layout.column_names import is_price, normalise, roles_of, split_compound
 from sources.files.values.date_spellings import looks_like_date, read_formatted
 from sources.files.values.numbers import MISSING, looks_like_number
 
@@ -141,7 +136,7 @@ def _merit(row: Row, layout: FileFormat) -> int:
     roles = [roles_of(cell) for cell in cells]
     dated = any("date" in found for found in roles)
     keyed = dated or any("symbol" in found for found in roles)
-    fields = sum(bool(FIELD_ROLES & found.keys()) for found in roles)
+    fields = sum(bool(VALUE_COLUMNS.keys() & found.keys()) for found in roles)
     priced = any(map(is_price, cells if keyed else row.cells[1:]))
     compound = dated and len(cells) > 1 and split_compound(cells[1]) is not None
     wanted = {normalise(name) for name in layout.columns.values() if isinstance(name, str)}

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from schemas.price_columns import VALUE_COLUMNS
 from sources.files.formats.grid import Row
 from sources.files.layout.column_names import (
-    FIELD_ROLES,
     is_price,
     is_unnamed,
     looks_like_ticker,
@@ -34,7 +34,7 @@ def _from_two_rows(columns: Columns) -> dict[int, tuple[str, str]]:
     fields = [
         column
         for column, name in enumerate(names)
-        if FIELD_ROLES & roles_of(name).keys() and column != columns.date
+        if VALUE_COLUMNS.keys() & roles_of(name).keys() and column != columns.date
     ]
     repeats = max(Counter(names[c] for c in fields if is_price(names[c])).values(), default=0)
     for row in rows:

@@ -60,7 +60,7 @@ class Stamp(NamedTuple):
 
     day_first: date | None = None
     month_first: date | None = None
-    year_first: date | None = None  # a third reading, of dates such as 24/01/15
+    year_first: date | None = None  # a third damage_reported, of dates such as 24/01/15
     time: str = ""
     needs_order: bool = False
     number: float | None = None  # perhaps an epoch time or a spreadsheet's day number

@@ -4,8 +4,8 @@ import re
 from datetime import date
 from pathlib import PurePosixPath
 
-from sources.files.finding import PRICE_SUFFIXES
 from sources.files.layout.column_names import normalise
+from sources.files.paths import PRICE_SUFFIXES
 from sources.files.values.date_spellings import read_stamp
 
 _STAMP = r"(?:(?:19|20)\d\d[-_][01]\d(?:[-_][0-3]\d)?|(?:19|20)\d\d[01]\d[0-3]\d)"

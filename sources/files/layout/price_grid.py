@@ -9,12 +9,13 @@ from functools import cached_property
 import polars as pl
 
 from schemas.errors import VolmillError
+from schemas.price_columns import CLOSE_COLUMNS, VALUE_COLUMNS
 from schemas.settings.file_format import FileFormat
-from sources.files.formats.containers import Member, grids_of, reading
+from sources.files.formats.containers import InputFile, damage_reported, grids_of
 from sources.files.formats.grid import Chunk, Grid
-from sources.files.layout.column_names import NUMBER_ROLES, PRICE_ROLES, is_price
+from sources.files.layout.column_names import is_price
 from sources.files.layout.header import Header, find_header, has_data
-from sources.files.layout.series import Plan, plan_table
+from sources.files.layout.plan import ColumnPlan, plan_table
 from sources.files.values.dates import Order, decide_order, doubtful_order
 from sources.files.values.file_names import family_of, symbol_from_name
 from sources.files.values.numbers import DecimalEvidence, doubtful_mark, proves_dot
@@ -23,15 +24,15 @@ _SIBLINGS_ASKED = 40
 
 
 @dataclass
-class Table:
+class PriceGrid:
     """Prices in a grid. Each convention is settled when first needed, by a pass of its own."""
 
     grid: Grid
     header: Header
-    plan: Plan
+    plan: ColumnPlan
     layout: FileFormat
-    member: Member | None = None
-    # Shared by the tables of one reading, so that a folder's files are asked once.
+    file: InputFile | None = None
+    # Shared by the tables of one damage_reported, so that a folder's files are asked once.
     families: dict[tuple[str, ...], list["Evidence"]] = field(default_factory=dict)
     # What was decided on the way, and why, by topic.
     notes: dict[str, str] = field(default_factory=dict)
@@ -46,15 +47,15 @@ class Table:
         """Whether bare numbers can be taken as they are, with no look at the rest."""
         if self.layout.decimal:
             return self.layout.decimal == "."
-        prices = self.columns(*PRICE_ROLES)
+        prices = self.columns(*CLOSE_COLUMNS)
         cells = (row.cell(column) for row in self.header.sample for column in prices)
         return self.grid.implies_dot or any(map(proves_dot, cells))
 
     def chunks(self, as_floats: bool = False) -> Iterator[Chunk]:
         """The data rows."""
-        floats = frozenset(self.columns(*NUMBER_ROLES) if as_floats else ())
+        floats = frozenset(self.columns(*VALUE_COLUMNS) if as_floats else ())
         keys = {*self.columns("date", "symbol"), *self.plan.filters}
-        with reading(self.grid.origin):
+        with damage_reported(self.grid.origin):
             yield from self.grid.chunks(self.header.shape, floats - keys)
 
     def _cells(self, columns: list[int]) -> Iterator[pl.Series]:
@@ -97,11 +98,11 @@ class Table:
         """The decimal mark."""
         if self.layout.decimal:
             return self.layout.decimal
-        origin, prices = self.grid.origin, self.columns(*PRICE_ROLES)
+        origin, prices = self.grid.origin, self.columns(*CLOSE_COLUMNS)
         own = self.marks(prices)
         mark, reason = own.verdict(origin), "the prices prove it"
         if mark is None:
-            keys = self.columns("date", "symbol", *PRICE_ROLES)
+            keys = self.columns("date", "symbol", *CLOSE_COLUMNS)
             rest = self.marks(sorted(set(range(self.header.shape.width)) - set(keys)))
             if not (rest.dot and rest.comma):
                 mark, reason = rest.verdict(origin), "the other columns prove it"
@@ -117,14 +118,14 @@ class Table:
 
     def _siblings(self) -> list["Evidence"]:
         """What the files beside this one show, where they differ only in their names' digits."""
-        if self.member is None:
+        if self.file is None:
             return []
-        folder, _, name = self.member.name.rpartition("/")
+        folder, _, name = self.file.name.rpartition("/")
         key = (folder, family_of(name), *self.header.names)
         if key not in self.families:
             family = [
                 other
-                for other in self.member.neighbours()
+                for other in self.file.neighbours()
                 if family_of(other.name.rpartition("/")[2]) == family_of(name)
             ]
             asked = random.Random(0).sample(family, min(len(family), _SIBLINGS_ASKED))
@@ -132,12 +133,12 @@ class Table:
             self.families[key] = [evidence for evidence in found if evidence]
         return self.families[key]
 
-    def _evidence_of(self, sibling: Member) -> "Evidence | None":
+    def _evidence_of(self, sibling: InputFile) -> "Evidence | None":
         try:
             table = open_tables(sibling, self.layout)[0]
             if table.header.names != self.header.names:
                 return None
-            marks = table.marks(table.columns(*PRICE_ROLES))
+            marks = table.marks(table.columns(*CLOSE_COLUMNS))
             return Evidence(table.distinct_dates(), marks.verdict(sibling.origin))
         except VolmillError:
             return None  # it gets its own message when it is read
@@ -151,34 +152,34 @@ class Evidence:
     decimal: str | None
 
 
-def table_of(grid: Grid, layout: FileFormat) -> Table:
+def table_of(grid: Grid, layout: FileFormat) -> PriceGrid:
     """The prices in a grid; VolmillError if it holds none, or their columns are in doubt."""
     header = find_header(grid, layout)
-    return Table(grid, header, plan_table(grid, header, layout), layout)
+    return PriceGrid(grid, header, plan_table(grid, header, layout), layout)
 
 
-def open_tables(member: Member, layout: FileFormat) -> list[Table]:
-    """A member's price tables: one, or a workbook's sheets if each holds a series of its own."""
-    with reading(member.origin):
-        grids = grids_of(member, layout)
+def open_tables(file: InputFile, layout: FileFormat) -> list[PriceGrid]:
+    """A file's price tables: one, or a workbook's sheets if each holds a series of its own."""
+    with damage_reported(file.origin):
+        grids = grids_of(file, layout)
     if len(grids) > 1:
         grids = [grid for grid in grids if has_data(grid, layout)] or grids[:1]
     if not grids:
-        raise VolmillError(f"{member.origin}: the workbook is empty. Export it again.")
+        raise VolmillError(f"{file.origin}: the workbook is empty. Export it again.")
     if len(grids) == 1:
-        return [replace(table_of(grids[0], layout), member=member)]
+        return [replace(table_of(grids[0], layout), file=file)]
     with suppress(VolmillError):
         tables = [table_of(grid, layout) for grid in grids]
         if _belong_together(tables):
             return [_named_by_sheet(table) if table.plan.guessed else table for table in tables]
     sheets = " or ".join(f'"{grid.sheet}"' for grid in grids)
     raise VolmillError(
-        f"{member.origin}: several sheets could hold the prices.\n"
+        f"{file.origin}: several sheets could hold the prices.\n"
         f"Set sheet = {sheets} for this source in volmill.toml."
     )
 
 
-def _belong_together(tables: list[Table]) -> bool:
+def _belong_together(tables: list[PriceGrid]) -> bool:
     """Whether sheets are parts of one panel, rather than prices beside returns or volumes."""
     if any(len(table.plan.series) > 1 for table in tables):
         return False
@@ -188,7 +189,7 @@ def _belong_together(tables: list[Table]) -> bool:
     return any(map(is_price, names)) and all(table.header.names == names for table in tables)
 
 
-def _named_by_sheet(table: Table) -> Table:
+def _named_by_sheet(table: PriceGrid) -> PriceGrid:
     book = table.grid.name.rpartition("/")[2]
     symbol = symbol_from_name(f"{book}/{table.grid.sheet}")
     series = [replace(table.plan.series[0], symbol=symbol)]

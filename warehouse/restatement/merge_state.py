@@ -1,27 +1,38 @@
 """What the steps of merging one delivery share."""
 
+from dataclasses import asdict
+
 import polars as pl
 
-from schemas.acceptance import REJECTIONS, as_rejections
+from schemas.delivery import Delivery, IngestResult
 from schemas.errors import VolmillError
-from warehouse.store.change_log import Journal
+from schemas.price_validation import REJECTIONS, as_rejections
+from schemas.settings.source import Source
+from warehouse.store.change_log import ChangeLog
 from warehouse.store.database import Database
-from warehouse.store.intake import Added, Intake
 from warehouse.store.origins import Origin, Origins
 from warehouse.store.symbols import Symbols
+from warehouse.store.tables import TABLES
 
 
-class Transaction:
+class MergeState:
     """The bookkeeping tables in memory, and what has happened so far."""
 
-    def __init__(self, database: Database, intake: Intake) -> None:
-        self.database, self.intake = database, intake
-        self.live = any(document.live for document in intake.documents)
+    def __init__(self, database: Database, delivery: Delivery, source: Source, run_id: str) -> None:
+        self.database, self.delivery, self.source, self.run_id = database, delivery, source, run_id
+        self.documents = pl.DataFrame(map(asdict, delivery.documents), dict(TABLES["documents"]))
+        self.live = self.documents["live"].any()
         self.symbols = Symbols(database)
-        self.origins = Origins(database, intake.documents, intake.run_id, intake.calendar)
-        self.misread = set(self.origins.stored_of(intake.misread)["origin_id"])
-        self.journal = Journal()
-        self.added = Added()
+        self.origins = Origins(database, delivery.documents, run_id, source.calendar)
+        # Unchanged files under new layout settings: what was stored from them is taken to be wrong.
+        misread = database.query(
+            "SELECT name FROM documents old JOIN new USING (name, digest) "
+            "WHERE old.layout <> new.layout AND NOT new.live",
+            new=self.documents,
+        )
+        self.misread = set(self.origins.stored_of(misread["name"])["origin_id"])
+        self.log = ChangeLog(database, run_id)
+        self.result = IngestResult()
         self.rejected = [pl.DataFrame(schema=REJECTIONS)]
         self.refused: set[int] = set()
 
@@ -39,4 +50,4 @@ class Transaction:
     def refuse(self, origin: Origin, error: VolmillError) -> None:
         """Report a series that was not stored. Its file is read again until that is mended."""
         self.refused.add(origin.origin_id)
-        self.added.errors.append(error)
+        self.result.errors.append(error)

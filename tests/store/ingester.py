@@ -14,7 +14,7 @@ from warehouse.store.price_store import PriceStore
 HOUR = 3600
 
 
-class Desk:
+class Ingester:
     """A project folder with its store. Each file that it writes is an hour newer than the last."""
 
     def __init__(self, folder):
@@ -51,10 +51,10 @@ class Desk:
 
 
 @pytest.fixture
-def desk(tmp_path):
-    desk = Desk(tmp_path)
-    yield desk
-    desk.store.__exit__()
+def ingester(tmp_path):
+    ingester = Ingester(tmp_path)
+    yield ingester
+    ingester.store.__exit__()
 
 
 @pytest.fixture(scope="session")

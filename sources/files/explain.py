@@ -4,10 +4,10 @@ from pathlib import Path
 
 import polars as pl
 
+from schemas.price_columns import VALUE_COLUMNS
 from schemas.settings.file_format import FileFormat
-from sources.files.formats.containers import file_member
-from sources.files.layout.column_names import NUMBER_ROLES
-from sources.files.layout.tables import Table
+from sources.files.formats.containers import disk_file
+from sources.files.layout.price_grid import PriceGrid
 from sources.files.reader import tables_in
 from sources.files.rows import read_rows
 
@@ -20,14 +20,14 @@ def explain_file(
     """All of a file's raw rows and, for each table in it, the findings by topic."""
     frames: list[pl.DataFrame] = []
     explanations = {}
-    for table in tables_in(file_member(path, base), layout, {}):
+    for table in tables_in(disk_file(path, base), layout, {}):
         rows = list(read_rows(table))
         frames += rows
         explanations[table.grid.origin] = _findings(table, rows[0])
     return pl.concat(frames, how="diagonal"), explanations
 
 
-def _findings(table: Table, rows: pl.DataFrame) -> dict[str, str]:
+def _findings(table: PriceGrid, rows: pl.DataFrame) -> dict[str, str]:
     header, plan, layout = table.header, table.plan, table.layout
     findings = {"format": table.grid.kind}
     if table.grid.header_line is None:
@@ -38,7 +38,7 @@ def _findings(table: Table, rows: pl.DataFrame) -> dict[str, str]:
         findings["symbol"] += "; set symbol in volmill.toml to choose another"
     if plan.day:
         findings["date"] = f"{plan.day}, from the file's name"
-    for role in ("date", *NUMBER_ROLES):
+    for role in ("date", *VALUE_COLUMNS):
         if columns := table.columns(role):
             findings[role] = _listed(table, columns) + _reason(table, role)
     if plan.filters:
@@ -46,7 +46,7 @@ def _findings(table: Table, rows: pl.DataFrame) -> dict[str, str]:
             f"{_listed(table, [column])} is {' or '.join(values)}"
             for column, values in plan.filters.items()
         )
-    used = {*table.columns("symbol", "date", *NUMBER_ROLES), *plan.filters}
+    used = {*table.columns("symbol", "date", *VALUE_COLUMNS), *plan.filters}
     if unused := [c for c, name in enumerate(header.names) if name and c not in used]:
         findings["not used"] = _listed(table, unused)
     if not plan.day:
@@ -61,7 +61,7 @@ def _findings(table: Table, rows: pl.DataFrame) -> dict[str, str]:
     return findings | table.notes
 
 
-def _listed(table: Table, columns: list[int]) -> str:
+def _listed(table: PriceGrid, columns: list[int]) -> str:
     names = table.header.names
     labels = list(
         dict.fromkeys(f'"{names[c]}"' if names[c] else f"column {c + 1}" for c in columns)
@@ -70,7 +70,7 @@ def _listed(table: Table, columns: list[int]) -> str:
     return ", ".join(labels[:_NAMES_SHOWN]) + more
 
 
-def _reason(table: Table, role: str) -> str:
+def _reason(table: PriceGrid, role: str) -> str:
     reason = ", as set" if role in table.layout.columns else ""
     if role == "adj_close" and table.columns(role) == table.columns("close"):
         reason += ", which yfinance has adjusted already"

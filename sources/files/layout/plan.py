@@ -7,11 +7,10 @@ from datetime import date
 
 import polars as pl
 
+from schemas.price_columns import CLOSE_COLUMNS, VALUE_COLUMNS
 from schemas.settings.file_format import FileFormat
 from sources.files.formats.grid import Grid
 from sources.files.layout.column_names import (
-    FIELD_ROLES,
-    PRICE_ROLES,
     is_unnamed,
     is_vague_price,
     looks_like_ticker,
@@ -32,7 +31,7 @@ _DAILY_RANGE = 1.1
 
 
 @dataclass(frozen=True)
-class Series:
+class SymbolColumns:
     """The columns, by role, of one symbol; or of all, if `symbol` is among the roles."""
 
     symbol: str | None
@@ -40,10 +39,10 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ColumnPlan:
     """How rows become prices."""
 
-    series: list[Series]
+    series: list[SymbolColumns]
     symbol_source: str
     guessed: bool = False
     day: date | None = None  # of a file that has no date column
@@ -51,8 +50,8 @@ class Plan:
     filters: dict[int, list[str]] = field(default_factory=dict)
 
 
-def plan_table(grid: Grid, header: Header, layout: FileFormat) -> Plan:
-    """The reading of a table's columns; VolmillError if it is in doubt."""
+def plan_table(grid: Grid, header: Header, layout: FileFormat) -> ColumnPlan:
+    """What a table's columns hold; VolmillError if it is in doubt."""
     columns = Columns(grid.origin, header, layout)
     plan = _plan(columns, grid.name)
     if layout.symbol:
@@ -60,7 +59,7 @@ def plan_table(grid: Grid, header: Header, layout: FileFormat) -> Plan:
             raise columns.refusal(
                 "symbol is set, but there are several series", "Remove it, or set columns.close"
             )
-        only = Series(layout.symbol, plan.series[0].columns)
+        only = SymbolColumns(layout.symbol, plan.series[0].columns)
         plan = replace(plan, series=[only], symbol_source="the symbol setting", guessed=False)
     symbol, count = Counter(series.symbol for series in plan.series).most_common(1)[0]
     if count > 1:
@@ -74,7 +73,7 @@ def plan_table(grid: Grid, header: Header, layout: FileFormat) -> Plan:
     return replace(plan, filters=filters)
 
 
-def _plan(columns: Columns, file_name: str) -> Plan:
+def _plan(columns: Columns, file_name: str) -> ColumnPlan:
     names = dict(enumerate(columns.names))
     if _is_priced(columns.chosen):
         return _long(columns, columns.assign(names) | columns.chosen, file_name)
@@ -94,25 +93,25 @@ def _plan(columns: Columns, file_name: str) -> Plan:
 
 
 def _is_priced(roles: dict[str, int]) -> bool:
-    return any(role in roles for role in PRICE_ROLES)
+    return any(role in roles for role in CLOSE_COLUMNS)
 
 
 def _is_one_among_others(columns: Columns, roles: dict[str, int]) -> bool:
     """Whether the supposed price, such as NAV or Value, may be one of several series."""
     if roles.keys() & {"symbol", "adj_close"} or not is_vague_price(columns.names[roles["close"]]):
         return False
-    strangers = [
+    unknown = [
         name
         for column, name in enumerate(columns.names)
         if name and not roles_of(name) and not holds_words(columns.header.values(column))
     ]
-    tickers = all(map(looks_like_ticker, strangers))
+    tickers = all(map(looks_like_ticker, unknown))
     if roles.keys() & {"high", "volume"}:
-        return tickers and len(strangers) >= _PLAINLY_WIDE
-    return len(strangers) > 1 and (tickers or columns.names[roles["close"]].upper() != "NAV")
+        return tickers and len(unknown) >= _PLAINLY_WIDE
+    return len(unknown) > 1 and (tickers or columns.names[roles["close"]].upper() != "NAV")
 
 
-def _long(columns: Columns, roles: dict[str, int], file_name: str) -> Plan:
+def _long(columns: Columns, roles: dict[str, int], file_name: str) -> ColumnPlan:
     """One price column: one series, or a symbol on each row."""
     names = columns.names
     day = date_from_name(file_name) if columns.date is None and "symbol" in roles else None
@@ -128,7 +127,7 @@ def _long(columns: Columns, roles: dict[str, int], file_name: str) -> Plan:
     if "symbol" in roles:
         source = f'the column "{names[roles["symbol"]] or roles["symbol"] + 1}"'
         qualifiers = [column for column in spare if "qualifier" in roles_of(names[column])]
-        return Plan([Series(None, roles)], source, day=day, qualifiers=qualifiers)
+        return ColumnPlan([SymbolColumns(None, roles)], source, day=day, qualifiers=qualifiers)
     qualifiers = [
         column
         for column in spare
@@ -136,9 +135,9 @@ def _long(columns: Columns, roles: dict[str, int], file_name: str) -> Plan:
         or holds_words(columns.header.values(column))
     ]
     if symbol := _titled_symbol(columns.header):
-        return Plan([Series(symbol, roles)], "the title", qualifiers=qualifiers)
-    series = Series(symbol_from_name(file_name), roles)
-    return Plan([series], "the file's name", guessed=True, qualifiers=qualifiers)
+        return ColumnPlan([SymbolColumns(symbol, roles)], "the title", qualifiers=qualifiers)
+    series = SymbolColumns(symbol_from_name(file_name), roles)
+    return ColumnPlan([series], "the file's name", guessed=True, qualifiers=qualifiers)
 
 
 def _titled_symbol(header: Header) -> str | None:
@@ -151,18 +150,18 @@ def _titled_symbol(header: Header) -> str | None:
     return None
 
 
-def _stacked(columns: Columns) -> Plan | None:
+def _stacked(columns: Columns) -> ColumnPlan | None:
     """Fields that repeat for each symbol."""
     groups = {symbol: columns.assign(names) for symbol, names in fields_by_symbol(columns).items()}
     starts = {symbol: min(roles.values()) for symbol, roles in groups.items() if _is_priced(roles)}
     if not starts:
         return None
     dates = columns.date_of_each(list(starts.values()))
-    series = [Series(s, groups[s] | {"date": dates[start]}) for s, start in starts.items()]
-    return Plan(series, "the header")
+    series = [SymbolColumns(s, groups[s] | {"date": dates[start]}) for s, start in starts.items()]
+    return ColumnPlan(series, "the header")
 
 
-def _wide(columns: Columns, file_name: str) -> Plan:
+def _wide(columns: Columns, file_name: str) -> ColumnPlan:
     """A column of prices for each symbol."""
     day = columns.required_date()
     symbols: dict[int, str] = {}
@@ -182,21 +181,21 @@ def _wide(columns: Columns, file_name: str) -> Plan:
             words.append(column)
         else:
             symbols[column] = name
-    if not symbols or fields & {*FIELD_ROLES, "symbol"} or _may_be_fields(columns, symbols):
+    if not symbols or fields & {*VALUE_COLUMNS, "symbol"} or _may_be_fields(columns, symbols):
         raise columns.refusal(
             "no column is known to hold the closing price",
             'Set columns = { date = "...", close = "..." }, or only its date if each other '
             "column is a symbol,",
         )
     dates = columns.date_of_each(list(symbols))
-    series = [Series(name, {"date": dates[c], "close": c}) for c, name in symbols.items()]
+    series = [SymbolColumns(name, {"date": dates[c], "close": c}) for c, name in symbols.items()]
     heading = next(iter(symbols.values()))
     if len(series) > 1 or looks_like_ticker(heading):
-        return Plan(series, "the header", qualifiers=words)
+        return ColumnPlan(series, "the header", qualifiers=words)
     # A lone word, such as "y" or "Gold", may be a field's name as well as a symbol.
     if looks_like_ticker(symbol_from_name(file_name)):
         return _long(columns, series[0].columns, file_name)
-    return Plan(series, "the header", guessed=True, qualifiers=words)
+    return ColumnPlan(series, "the header", guessed=True, qualifiers=words)
 
 
 def _may_be_fields(columns: Columns, symbols: dict[int, str]) -> bool:

@@ -1,4 +1,4 @@
-"""Small files of facts about a symbol and a date, which people write by hand."""
+"""Small files of rows about a symbol and a date, which people write by hand."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +11,7 @@ from sources.files import parse_dates, read_cells
 FORMULA_START = r"[=+\-@]"  # a spreadsheet would run such text, unless an apostrophe leads it
 
 
-def read_facts(path: Path, layout: str, aliases: Mapping[str, str]) -> pl.DataFrame:
+def read_dated_rows(path: Path, layout: str, aliases: Mapping[str, str]) -> pl.DataFrame:
     """`line`, `symbol` and `date`, and the other columns as text. Blank rows are dropped."""
     cells = read_cells(path)
     for alias, name in {"ticker": "symbol", **aliases}.items():
@@ -38,11 +38,9 @@ def refuse(path: Path, cells: pl.DataFrame, bad: pl.Series, column: str, wanted:
         raise VolmillError(f'{path}, line {line}: {column} is "{text or ""}". Write {wanted}.')
 
 
-def refuse_conflicts(path: Path, facts: pl.DataFrame, column: str) -> None:
+def refuse_conflicts(path: Path, rows: pl.DataFrame, column: str) -> None:
     """Stop where one symbol and date have two values in a column."""
-    differing = facts.drop_nulls(column).filter(
-        pl.col(column).n_unique().over("symbol", "date") > 1
-    )
+    differing = rows.drop_nulls(column).filter(pl.col(column).n_unique().over("symbol", "date") > 1)
     if len(differing):
         symbol, day = differing.select("symbol", "date").row(0)
         lines = differing.filter(symbol=symbol, date=day)["line"].cast(pl.String)

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from warehouse.store.database import VALUES, Database
+from schemas.price_columns import VALUE_COLUMNS
+from warehouse.store.database import Database
 
 # A write of this many rows fills row groups of its own, and so is clustered from the start.
 CLUSTERED_ROWS = 200_000
-# Loose rows are clustered after about this many nights, within these bounds.
-LOOSE_NIGHTS = 200
-LOOSE_ROWS = (200_000, 2_500_000)
+# Recent rows are clustered after about this many nights, within these bounds.
+RECENT_NIGHTS = 200
+RECENT_ROWS = (200_000, 2_500_000)
 # How many rows are merged at a time.
 GROUP_ROWS = 1_000_000
 
@@ -68,22 +69,22 @@ def ordered(rows: pl.DataFrame, groups: NDArray[np.integer]) -> pl.DataFrame:
 def filled_columns(symbols: pl.DataFrame) -> list[str]:
     """The value columns in which any of these symbols has anything; `close` always."""
     filled = int(np.bitwise_or.reduce(symbols["filled"].to_numpy(), initial=1))
-    return [name for bit, name in enumerate(VALUES) if filled >> bit & 1]
+    return [name for bit, name in enumerate(VALUE_COLUMNS) if filled >> bit & 1]
 
 
-def cluster_loose_rows(database: Database) -> pl.Series:
-    """Sort the loose rows by symbol once there are many. Returns the ids of their symbols."""
-    loose, symbols = database.query(
-        "SELECT (SELECT count(*) FROM prices WHERE loose) AS loose, count(*) FROM symbols"
+def cluster_recent_rows(database: Database) -> pl.Series:
+    """Sort the recent rows by symbol once there are many. Returns the ids of their symbols."""
+    recent, symbols = database.query(
+        "SELECT (SELECT count(*) FROM prices WHERE recent) AS recent, count(*) FROM symbols"
     ).row(0)
-    if loose <= np.clip(LOOSE_NIGHTS * symbols, *LOOSE_ROWS):
+    if recent <= np.clip(RECENT_NIGHTS * symbols, *RECENT_ROWS):
         return pl.Series(dtype=pl.Int32)
-    moved = database.query("SELECT DISTINCT symbol_id FROM prices WHERE loose")["symbol_id"]
+    moved = database.query("SELECT DISTINCT symbol_id FROM prices WHERE recent")["symbol_id"]
     database.run(
         "INSERT INTO prices "
-        "SELECT * REPLACE (false AS loose) FROM prices WHERE loose ORDER BY symbol_id, date"
+        "SELECT * REPLACE (false AS recent) FROM prices WHERE recent ORDER BY symbol_id, date"
     )
-    database.run("DELETE FROM prices WHERE loose")
+    database.run("DELETE FROM prices WHERE recent")
     return moved
 
 

@@ -1,0 +1,85 @@
+"""Telling plain additions from rows that repeat or change the stored prices."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from schemas.price_columns import CLOSE_COLUMNS, EVENT_COLUMNS, NOISE, VALUE_COLUMNS
+from schemas.price_validation import split_duplicates
+from warehouse.store.database import Database
+from warehouse.store.price_rows import row_keys, select_prices
+from warehouse.store.symbols import is_unadjusted
+
+
+def split_additions(
+    database: Database, rows: pl.DataFrame, batch: pl.DataFrame, doubtful: pl.Series
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows that can simply be appended, and all rows of the symbols that cannot.
+
+    `rows` are sorted by `rank`, their symbol's index in `batch`, and by date. `doubtful` are
+    the ranks that are already known to need reconciling.
+    """
+    single, disputed = split_duplicates(rows, ["rank", "date"])
+    keys = row_keys(single["rank"].to_numpy(), single["date"])
+    is_new = np.ones(single.height, bool)
+    to_reconcile = [doubtful, disputed["rank"], _between_downloads(single, batch)]
+    for stored in _stored_in_span(database, batch, [n for n in VALUE_COLUMNS if n in rows.columns]):
+        stored_keys = row_keys(stored["rank"].to_numpy(), stored["date"])
+        at = np.minimum(np.searchsorted(keys, stored_keys), len(keys) - 1)
+        shared = keys[at] == stored_keys
+        is_new[at[shared]] = False
+        to_reconcile.append(_restated(stored.filter(shared), single[at[shared]]))
+    ranks = pl.concat([each.cast(pl.Int32) for each in to_reconcile]).unique().implode()
+    in_doubt = pl.col("rank").is_in(ranks)
+    if not is_new.all():
+        single = single.filter(is_new)
+    if ranks.list.len().item() == 0:
+        return single, rows.clear()
+    return single.filter(~in_doubt), rows.filter(in_doubt)
+
+
+def _stored_in_span(
+    database: Database, batch: pl.DataFrame, columns: list[str]
+) -> Iterator[pl.DataFrame]:
+    overlapping = batch.with_row_index("rank").filter(
+        pl.col("delivered_from") <= pl.col("last_date"),
+        pl.col("delivered_to") >= pl.col("first_date"),
+    )
+    # One symbol's full history must not make the others' be read too.
+    depth = (pl.col("last_date") - pl.col("delivered_from")).dt.total_days() + 16
+    for group in overlapping.with_columns(depth=depth.log(4).floor()).partition_by("depth"):
+        first, last = group.select(pl.min("delivered_from"), pl.max("delivered_to")).row(0)
+        stored = select_prices(database, group["symbol_id"], columns, first, last)
+        yield stored.with_columns(
+            rank=pl.col("symbol_id").replace_strict(group["symbol_id"], group["rank"])
+        )
+
+
+def _restated(old: pl.DataFrame, new: pl.DataFrame) -> pl.Series:
+    """The ranks of the symbols whose rows add to, or differ from, the stored ones."""
+    differs = pl.repeat(False, new.height, eager=True)
+    for name in VALUE_COLUMNS:
+        if name in new.columns:
+            differs |= old[name].is_null() & new[name].is_not_null()
+            if name in (*CLOSE_COLUMNS, *EVENT_COLUMNS):
+                differs |= ((new[name] - old[name]).abs() > NOISE * old[name].abs()).fill_null(
+                    False
+                )
+    return new["rank"].filter(differs)
+
+
+def _between_downloads(rows: pl.DataFrame, batch: pl.DataFrame) -> pl.Series:
+    """The ranks at which one download may end, unadjusted, and an adjusted one begin."""
+    if "adj_close" not in rows.columns or rows.is_empty():
+        return rows["rank"].clear()
+    ranks, origins = rows["rank"].to_numpy(), rows["origin_id"].to_numpy()
+    breaks = np.flatnonzero((ranks[1:] != ranks[:-1]) | (origins[1:] != origins[:-1]))
+    starts, ends = rows[np.append(0, breaks + 1)], rows[np.append(breaks, rows.height - 1)]
+    stored, rank = batch[starts["rank"]], starts["rank"]
+    adjusted = starts["adj_close"] < starts["close"] * (1 - NOISE)
+    unadjusted = is_unadjusted(ends)
+    among_delivered = adjusted & unadjusted.shift() & (rank == rank.shift())
+    after = adjusted & stored["ends_unadjusted"] & (stored["delivered_from"] > stored["last_date"])
+    before = unadjusted & (stored["delivered_to"] < stored["first_date"])
+    return rank.filter(among_delivered | after | before)

@@ -1,0 +1,70 @@
+"""Writing rows into `prices`, and logging which published files that touches."""
+
+import polars as pl
+
+from schemas.price_columns import VALUE_COLUMNS
+from warehouse.store.change_log import ChangeLog
+from warehouse.store.database import Database
+from warehouse.store.price_rows import CLUSTERED_ROWS, among
+
+KEY = ["symbol_id", "date"]
+_SAME_ROW = "prices.symbol_id = other.symbol_id AND prices.date = other.date"
+# Past this, updating in place holds too much in memory until the commit.
+UPDATED_ROWS = 3 * CLUSTERED_ROWS
+
+
+def append(database: Database, log: ChangeLog, rows: pl.DataFrame) -> None:
+    """Add rows that are grouped by symbol. They are this run's, unless they have a `run_number`."""
+    if "run_number" not in rows.columns:
+        rows = rows.with_columns(run_number=pl.lit(log.run_number, pl.Int32))
+    recent = rows.height < CLUSTERED_ROWS
+    database.insert("prices", rows.with_columns(recent=pl.lit(recent)))
+    log.prices_changed(rows["symbol_id"].rle().struct.field("value"), recent=recent)
+
+
+def delete(database: Database, log: ChangeLog, rows: pl.DataFrame) -> None:
+    """Remove stored rows, which have KEY and `recent`."""
+    database.run(
+        f"DELETE FROM prices USING other WHERE {_SAME_ROW} AND {_of_symbols(rows)}",
+        other=rows.select(KEY),
+    )
+    _touched(log, rows)
+
+
+def replace(database: Database, log: ChangeLog, old: pl.DataFrame, new: pl.DataFrame) -> None:
+    """Turn some symbols' stored rows, `old`, into `new`, which has all of their dates and more."""
+    both = new.join(old, on=KEY, how="left", suffix="_old", maintain_order="left")
+    differences = both.select(
+        pl.col(name).ne_missing(pl.col(f"{name}_old") if name in old.columns else None)
+        for name in ("origin_id", *VALUE_COLUMNS)
+    )
+    differs = differences.select(pl.any_horizontal(pl.all())).to_series()
+    both = both.with_columns(
+        run_number=pl.when(differs).then(log.run_number).otherwise("run_number")
+    )
+    is_stored = both["recent"].is_not_null()
+    changed = both.filter(differs & is_stored)
+    if changed.height > UPDATED_ROWS:
+        database.run(f"DELETE FROM prices WHERE {among(old['symbol_id'])}")
+        _touched(log, old)
+        append(database, log, both.select(*new.columns, "run_number"))
+        return
+    if changed.height:
+        columns = ["run_number", *(each.name for each in differences if (each & is_stored).any())]
+        database.run(
+            f"UPDATE prices SET {', '.join(f'{name} = other.{name}' for name in columns)} "
+            f"FROM other WHERE {_SAME_ROW} AND {_of_symbols(changed)}",
+            other=changed.select(*KEY, *columns),
+        )
+        _touched(log, changed)
+    append(database, log, both.filter(~is_stored).select(new.columns))
+
+
+def _of_symbols(rows: pl.DataFrame) -> str:
+    return among(rows["symbol_id"], "prices.symbol_id")
+
+
+def _touched(log: ChangeLog, rows: pl.DataFrame) -> None:
+    for recent in (True, False):
+        ids = rows["symbol_id"].filter(rows["recent"] == recent).unique()
+        log.prices_changed(ids, recent=recent)

@@ -1,0 +1,114 @@
+"""The store's tables, and bringing those of an older store up to date."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from schemas.price_columns import CLOSE_COLUMNS, VALUE_COLUMNS
+from schemas.tables.prices import PriceRevisions, RejectedPrices
+
+REREAD_FILES = "UPDATE documents SET reread_on = DATE '0001-01-01' WHERE NOT live"
+
+_SQL_TYPES = {
+    pl.String: "VARCHAR",
+    pl.Date: "DATE",
+    pl.Float64: "DOUBLE",
+    pl.Int32: "INTEGER",
+    pl.Int64: "BIGINT",
+    pl.Boolean: "BOOLEAN",
+}
+
+# No primary keys: their indexes make loading ten times slower. Merging keeps the keys unique.
+TABLES: dict[str, Mapping[str, Any]] = {
+    "prices": {
+        "symbol_id": pl.Int32,
+        "origin_id": pl.Int32,
+        "run_number": pl.Int32,  # of the run that last wrote the row
+        "recent": pl.Boolean,  # appended, and not yet moved next to the other rows of its symbol
+        "date": pl.Date,
+        **dict.fromkeys(VALUE_COLUMNS, pl.Float64),
+    },
+    "runs": {"run_number": pl.Int32, "run_id": pl.String},
+    "rejected_prices": RejectedPrices.polars_schema(),
+    "price_revisions": PriceRevisions.polars_schema(),
+    "symbols": {
+        "symbol_id": pl.Int32,
+        "symbol": pl.String,
+        "first_date": pl.Date,
+        "last_date": pl.Date,
+        "n_prices": pl.Int64,
+        "calendar": pl.String,
+        "filled": pl.Int32,  # bit i is set where the i-th of VALUE_COLUMNS holds anything
+        "ends_unadjusted": pl.Boolean,  # the newest adjusted close equals the close
+    },
+    "documents": {
+        "name": pl.String,
+        "modified": pl.Int64,
+        "live": pl.Boolean,
+        "stamp": pl.String,
+        "digest": pl.String,
+        "layout": pl.String,
+        "options": pl.String,
+        "reread_on": pl.Date,
+    },
+    "origins": {
+        "origin_id": pl.Int32,
+        "origin": pl.String,
+        "document": pl.String,
+        "modified": pl.Int64,
+        "run_id": pl.String,
+        "calendar": pl.String,
+        "earliest_date": pl.Date,  # that it ever held
+        "first_date": pl.Date,  # when it was last read
+        "last_date": pl.Date,
+    },
+    # Prices that lost to another origin's. Their own origin cannot bring them back by repetition.
+    "overruled": {
+        "symbol_id": pl.Int32,
+        "origin_id": pl.Int32,
+        "date": pl.Date,
+        "close": pl.Float64,
+    },
+    "changes": {"version": pl.Int64, "symbol": pl.String, "first_date": pl.Date},
+    # The version at which each published file last changed.
+    "partitions": {"table_name": pl.String, "part": pl.String, "version": pl.Int64},
+}
+
+# Letting DuckDB try every method on every column nearly doubles the cost of storing.
+_PRICE_COMPRESSION = {"date": "bitpacking"} | {
+    name: "uncompressed" if name in CLOSE_COLUMNS else "alp" for name in VALUE_COLUMNS
+}
+_FORMER_NAMES = {("prices", "recent"): "loose"}
+
+
+def create_or_migrate(connection: duckdb.DuckDBPyConnection) -> None:
+    """Add the tables and columns that the store lacks, inside the caller's transaction."""
+    listing = "SELECT table_name, list(column_name) FROM duckdb_columns() WHERE NOT internal"
+    stored = dict(connection.sql(f"{listing} GROUP BY ALL").fetchall())
+    for table, schema in TABLES.items():
+        if table not in stored:
+            columns = ", ".join(_definition(table, name) for name in schema)
+            connection.execute(f"CREATE TABLE {table} ({columns})")
+            continue
+        for name in [name for name in schema if name not in stored[table]]:
+            former = _FORMER_NAMES.get((table, name))
+            change = f"ADD COLUMN {_definition(table, name)}"
+            if former in stored[table]:
+                change = f"RENAME COLUMN {former} TO {name}"
+            connection.execute(f"ALTER TABLE {table} {change}")
+    added = {
+        name for table in stored.keys() & TABLES for name in TABLES[table].keys() - stored[table]
+    }
+    if added:  # the published copies lack the new columns too
+        connection.execute(
+            "UPDATE partitions SET version = (SELECT max(version) + 1 FROM partitions)"
+        )
+    if added & VALUE_COLUMNS.keys():
+        connection.execute(REREAD_FILES)
+
+
+def _definition(table: str, name: str) -> str:
+    method = f" USING COMPRESSION {_PRICE_COMPRESSION.get(name, 'rle')}" * (table == "prices")
+    return f'"{name}" {_SQL_TYPES[TABLES[table][name].base_type()]}{method}'
