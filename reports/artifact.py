@@ -4,15 +4,15 @@ import base64
 import re
 from collections.abc import Iterator, Sequence
 
-from reports.text.attention import concerns
 from reports.text.formatting import counted, printable
-from reports.text.runs import describe_counts
+from reports.text.problems import find_problems
+from reports.text.runs import describe_counts, describe_symbols
 from reports.universe import BINS, binned, broadest_model, cross_section, movers, unit_of
-from schemas.health import Concern, Health
 from schemas.report import Universe
 from schemas.run import Run
+from schemas.status import Problem, ProjectStatus
 
-_CONCERNS_SHOWN, _MOVERS_SHOWN = 6, 10
+_PROBLEMS_SHOWN, _MOVERS_SHOWN = 6, 10
 _PUNCTUATION = re.compile(r"((?:www\.|://|@)+)|([!-/:-@\[-`{-~])", re.IGNORECASE)
 
 
@@ -40,12 +40,11 @@ def format_run(run: Run) -> str:
     return "\n\n".join(parts)
 
 
-def format_results(health: Health, universe: Universe) -> str:
+def format_results(state: ProjectStatus, universe: Universe) -> str:
     """How the published tables stand after the run."""
-    newest = f"as of {health.as_of}" if health.as_of else "with no forecast yet"
     parts = [
-        f"**{counted(health.symbols, 'symbol')} {newest}:** {describe_counts(health.statuses)}.",
-        *_attention(concerns(health)),
+        f"**{describe_symbols(state)}:** {describe_counts(state.statuses)}.",
+        *_problems(find_problems(state)),
         *_movers(universe),
         *_chart(universe),
     ]
@@ -57,14 +56,14 @@ def plain(text: str) -> str:
     return _PUNCTUATION.sub(lambda m: f"`{m[1]}`" if m[1] else f"\\{m[2]}", printable(text))
 
 
-def _attention(found: Sequence[Concern]) -> Iterator[str]:
+def _problems(found: Sequence[Problem]) -> Iterator[str]:
     yield "## Needs attention" if found else "Nothing needs attention."
-    for concern in found[:_CONCERNS_SHOWN]:
-        yield plain(" ".join(concern.text.splitlines()).strip())
-        if concern.commands:
-            yield "\n".join(f"    {printable(command)}" for command in concern.commands)
-    if len(found) > _CONCERNS_SHOWN:
-        yield f"And {len(found) - _CONCERNS_SHOWN:,} more; `volmill report` has all."
+    for problem in found[:_PROBLEMS_SHOWN]:
+        yield plain(" ".join(problem.text.splitlines()).strip())
+        if problem.commands:
+            yield "\n".join(f"    {printable(command)}" for command in problem.commands)
+    if len(found) > _PROBLEMS_SHOWN:
+        yield f"And {len(found) - _PROBLEMS_SHOWN:,} more; `volmill report` has all."
 
 
 def _movers(universe: Universe) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The symbols that stand out tonight."""
+"""The cross-section of `latest`: the largest movers, and the spread of volatility."""
 
 from itertools import pairwise
 from typing import Any
@@ -13,7 +13,7 @@ CHANGE = (100 * (pl.col("volatility") / pl.col("previous_volatility") - 1)).alia
 _BREAKS = (5, 10, 15, 20, 25, 30, 40, 50, 60, 80, 100, 150)  # annualised volatility, percent
 BINS = (f"0-{_BREAKS[0]}", *(f"{a}-{b}" for a, b in pairwise(_BREAKS)), f"{_BREAKS[-1]}+")
 
-# Rows whose figures are of now. A stale one's last change is old news.
+# A stale row's last change is not tonight's.
 _CURRENT = ~pl.col("status").is_in(["stale", "unavailable"])
 _CAUSES = {
     "change_from_market": "market",
@@ -28,9 +28,8 @@ def unit_of(model: Model) -> str:
 
 
 def by_ewma(model: Model, row: dict[str, Any]) -> bool:
-    """Whether EWMA stands in. Suspect and stale hide a fallback, but the figures tell."""
-    same = row["volatility"] is not None and row["volatility"] == row["ewma_volatility"]
-    return row["status"] == "fallback" or (same and model.variance != "ewma")
+    """Whether EWMA stands in for the model. A row with no `method` tells only by its status."""
+    return row["status"] == "fallback" or (row["method"] == "ewma" and model.variance != "ewma")
 
 
 def movers(universe: Universe) -> pl.DataFrame:
@@ -51,7 +50,7 @@ def movers(universe: Universe) -> pl.DataFrame:
 
 
 def broadest_model(universe: Universe) -> str | None:
-    """The model that speaks for the universe: of those in percent, the one with most symbols."""
+    """Of the models in percent, the one with most symbols."""
     sizes = dict(universe.latest.drop_nulls("volatility")["model"].value_counts().iter_rows())
     in_percent = [name for name, model in universe.models.items() if unit_of(model)]
     return max(filter(sizes.get, in_percent), key=sizes.__getitem__, default=None)

@@ -1,10 +1,10 @@
-"""What the report and a run's summary are made from."""
+"""Published rows, grouped as commands and the report show them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
-from schemas.fit_summary import FitSummary
 from schemas.settings.model import Model
 
 
@@ -17,13 +17,29 @@ class Universe:
 
 
 @dataclass(frozen=True)
-class Track:
+class FitSummary:
+    """A row of `latest`, and the rows of the fit behind it."""
+
+    model: Model  # the settings that the rows were made with, whatever volmill.toml says now
+    latest: dict[str, Any]
+    fit: dict[str, Any] | None
+    coefficients: pl.DataFrame
+    diagnostics: pl.DataFrame
+
+    @property
+    def estimates(self) -> dict[str, float]:
+        """The coefficients by term."""
+        return dict(self.coefficients["term", "estimate"].iter_rows())
+
+
+@dataclass(frozen=True)
+class ModelResults:
     """One symbol under one model. Dated rows are oldest first."""
 
     summary: FitSummary
     path: pl.DataFrame  # of `conditional_volatility`
     forecasts: pl.DataFrame
-    estimates: pl.DataFrame  # of `coefficients`, from every fit
+    coefficient_history: pl.DataFrame
     backtests: pl.DataFrame
 
 
@@ -34,4 +50,14 @@ class SymbolReport:
     symbol: str
     prices: pl.DataFrame
     alerts: pl.DataFrame
-    tracks: list[Track]
+    models: list[ModelResults]
+
+
+@dataclass(frozen=True)
+class BacktestResults:
+    """What `backtest` shows of some symbols."""
+
+    symbols: list[str]
+    pairs: pl.DataFrame  # as the settings pair them: symbol, model, returns
+    tests: pl.DataFrame  # their rows of `backtests`
+    missing: pl.DataFrame  # recent sessions with no forecast: symbol, start, end

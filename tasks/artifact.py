@@ -10,20 +10,20 @@ from reports.artifact import format_results, format_run
 from schemas.run import Run
 from schemas.settings.project import Project
 from warehouse.layout import current_snapshot
-from warehouse.queries.health import read_health
 from warehouse.queries.report import read_universe
 from warehouse.queries.results import Results
+from warehouse.queries.status import read_status
 
 
 @task(cache_policy=NO_CACHE)
 def leave_summary(project: Project, run: Run) -> None:
     """Attach the run's counts and timings to it, with the state of the results if there are any."""
-    state = "No results are published yet."
+    text = "No results are published yet."
     if current_snapshot(project.data_path):
         with Results.open(project.data_path, private=True) as results:
-            health = read_health(results, project.data_path)
+            state = read_status(results, project.data_path)
             universe = read_universe(results, project.settings.models)
         # This run may not be on record yet; it settles what the last of its kind left open.
-        others = [other for other in health.runs if other.run_id != run.run_id]
-        state = format_results(replace(health, runs=[run, *others]), universe)
-    create_markdown_artifact(f"{format_run(run)}\n\n{state}", key=f"{run.flow}-summary")
+        others = [other for other in state.runs if other.run_id != run.run_id]
+        text = format_results(replace(state, runs=[run, *others]), universe)
+    create_markdown_artifact(f"{format_run(run)}\n\n{text}", key=f"{run.flow}-summary")

@@ -11,7 +11,6 @@ from typing import Any
 
 from flows.parameters import check_dask_extra, check_not_future, check_range, chosen_models
 from schemas.errors import VolmillError
-from schemas.run import Run
 from schemas.settings.project import Project
 from volmill.connection import prepare_connection
 from volmill.prefect_setup import configure_prefect
@@ -61,12 +60,12 @@ def _load_flow(name: str) -> Any:
 def _print_outcome(project: Project, run_id: str) -> None:
     # Imported late, so that the temporary server need not wait for polars and DuckDB.
     from reports.text.runs import describe_outcome
-    from warehouse.queries.health import status_counts
     from warehouse.queries.results import Results
+    from warehouse.queries.status import read_run, status_counts
 
     with Results.open(project.data_path) as results:
-        for row in results.query("FROM runs WHERE run_id = ?", [run_id]).to_dicts():
-            print(describe_outcome(Run(**row), status_counts(results)))
+        if run := read_run(results, run_id):
+            print(describe_outcome(run, status_counts(results)))
 
 
 def absolute_paths(paths: Iterable[str]) -> tuple[str, ...]:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from reports.site import wording
-from reports.site.folder import FRONT_PAGE, page_of, write_files
+from reports.site import labels
 from reports.site.front_page import Overview, front_page
+from reports.site.output_files import FRONT_PAGE, page_of, write_files
 from reports.site.symbol_page import symbol_page
 from reports.text.formatting import counted, printable, printable_lines
 from schemas.report import SymbolReport
@@ -17,9 +17,9 @@ _HERE = Path(__file__).parent
 
 
 def write_site(
-    folder: Path, overview: Overview, symbols: Sequence[str], dossiers: Iterable[SymbolReport]
+    folder: Path, overview: Overview, symbols: Sequence[str], reports: Iterable[SymbolReport]
 ) -> Path:
-    """Write the report, with pages from the `dossiers` of `symbols`, and return its front page."""
+    """Write the report, with pages from the `reports` of `symbols`, and return its front page."""
     assets = {f"assets/{path.name}": path for path in sorted((_HERE / "assets").glob("*.*s"))}
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     assets["assets/plotly.min.js"] = Path(str(plotly))
@@ -30,9 +30,9 @@ def write_site(
     def files() -> Iterator[tuple[str, str]]:
         for name, path in assets.items():
             yield name, path.read_text(encoding="utf-8")
-        for dossier in dossiers:
-            content = symbol_page(dossier, overview.concerns)
-            yield pages[dossier.symbol], templates.get_template("symbol.html").render(content)
+        for report in reports:
+            content = symbol_page(report, overview.problems)
+            yield pages[report.symbol], templates.get_template("symbol.html").render(content)
         yield FRONT_PAGE, templates.get_template("front.html").render(front_page(overview))
 
     write_files(folder, {FRONT_PAGE, *assets, *pages.values()}, files())
@@ -51,11 +51,11 @@ def _templates() -> Environment:
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     templates.filters |= {
         "counted": counted,
-        "figure": wording.figure,
-        "fixed": wording.fixed,
-        "p_value": wording.p_value,
+        "figure": labels.figure,
+        "fixed": labels.fixed,
+        "p_value": labels.p_value,
         "printable": printable,
         "printable_lines": printable_lines,
-        "reason": wording.reason,
+        "reason": labels.reason,
     }
     return templates

@@ -17,7 +17,7 @@ SHADE = "rgba(36,96,143,0.16)"
 PALETTE = (BLUE, AMBER, "#2f8467", "#8757a3", RED, INK)
 
 _FEW_POINTS = 20
-_LONGEST_PAUSE = timedelta(days=45)  # longer than between monthly refits
+_LONGEST_GAP = timedelta(days=45)  # longer than between monthly refits
 
 
 def figure(traces: Iterable[Trace], x: str | None, y: str | None, **layout: Any) -> Figure:
@@ -80,14 +80,14 @@ def levels(name: str, x: Values, *heights: float) -> Trace:
     return line(name, ends, ys, INK, 1, "dash", hoverinfo="skip")
 
 
-def stretches(rows: pl.DataFrame, date: str) -> list[pl.DataFrame]:
+def split_at_gaps(rows: pl.DataFrame, date: str) -> list[pl.DataFrame]:
     """Dated rows, cut wherever none was published for long: a line across would invent them."""
-    cuts = (np.flatnonzero(np.diff(rows[date].to_numpy()) > _LONGEST_PAUSE) + 1).tolist()
+    cuts = (np.flatnonzero(np.diff(rows[date].to_numpy()) > _LONGEST_GAP) + 1).tolist()
     return [rows[start:stop] for start, stop in zip([0, *cuts], [*cuts, len(rows)], strict=True)]
 
 
 def joined(pieces: Iterable[list[Trace]]) -> list[Trace]:
-    """The same traces for several stretches, under one legend."""
+    """The same traces for several date ranges, under one legend."""
     return [
         trace | {"legendgroup": trace["name"]} | ({"showlegend": False} if place else {})
         for place, piece in enumerate(pieces)

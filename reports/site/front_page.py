@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from reports.site.figures import BLUE, Figure, band, bars, figure, joined, line, stretches
-from reports.site.wording import STATUSES, reason
+from reports.site.figures import BLUE, Figure, band, bars, figure, joined, line, split_at_gaps
+from reports.site.labels import STATUSES, reason
 from reports.text.equations import describe
 from reports.text.formatting import printable
 from reports.universe import (
@@ -21,8 +21,8 @@ from reports.universe import (
     movers,
     unit_of,
 )
-from schemas.health import Concern, Health
 from schemas.report import Universe
+from schemas.status import Problem, ProjectStatus
 
 SMALL_UNIVERSE = 50  # symbols
 NOTABLE = 20  # pages of a larger one
@@ -42,10 +42,10 @@ class Overview:
 
     name: str
     built_at: datetime  # in the project's time zone
-    health: Health
-    concerns: list[Concern]
+    state: ProjectStatus
+    problems: list[Problem]
     universe: Universe
-    standing: pl.DataFrame  # by symbol and model: half_life, long_run_volatility, zone
+    table_figures: pl.DataFrame  # by symbol and model: half_life, long_run_volatility, zone
     history: pl.DataFrame  # of the broadest model: date, n, low, median, high
 
 
@@ -55,7 +55,7 @@ def notable_symbols(overview: Overview) -> list[str]:
     everyone = latest["symbol"].unique(maintain_order=True).to_list()
     if len(everyone) <= SMALL_UNIVERSE:
         return everyone
-    suspects = [concern.symbol for concern in overview.concerns]
+    suspects = [problem.symbol for problem in overview.problems]
     rises, falls = (rows["symbol"] for rows in _rises_and_falls(overview.universe))
     turns = (symbol for turn in zip_longest(suspects, rises, falls) for symbol in turn if symbol)
     most = NOTABLE if len(overview.universe.models) == 1 else NOTABLE // 2  # each costs more
@@ -67,15 +67,15 @@ def front_page(overview: Overview) -> dict[str, Any]:
     universe, model = overview.universe, broadest_model(overview.universe)
     current = cross_section(universe, model)["annualized_volatility"] if model else pl.Series()
     rises, falls = (rows.head(_MOVERS_SHOWN).to_dicts() for rows in _rises_and_falls(universe))
-    troubled = overview.health.troubled.group_by("status", "reason").len()
+    not_ok = overview.state.not_ok.group_by("status", "reason").len()
     return {
         "name": overview.name,
-        "health": overview.health,
-        "runs": overview.health.runs[:_RUNS_SHOWN],
+        "state": overview.state,
+        "runs": overview.state.runs[:_RUNS_SHOWN],
         "target_date": universe.latest["target_date"].max(),
         "statuses": STATUSES,
-        "reasons": troubled.sort(-pl.col("len").cast(pl.Int64), "reason").to_dicts(),
-        "concerns": overview.concerns,
+        "reasons": not_ok.sort(-pl.col("len").cast(pl.Int64), "reason").to_dicts(),
+        "problems": overview.problems,
         "models": {name: describe(model) for name, model in universe.models.items()},
         "units": {name: unit_of(model) for name, model in universe.models.items()},
         "rises": rises,
@@ -102,7 +102,7 @@ def _history_chart(history: pl.DataFrame) -> Figure | None:
             line("Median", part["date"], part["median"], BLUE, 1.8)
             | {"customdata": part["n"].to_list(), "hovertemplate": "%{y} of %{customdata} symbols"},
         ]
-        for part in stretches(history, "date")
+        for part in split_at_gaps(history, "date")
     )
     return figure(traces, None, "Annualised volatility, %", yaxis={"rangemode": "tozero"})
 
@@ -125,10 +125,10 @@ def _table_rows(overview: Overview) -> dict[str, list[Any]]:
     """By column, which spares thousands of rows their keys."""
     models = overview.universe.models
     rows = overview.universe.latest.join(
-        overview.standing, on=["symbol", "model"], how="left", maintain_order="left"
+        overview.table_figures, on=["symbol", "model"], how="left", maintain_order="left"
     )
-    telling = rows["model", "status", "volatility", "ewma_volatility"].iter_rows(named=True)
-    stand_in = pl.Series([by_ewma(models[row["model"]], row) for row in telling], dtype=pl.Boolean)
+    methods = rows["model", "status", "method"].iter_rows(named=True)
+    stand_in = pl.Series([by_ewma(models[row["model"]], row) for row in methods], dtype=pl.Boolean)
     used = ~pl.lit(stand_in) & pl.col("volatility").is_not_null()
     rows = rows.with_columns(
         CHANGE,

@@ -23,27 +23,30 @@ from reports.site.figures import (
     joined,
     levels,
     line,
-    stretches,
+    split_at_gaps,
 )
-from reports.site.view import View
+from reports.site.model_tab import ModelTab
 from reports.text.formatting import printable
 from schemas.report import SymbolReport
+from volatility.formulas.outcomes import NEXT_RETURN
 
 MOST_FITS_DRAWN = 500
 _LOG_SCALE_FROM = 20  # the highest price over the lowest
 
 
-def price_chart(dossier: SymbolReport) -> Figure | None:
+def price_chart(report: SymbolReport) -> Figure | None:
     """The price, with each alert on it or on the last price before."""
     # A mix of the two would show steps that never happened.
-    adjusted = not dossier.prices["adj_close"].has_nulls()
-    prices = dossier.prices.select("date", price="adj_close" if adjusted else "close")
+    adjusted = not report.prices["adj_close"].has_nulls()
+    prices = report.prices.select("date", price="adj_close" if adjusted else "close")
     if prices.is_empty():
         return None
     name = "Adjusted close" if adjusted else "Close"
-    traces = joined([line(name, p["date"], p["price"], BLUE)] for p in stretches(prices, "date"))
+    traces = joined(
+        [line(name, p["date"], p["price"], BLUE)] for p in split_at_gaps(prices, "date")
+    )
     for settled, label, color in (True, "Settled alert", AMBER), (False, "Open alert", RED):
-        if (alerts := dossier.alerts.filter(settled=settled)).height:
+        if (alerts := report.alerts.filter(settled=settled)).height:
             at = prices["date"].to_numpy().searchsorted(alerts["date"].to_numpy(), "right") - 1
             style = {"color": color, "size": 6 if settled else 10, "symbol": "diamond"}
             traces.append(
@@ -62,40 +65,37 @@ def _label(text: str) -> str:
     return "<br>".join(html.escape(row, quote=False) for row in textwrap.wrap(printable(text), 44))
 
 
-def returns_chart(view: View) -> Figure | None:
+def returns_chart(tab: ModelTab) -> Figure | None:
     """The returns that the model saw."""
-    if view.path.is_empty():
+    if tab.path.is_empty():
         return None
-    trace = line(view.moves.capitalize(), view.path["date"], view.path["daily_return"], BLUE, 0.8)
-    return figure([trace], None, view.scale)
+    trace = line(tab.moves.capitalize(), tab.path["date"], tab.path["daily_return"], BLUE, 0.8)
+    return figure([trace], None, tab.scale)
 
 
-def bands_chart(view: View) -> Figure | None:
+def bands_chart(tab: ModelTab) -> Figure | None:
     """Returns within their conditional volatility, and the long-run one if it fits the scale."""
-    if view.path.is_empty():
+    if tab.path.is_empty():
         return None
-    dates, moves, mean, volatility = view.path["date", "daily_return", "mean", "volatility"]
+    dates, moves, mean, volatility = tab.path["date", "daily_return", "mean", "volatility"]
     traces = [
-        line(view.moves.capitalize(), dates, moves, GREY, 0.7),
+        line(tab.moves.capitalize(), dates, moves, GREY, 0.7),
         *band("Mean ± conditional volatility", dates, mean - volatility, mean + volatility, 1.2),
         line("Mean", dates, mean, AMBER, 1.2),
     ]
-    if view.long_run and view.long_run < 2 * np.abs(moves.to_numpy()).max():
+    if tab.long_run and tab.long_run < 2 * np.abs(moves.to_numpy()).max():
         centre = float(mean.to_numpy().mean())
-        heights = centre - view.long_run, centre + view.long_run
+        heights = centre - tab.long_run, centre + tab.long_run
         traces.append(levels("± long-run volatility", dates, *heights))
-    return figure(traces, None, view.scale)
+    return figure(traces, None, tab.scale)
 
 
-def value_at_risk_chart(view: View) -> Figure | None:
+def value_at_risk_chart(tab: ModelTab) -> Figure | None:
     """Each forecast on the session that it was made for, paired as the backtests pair them."""
-    scored = (pl.col("previous_date").shift(-1) == pl.col("as_of")) & ~pl.col("status").is_in(
-        ["stale", "unavailable"]
-    )
-    scored &= pl.col("value_at_risk_99").is_not_null()
-    rows = view.track.forecasts.select(
+    scored = NEXT_RETURN.is_not_null()
+    rows = tab.results.forecasts.select(
         date=pl.col("as_of").shift(-1),
-        outcome=pl.when(scored).then(pl.col("daily_return").shift(-1)),
+        outcome=NEXT_RETURN,
         limit_95=pl.when(scored).then(-pl.col("value_at_risk_95")),
         limit_99=pl.when(scored).then(-pl.col("value_at_risk_99")),
     )
@@ -105,7 +105,7 @@ def value_at_risk_chart(view: View) -> Figure | None:
     beyond_99 = rows.filter(pl.col("outcome") < pl.col("limit_99"))
     beyond_95 = rows.filter(pl.col("outcome").is_between("limit_99", "limit_95", closed="left"))
     traces = [
-        dots(view.moves.capitalize(), rows["date"], rows["outcome"], GREY, 3),
+        dots(tab.moves.capitalize(), rows["date"], rows["outcome"], GREY, 3),
         line("VaR 95%", rows["date"], rows["limit_95"], BLUE, 1),
         line("VaR 99%", rows["date"], rows["limit_99"], INK, 1.3),
         dots(
@@ -113,29 +113,29 @@ def value_at_risk_chart(view: View) -> Figure | None:
         ),
         dots("Beyond 99%", beyond_99["date"], beyond_99["outcome"], RED, 8, hoverinfo="skip"),
     ]
-    return figure(traces, None, view.scale)
+    return figure(traces, None, tab.scale)
 
 
-def comparison_chart(views: Sequence[View]) -> Figure | None:
+def comparison_chart(tabs: Sequence[ModelTab]) -> Figure | None:
     """The published volatility of the models that share the first one's unit."""
     traces: list[Trace] = []
-    for place, view in enumerate(views):
-        rows, color = view.track.forecasts, PALETTE[place % len(PALETTE)]
+    for place, tab in enumerate(tabs):
+        rows, color = tab.results.forecasts, PALETTE[place % len(PALETTE)]
         dash = "solid" if place < 2 else "dot"  # so that a like model does not hide the first
-        if view.unit == views[0].unit and rows["volatility"].count() > 1:
+        if tab.unit == tabs[0].unit and rows["volatility"].count() > 1:
             traces += joined(
-                [line(view.model.name, part["as_of"], part["volatility"], color, 1.2, dash)]
-                for part in stretches(rows, "as_of")
+                [line(tab.model.name, part["as_of"], part["volatility"], color, 1.2, dash)]
+                for part in split_at_gaps(rows, "as_of")
             )
     if not traces:
         return None
-    return figure(traces, None, views[0].scale, showlegend=True, yaxis={"rangemode": "tozero"})
+    return figure(traces, None, tabs[0].scale, showlegend=True, yaxis={"rangemode": "tozero"})
 
 
-def coefficient_charts(view: View) -> dict[str, Figure]:
+def coefficient_charts(tab: ModelTab) -> dict[str, Figure]:
     """Each term's estimates, by the date of their fit."""
-    by_term = view.track.estimates.partition_by("term", as_dict=True)
-    histories = ((term, by_term.get((term,))) for term in view.model.terms)
+    by_term = tab.results.coefficient_history.partition_by("term", as_dict=True)
+    histories = ((term, by_term.get((term,))) for term in tab.model.terms)
     return {
         term: _coefficient_chart(term, rows)
         for term, rows in histories
@@ -162,5 +162,5 @@ def _coefficient_chart(term: str, rows: pl.DataFrame) -> Figure:
     margin = 2.5 * (errors.quantile(0.5) or 0)
     span = [float(estimates.min() - margin), float(estimates.max() + margin)]
     axis = {"range": span} if margin else {}
-    drawn = joined(map(traces, stretches(rows, "as_of")))
+    drawn = joined(map(traces, split_at_gaps(rows, "as_of")))
     return figure(drawn, None, "Estimate", showlegend=False, yaxis=axis)

@@ -5,20 +5,23 @@ import math
 import numpy as np
 
 from reports.site.figures import BLUE, INK, Figure, bars, dots, figure, levels, line
-from reports.site.statistics import autocorrelations, qq_points
-from reports.site.view import View
-from reports.text.equations import news_impact
+from reports.site.model_tab import ModelTab
+from volatility.arrays import HORIZONS, Ints
+from volatility.formulas.autocorrelation import autocorrelations
+from volatility.formulas.news_impact import news_impact
+from volatility.formulas.quantiles import quantiles
 
 FEWEST_RETURNS = 30  # for a chart or a test of their distribution
 
-_HORIZONS = {1: "volatility"} | {n: f"volatility_{n}d" for n in (5, 10, 21, 63, 252)}
+_HORIZONS = {1: "volatility"} | {n: f"volatility_{n}d" for n in HORIZONS}
 _LAGS = 25
 _LARGEST_SHOCK = 5  # volatilities
+_QQ_TAIL, _QQ_MIDDLE = 100, 200  # points
 
 
-def term_structure_chart(view: View) -> Figure | None:
+def term_structure_chart(tab: ModelTab) -> Figure | None:
     """Each horizon's volatility per session, so that the horizons compare."""
-    known = {n: view.latest[name] for n, name in _HORIZONS.items() if view.latest[name] is not None}
+    known = {n: tab.latest[name] for n, name in _HORIZONS.items() if tab.latest[name] is not None}
     if not known:
         return None
     horizons, totals = np.array(list(known)), np.array(list(known.values()))
@@ -29,45 +32,45 @@ def term_structure_chart(view: View) -> Figure | None:
         | {"customdata": totals.tolist(), "hovertemplate": hover}
     ]
     # With lags in the mean, the sum of the returns has another limit than that of the shocks.
-    plain_mean = not (view.model.held_back or view.model.ma or view.model.x)
-    is_limit = plain_mean and view.model.returns != "none"
-    if is_limit and view.long_run and view.long_run < 4 * per_session.max():
-        traces.append(levels("Long run", horizons, view.long_run))
+    plain_mean = not (tab.model.held_back or tab.model.ma or tab.model.x)
+    is_limit = plain_mean and tab.model.returns != "none"
+    if is_limit and tab.long_run and tab.long_run < 4 * per_session.max():
+        traces.append(levels("Long run", horizons, tab.long_run))
     return figure(
         traces,
         "Horizon, sessions",
-        f"Volatility, {view.scale}",
+        f"Volatility, {tab.scale}",
         showlegend=True,
         xaxis={"type": "log", "tickvals": list(known)},
         yaxis={"rangemode": "tozero"},
     )
 
 
-def news_impact_chart(view: View) -> Figure | None:
+def news_impact_chart(tab: ModelTab) -> Figure | None:
     """What the next session's shock would do to the volatility after it."""
-    if not view.used_fit:
+    if not tab.used_fit:
         return None
-    volatility = view.latest["volatility"]
+    volatility = tab.latest["volatility"]
     shocks = volatility * np.linspace(-_LARGEST_SHOCK, _LARGEST_SHOCK, 101)
-    variances = news_impact(view.model, view.estimates, volatility**2, shocks.tolist())
+    variances = news_impact(tab.model, tab.results.summary.estimates, volatility**2, shocks)
     hover = "%{y} after a shock of %{x:.3~g}<extra></extra>"
     traces = [
         line("After the shock", shocks, np.sqrt(variances), BLUE, 2, hovertemplate=hover),
         levels("Now", shocks, volatility),
     ]
-    across = f"Shock, {view.unit or view.scale}"
-    return figure(traces, across, f"Volatility, {view.scale}", yaxis={"rangemode": "tozero"})
+    across = f"Shock, {tab.unit or tab.scale}"
+    return figure(traces, across, f"Volatility, {tab.scale}", yaxis={"rangemode": "tozero"})
 
 
-def autocorrelation_charts(view: View) -> dict[str, Figure]:
+def autocorrelation_charts(tab: ModelTab) -> dict[str, Figure]:
     """Before and after the model, on one scale."""
-    if view.path.height < FEWEST_RETURNS:
+    if tab.path.height < FEWEST_RETURNS:
         return {}
-    moves, residuals = (view.path[name].to_numpy() for name in ("daily_return", "std_residual"))
+    moves, residuals = (tab.path[name].to_numpy() for name in ("daily_return", "std_residual"))
     series = {
-        view.moves.capitalize(): moves,
+        tab.moves.capitalize(): moves,
         "Standardised residuals": residuals,
-        f"Squared {view.moves}": moves**2,
+        f"Squared {tab.moves}": moves**2,
         "Squared standardised residuals": residuals**2,
     }
     lags = np.arange(1, min(_LAGS, len(moves) // 4) + 1)
@@ -91,13 +94,15 @@ def autocorrelation_charts(view: View) -> dict[str, Figure]:
     }
 
 
-def qq_chart(view: View) -> Figure | None:
+def qq_chart(tab: ModelTab) -> Figure | None:
     """The residuals against the distribution that was fitted to them, or else the normal."""
-    if view.path.height < FEWEST_RETURNS:
+    if tab.path.height < FEWEST_RETURNS:
         return None
-    distribution = view.model.distribution if view.used_fit else "normal"
-    residuals = view.path["std_residual"].to_numpy()
-    expected, observed = qq_points(residuals, distribution, view.estimates)
+    distribution = tab.model.distribution if tab.used_fit else "normal"
+    ranks, estimates = qq_ranks(tab.path.height), tab.results.summary.estimates
+    shape = (estimates.get(term, 0.0) for term in ("shape", "skew"))
+    expected = quantiles(distribution, (ranks + 0.5) / tab.path.height, *shape)
+    observed = tab.path["std_residual"].sort().gather(ranks)
     hover = "%{y:.2f} where %{x:.2f} is expected<extra></extra>"
     traces = [
         line(
@@ -108,3 +113,10 @@ def qq_chart(view: View) -> Figure | None:
     reference = "normal" if distribution == "normal" else "fitted"
     across = f"Quantile of the {reference} distribution"
     return figure(traces, across, "Standardised residual", showlegend=False)
+
+
+def qq_ranks(count: int) -> Ints:
+    """The order statistics to draw: every one in the tails, and enough of the middle."""
+    ranks = np.arange(count)
+    outer = np.minimum(ranks, ranks[::-1]) < _QQ_TAIL
+    return np.flatnonzero(outer | (ranks % math.ceil(count / _QQ_MIDDLE) == 0))

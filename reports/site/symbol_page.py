@@ -4,58 +4,59 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from reports.site import history_charts, model_charts, reading
-from reports.site.view import View
-from reports.site.wording import STATUSES
+from reports.site import commentary, history_charts, model_charts
+from reports.site.labels import STATUSES
+from reports.site.model_tab import ModelTab
 from reports.text.equations import equations
 from reports.text.runs import backfill_command
-from schemas.health import Concern
 from schemas.report import SymbolReport
+from schemas.status import Problem
 
 _SUGGESTED_BACKFILL = timedelta(days=3 * 365)
 
 
-def symbol_page(dossier: SymbolReport, concerns: Sequence[Concern]) -> dict[str, Any]:
+def symbol_page(report: SymbolReport, problems: Sequence[Problem]) -> dict[str, Any]:
     """The template's variables."""
-    views = [View(track) for track in dossier.tracks]
-    lead = next((view for view in views if view.path.height), views[0])
+    tabs = [ModelTab(results) for results in report.models]
+    lead = next((tab for tab in tabs if tab.path.height), tabs[0])
     return {
-        "symbol": dossier.symbol,
+        "symbol": report.symbol,
         "statuses": STATUSES,
-        "concerns": [concern for concern in concerns if concern.symbol == dossier.symbol],
+        "problems": [problem for problem in problems if problem.symbol == report.symbol],
         "lead": lead,
-        "price_chart": history_charts.price_chart(dossier),
+        "price_chart": history_charts.price_chart(report),
         "returns_chart": history_charts.returns_chart(lead),
-        "alerts": dossier.alerts.reverse().to_dicts(),
-        "comparison_chart": history_charts.comparison_chart(views),
-        "panels": [_panel(view) for view in views],
-        "backfill": _backfill_command(dossier),
+        "alerts": report.alerts.reverse().to_dicts(),
+        "comparison_chart": history_charts.comparison_chart(tabs),
+        "panels": [_panel(tab) for tab in tabs],
+        "backfill": _backfill_command(report),
         "most_fits_drawn": history_charts.MOST_FITS_DRAWN,
     }
 
 
-def _panel(view: View) -> dict[str, Any]:
-    estimated = view.estimates.keys() >= set(view.model.terms)
+def _panel(tab: ModelTab) -> dict[str, Any]:
+    summary = tab.results.summary
+    estimated = summary.estimates.keys() >= set(tab.model.terms)
     return {
-        "view": view,
-        "findings": reading.findings(view),
-        "advice": reading.advice(view),
-        "coverage": reading.coverage(view),
-        "equations": equations(view.model, view.estimates) if estimated else [],
-        "coefficients": view.track.summary.coefficients.to_dicts(),
-        "bands": history_charts.bands_chart(view),
-        "value_at_risk": history_charts.value_at_risk_chart(view),
-        "coefficient_charts": history_charts.coefficient_charts(view),
-        "term_structure": model_charts.term_structure_chart(view),
-        "news_impact": model_charts.news_impact_chart(view),
-        "autocorrelations": model_charts.autocorrelation_charts(view),
-        "qq": model_charts.qq_chart(view),
+        "tab": tab,
+        "findings": commentary.findings(tab),
+        "advice": commentary.advice(tab),
+        "coverage": commentary.coverage(tab),
+        "equations": equations(tab.model, summary.estimates) if estimated else [],
+        "coefficients": summary.coefficients.to_dicts(),
+        "bands": history_charts.bands_chart(tab),
+        "value_at_risk": history_charts.value_at_risk_chart(tab),
+        "coefficient_charts": history_charts.coefficient_charts(tab),
+        "term_structure": model_charts.term_structure_chart(tab),
+        "news_impact": model_charts.news_impact_chart(tab),
+        "autocorrelations": model_charts.autocorrelation_charts(tab),
+        "qq": model_charts.qq_chart(tab),
     }
 
 
-def _backfill_command(dossier: SymbolReport) -> str | None:
-    if dossier.prices.is_empty():
+def _backfill_command(report: SymbolReport) -> str | None:
+    if report.prices.is_empty():
         return None
-    first, last = dossier.prices["date"][0], dossier.prices["date"][-1]
+    first, last = report.prices["date"][0], report.prices["date"][-1]
     start = max(first, last - _SUGGESTED_BACKFILL)
-    return backfill_command(start, last, [dossier.symbol])
+    return backfill_command(start, last, [report.symbol])

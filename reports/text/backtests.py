@@ -7,6 +7,7 @@ import polars as pl
 from reports.text.formatting import counted, format_table, printable
 
 SIGNIFICANCE = 0.05
+WANTED_FORECASTS = 250  # for a test to mean much
 _FEWEST_TO_RANK = 30  # forecasts of one symbol
 
 MEASURES = {
@@ -52,7 +53,7 @@ VERDICT = (
 def format_symbols(tests: pl.DataFrame) -> list[str]:
     """A section for each symbol, model and sample."""
     sections = []
-    for (symbol, model), sample, rows in _samples(tests, "symbol", "model"):
+    for (symbol, model), sample, rows in split_samples(tests, "symbol", "model"):
         table = rows.select(
             pl.col("measure").replace(MEASURES),
             TEST.replace(TESTS),
@@ -74,7 +75,7 @@ def format_symbols(tests: pl.DataFrame) -> list[str]:
 def format_overview(tests: pl.DataFrame) -> list[str]:
     """A section for each model and sample, pooled over the symbols."""
     sections = []
-    for (model,), sample, rows in _samples(tests, "model"):
+    for (model,), sample, rows in split_samples(tests, "model"):
         scored = pl.col("n_obs").sum()
         pooled = rows.group_by(
             pl.col("measure").replace(MEASURES), TEST.replace(TESTS), maintain_order=True
@@ -168,7 +169,9 @@ def format_ranking(tests: pl.DataFrame, models: list[str]) -> str:
     return f"{title}{left_out}\n{format_table(table)}"
 
 
-def _samples(tests: pl.DataFrame, *key: str) -> Iterator[tuple[tuple[str, ...], str, pl.DataFrame]]:
+def split_samples(
+    tests: pl.DataFrame, *key: str
+) -> Iterator[tuple[tuple[str, ...], str, pl.DataFrame]]:
     """Each group's samples in reading order, without a recent one that repeats the whole."""
     order = pl.col("measure").cast(pl.Enum([*MEASURES])), TEST.cast(pl.Enum([*TESTS]))
     for names, group in tests.sort(*key, *order).group_by(key, maintain_order=True):

@@ -1,11 +1,11 @@
 """A model's name and its fitted equations, in plain text."""
 
-import math
-
 from schemas.settings.model import Model
+from volatility.formulas.news_impact import MEAN_SIZE, news_impact
+
+__all__ = ["describe", "equations", "news_impact"]
 
 _DISTRIBUTIONS = {"normal": "normal", "t": "Student-t", "skewt": "skewed t", "ged": "GED"}
-_MEAN_SIZE = math.sqrt(2 / math.pi)
 
 _Term = tuple[float, str]
 
@@ -26,37 +26,6 @@ def describe(model: Model) -> str:
 def equations(model: Model, estimates: dict[str, float]) -> list[str]:
     """The mean equation and the variance equation, with their numbers."""
     return [_mean_equation(model, estimates), _variance_equation(model, estimates)]
-
-
-def news_impact(
-    model: Model, estimates: dict[str, float], variance: float, shocks: list[float]
-) -> list[float]:
-    """The next variance after each of today's shocks.
-
-    Today's and earlier variances are `variance`. Earlier shocks are one standard deviation,
-    half of them down.
-    """
-    if model.variance == "constant":
-        return [estimates["omega"]] * len(shocks)
-    deviation, power = math.sqrt(variance), estimates.get("delta", 2.0)
-
-    def news(lag: int, shock: float) -> float:
-        alpha, gamma = estimates[f"alpha{lag}"], estimates.get(f"gamma{lag}", 0.0)
-        if model.variance == "egarch":
-            return alpha * (abs(shock) / deviation - _MEAN_SIZE) + gamma * shock / deviation
-        if model.variance == "aparch":
-            return alpha * math.pow(abs(shock) - gamma * shock, power)
-        return (alpha + gamma * (shock < 0)) * shock**2
-
-    state = math.log(variance) if model.variance == "egarch" else math.pow(deviation, power)
-    rest = estimates["omega"]
-    rest += state * sum(estimates[f"beta{lag}"] for lag in _lags(model.garch_lags))
-    rest += (
-        sum(news(lag, deviation) + news(lag, -deviation) for lag in _lags(model.arch_lags)[1:]) / 2
-    )
-    if model.variance == "egarch":
-        return [math.exp(rest + news(1, shock)) for shock in shocks]
-    return [math.pow(rest + news(1, shock), 2 / power) for shock in shocks]
 
 
 def _mean_name(model: Model) -> str:
@@ -93,7 +62,7 @@ def _variance_equation(model: Model, estimates: dict[str, float]) -> str:
         alpha, gamma = estimates[f"alpha{lag}"], estimates.get(f"gamma{lag}", 0.0)
         u, z = f"u{_at(lag)}", f"z{_at(lag)}"
         if model.variance == "egarch":
-            terms += [(alpha, f"(|{z}| - {_MEAN_SIZE:.4f})"), (gamma, z)]
+            terms += [(alpha, f"(|{z}| - {MEAN_SIZE:.4f})"), (gamma, z)]
         elif model.variance == "aparch":
             terms += [(alpha, f"(|{u}| {_signed((-gamma, u))})^{power}")]
         else:

@@ -6,7 +6,8 @@ import polars as pl
 
 from reports.text.equations import describe, equations
 from reports.text.formatting import format_table, printable
-from schemas.fit_summary import FitSummary
+from reports.universe import unit_of
+from schemas.report import FitSummary
 
 _SERIES = {"residuals": "R", "squared_residuals": "R^2"}
 # In fGarch's order, then rugarch's additions: the test's title and its statistic's.
@@ -30,17 +31,20 @@ RETURNS = {
 }
 
 
-def format_summary(summary: FitSummary) -> str:
+def format_summaries(summaries: list[FitSummary]) -> str:
     """All that fGarch's summary shows, the fitted equations, and the forecast."""
+    return "\n\n\n".join(map(_summary, summaries))
+
+
+def _summary(summary: FitSummary) -> str:
     model, latest, fit = summary.model, summary.latest, summary.fit
-    unit = "%" if model.returns in ("log", "simple") else ""
+    unit = unit_of(model)
     title = f"{printable(latest['symbol'])}: {describe(model)}, on {RETURNS[model.returns]}"
     heading = f'{title} (model "{model.name}")'
-    sections = [f"{heading}\n{'=' * len(heading)}\n{_standing(latest, fit)}"]
+    sections = [f"{heading}\n{'=' * len(heading)}\n{_status_lines(latest, fit)}"]
     if fit and summary.coefficients.height:
-        estimates = dict(summary.coefficients.select("term", "estimate").iter_rows())
         sections += [
-            _section("Fitted equations", *equations(model, estimates)),
+            _section("Fitted equations", *equations(model, summary.estimates)),
             _section("Coefficients", *_coefficients(summary.coefficients)),
             _section("Likelihood", *_likelihood(fit)),
             _section("Tests of the standardised residuals (R)", _tests(summary.diagnostics)),
@@ -55,7 +59,7 @@ def _section(title: str, *lines: str) -> str:
     return "\n  ".join([title, *"\n".join(lines).split("\n")])
 
 
-def _standing(latest: dict[str, Any], fit: dict[str, Any] | None) -> str:
+def _status_lines(latest: dict[str, Any], fit: dict[str, Any] | None) -> str:
     status = f"Status: {latest['status']}" + (f" ({latest['reason']})" if latest["reason"] else "")
     if latest["status"] == "fallback":
         status += ". EWMA stands in for the model" + (", whose fit is shown below" if fit else "")

@@ -6,6 +6,7 @@ from datetime import date
 
 from reports.text.formatting import counted
 from schemas.run import Run
+from schemas.status import ProjectStatus
 
 STATUS_ORDER = ("ok", "fallback", "suspect", "stale", "unavailable")
 
@@ -21,6 +22,12 @@ def backfill_command(start: date, end: date, symbols: Sequence[str], *options: s
 def describe_counts(statuses: Mapping[str, int]) -> str:
     """Such as "498 ok, 2 stale"."""
     return ", ".join(f"{statuses[name]:,} {name}" for name in STATUS_ORDER if name in statuses)
+
+
+def describe_symbols(state: ProjectStatus) -> str:
+    """Such as "500 symbols as of 2024-01-02"."""
+    newest = f"as of {state.as_of}" if state.as_of else "with no forecast yet"
+    return f"{counted(state.symbols, 'symbol')} {newest}"
 
 
 def describe_outcome(run: Run, statuses: Mapping[str, int]) -> str:

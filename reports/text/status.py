@@ -5,31 +5,30 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from reports.text.formatting import counted, format_table, printable, printable_lines
-from reports.text.runs import describe_counts
-from schemas.health import Concern, Health
+from reports.text.formatting import format_table, printable, printable_lines
+from reports.text.runs import describe_counts, describe_symbols
 from schemas.run import Run
+from schemas.status import Problem, ProjectStatus
 
 _RUNS_SHOWN = 5
-_CONCERNS_SHOWN = 20
+_PROBLEMS_SHOWN = 20
 
 
-def format_status(health: Health, concerns: Sequence[Concern], zone: ZoneInfo) -> str:
+def format_status(state: ProjectStatus, problems: Sequence[Problem], zone: ZoneInfo) -> str:
     """Freshness, the last runs, and what needs attention."""
-    newest = f"as of {health.as_of}" if health.as_of else "with no forecast yet"
-    lines = [f"{counted(health.symbols, 'symbol')} {newest}: {describe_counts(health.statuses)}."]
-    reasons = health.troubled.group_by("status", "reason").len().sort("status", "reason")
+    lines = [f"{describe_symbols(state)}: {describe_counts(state.statuses)}."]
+    reasons = state.not_ok.group_by("status", "reason").len().sort("status", "reason")
     lines += [f"  {status}, {reason}: {count:,}" for status, reason, count in reasons.iter_rows()]
-    if health.rejections.height:
-        listed = ", ".join(f"{count:,} {reason}" for reason, count in health.rejections.iter_rows())
+    if state.rejections.height:
+        listed = ", ".join(f"{count:,} {reason}" for reason, count in state.rejections.iter_rows())
         lines.append(f"Rows in rejected_prices: {listed}.")
-    lines += ["", _runs_table(health.runs[:_RUNS_SHOWN], zone), ""]
-    lines.append("Needs attention:" if concerns else "Nothing needs attention.")
-    for concern in concerns[:_CONCERNS_SHOWN]:
-        lines.append("- " + printable_lines(concern.text).replace("\n", "\n  "))
-        lines += [f"    {printable(command)}" for command in concern.commands]
-    if len(concerns) > _CONCERNS_SHOWN:
-        lines.append(f"... and {len(concerns) - _CONCERNS_SHOWN:,} more; `volmill report` has all.")
+    lines += ["", _runs_table(state.runs[:_RUNS_SHOWN], zone), ""]
+    lines.append("Needs attention:" if problems else "Nothing needs attention.")
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        lines.append("- " + printable_lines(problem.text).replace("\n", "\n  "))
+        lines += [f"    {printable(command)}" for command in problem.commands]
+    if len(problems) > _PROBLEMS_SHOWN:
+        lines.append(f"... and {len(problems) - _PROBLEMS_SHOWN:,} more; `volmill report` has all.")
     return "\n".join(lines)
 
 

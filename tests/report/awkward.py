@@ -7,7 +7,7 @@ import re
 import numpy as np
 import polars as pl
 
-from reports.site.folder import page_of
+from reports.site.output_files import page_of
 from tests.harness import simulated_prices
 
 DAYS = 620

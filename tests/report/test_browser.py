@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from reports.site.folder import page_of
+from reports.site.output_files import page_of
 from tests.report.awkward import HOSTILE, source
 
 DRAWN = "() => [...document.querySelectorAll('.chart:not(.drawn)')].every(c => !c.offsetWidth)"

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from reports.site.folder import page_of
+from reports.site.output_files import page_of
 from tests.harness import Mill, simulated_prices
 from tests.report.awkward import HOSTILE, charts, source, words
 

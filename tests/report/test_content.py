@@ -11,10 +11,11 @@ from arch.univariate import GeneralizedError, Normal, SkewStudent, StudentsT
 from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.tsa.stattools import acf
 
-from reports.site.figures import stretches
-from reports.site.statistics import qq_points, quantiles
-from reports.site.wording import figure
+from reports.site.figures import split_at_gaps
+from reports.site.labels import figure
+from reports.site.model_charts import qq_ranks
 from tests.report.awkward import charts, source, words
+from volatility.formulas.quantiles import quantiles
 
 AAA = "symbol = 'AAA' AND model = 'garch'"
 
@@ -158,19 +159,19 @@ def test_the_table_holds_every_row_of_latest(awkward):
 def test_quantiles_agree_with_arch(name, reference, estimates):
     levels = np.linspace(0.0002, 0.9998, 57)
     expected = reference().ppf(levels, list(estimates.values()))
-    assert quantiles(levels, name, estimates) == pytest.approx(expected, abs=1e-7)
+    assert quantiles(name, levels, **estimates) == pytest.approx(expected, abs=1e-7)
 
 
 def test_the_qq_plot_keeps_every_extreme():
     residuals = np.random.default_rng(0).standard_normal(5000)
-    _, observed = qq_points(residuals, "normal", {})
+    observed = np.sort(residuals)[qq_ranks(5000)]
     assert len(observed) < 500
     assert set(residuals[np.abs(residuals) > 2.5]) <= set(observed)
 
 
 def test_a_line_breaks_where_months_were_not_published():
     days = [date(2020, 1, 1) + timedelta(n) for n in (0, 1, 32, 400, 401)]
-    assert [part.height for part in stretches(pl.DataFrame({"day": days}), "day")] == [3, 2]
+    assert [part.height for part in split_at_gaps(pl.DataFrame({"day": days}), "day")] == [3, 2]
 
 
 @pytest.mark.parametrize(

@@ -41,5 +41,6 @@ def news_impact(
     moves = np.append([-deviation, deviation], shocks) / (deviation if in_logs else 1)
     terms = shock_terms(model.variance, alpha, gamma, delta, moves)
     state = math.log(variance) if in_logs else deviation**delta
-    total = estimates["omega"] + beta.sum() * state + terms[1:, :2].sum() / 2 + terms[0, 2:]
+    total = estimates["omega"] + beta.sum() * state + terms[1:, :2].sum() / 2
+    total += terms[:1, 2:].sum(axis=0)  # constant variance may have no lag
     return np.asarray(np.exp(total) if in_logs else total ** (2 / delta))

@@ -1,13 +1,11 @@
 """volmill init."""
 
 from argparse import Namespace
-from pathlib import Path
 
 from reports.text.formatting import printable
 from schemas.errors import VolmillError
 from schemas.settings.project import SETTINGS_FILE, Project
-
-TEMPLATES = Path(__file__).parents[1] / "templates"
+from volmill.templates import TEMPLATES
 
 
 def main(_: Namespace, project: Project) -> int:

@@ -1,20 +1,19 @@
 """The queries behind `report` and a run's summary."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
-from operator import itemgetter
 
 import polars as pl
 
-from schemas.fit_summary import FitSummary
-from schemas.report import SymbolReport, Track, Universe
+from schemas.report import ModelResults, SymbolReport, Universe
 from schemas.settings.model import Model
+from warehouse.queries.by_key import read_by_key
+from warehouse.queries.fit_summaries import published_models, read_fits
 from warehouse.queries.results import Results
-from warehouse.snapshots.manifest import Manifest
 
 _SYMBOLS_PER_READ = 64
 
-_STANDING = """
+_TABLE_FIGURES = """
     SELECT l.symbol, l.model, f.half_life, f.long_run_volatility, b.zone
     FROM latest l
     LEFT JOIN (
@@ -42,30 +41,28 @@ _HISTORY = """
     )
     ORDER BY as_of
 """
-_FORECAST_COLUMNS = """
-    symbol, model, as_of, target_date, previous_date, daily_return, volatility,
-    value_at_risk_95, value_at_risk_99, status
+_FORECASTS = """
+    SELECT symbol, model, as_of, previous_date, daily_return, volatility,
+           value_at_risk_95, value_at_risk_99, status
+    FROM forecasts
 """
+_COEFFICIENTS = "SELECT symbol, model, as_of, term, estimate, robust_std_error FROM coefficients"
 
 
 def read_universe(results: Results, configured: Sequence[Model]) -> Universe:
     """`latest`, and the settings that its rows were made with. `configured` gives their order."""
     published = set(results.query("SELECT DISTINCT model FROM latest")["model"])
-    by_name = {model.name: model for model in configured}
-    names = [name for name in dict.fromkeys([*by_name, *sorted(published)]) if name in published]
-    definitions = Manifest.of(results.snapshot).models
-    models = {
-        name: Model.model_validate(definitions.get(name, {}) | {"name": name}) for name in names
-    }
+    ordered = dict.fromkeys([*(model.name for model in configured), *sorted(published)])
+    names = [name for name in ordered if name in published]
     latest = results.query(
         "FROM latest ORDER BY symbol, list_position(?::VARCHAR[], model)", [names]
     )
-    return Universe(models, latest)
+    return Universe(published_models(results, names), latest)
 
 
-def read_standing(results: Results) -> pl.DataFrame:
+def read_table_figures(results: Results) -> pl.DataFrame:
     """For each row of `latest`: its fit's half_life and long_run_volatility, and its Basel zone."""
-    return results.query(_STANDING)
+    return results.query(_TABLE_FIGURES)
 
 
 def read_history(results: Results, model: str | None) -> pl.DataFrame:
@@ -73,61 +70,31 @@ def read_history(results: Results, model: str | None) -> pl.DataFrame:
     return results.query(_HISTORY, [model])
 
 
-def read_dossiers(
+def read_symbol_reports(
     results: Results, universe: Universe, symbols: Sequence[str]
 ) -> Iterator[SymbolReport]:
-    """Many symbols to a query, since each query opens every file of its table."""
+    """What each symbol's page shows, in the order of the symbols."""
     ordered = sorted(symbols)
     for first in range(0, len(ordered), _SYMBOLS_PER_READ):
-        yield from _dossiers(results, universe, ordered[first : first + _SYMBOLS_PER_READ])
+        yield from _read_batch(results, universe, ordered[first : first + _SYMBOLS_PER_READ])
 
 
-def _dossiers(results: Results, universe: Universe, symbols: list[str]) -> Iterator[SymbolReport]:
-    latest = universe.latest.filter(pl.col("symbol").is_in(symbols))
-    fit_dates = latest["fit_as_of"].drop_nulls().unique().to_list()
-
-    def read(table: str, columns: str = "*", order: str = "") -> pl.DataFrame:
-        query = f"SELECT {columns} FROM {table} WHERE {_among('symbol', symbols)} {order}"
-        return results.query(query, symbols)
-
-    def of_fits(table: str) -> Callable[..., pl.DataFrame]:
-        where = f"{_among('symbol', symbols)} AND {_among('as_of', fit_dates)}"
-        rows = results.query(f"FROM {table} WHERE {where}", [*symbols, *fit_dates])
-        return _by(rows, "symbol", "model", "as_of")
-
+def _read_batch(results: Results, universe: Universe, symbols: list[str]) -> Iterator[SymbolReport]:
     prices, alerts = (
-        _by(read(table, order="ORDER BY date"), "symbol") for table in ("prices", "price_alerts")
+        read_by_key(results, select, ["symbol"], "date", symbol=symbols)
+        for select in ("SELECT symbol, date, close, adj_close FROM prices", "FROM price_alerts")
     )
-    fits, coefficients, diagnostics = map(of_fits, ("fits", "coefficients", "diagnostics"))
     histories = [
-        _by(rows, "symbol", "model")
-        for rows in (
-            read("conditional_volatility", order="ORDER BY date"),
-            read("forecasts", _FORECAST_COLUMNS, "ORDER BY as_of"),
-            read(
-                "coefficients",
-                "symbol, model, as_of, term, estimate, robust_std_error",
-                "ORDER BY as_of",
-            ),
-            read("backtests"),
+        read_by_key(results, select, ["symbol", "model"], order, symbol=symbols)
+        for select, order in (
+            ("FROM conditional_volatility", "date"),
+            (_FORECASTS, "as_of"),
+            (_COEFFICIENTS, "as_of"),
+            ("FROM backtests", ""),
         )
     ]
-    for symbol, rows in groupby(latest.to_dicts(), itemgetter("symbol")):
-        tracks = []
-        for row in rows:
-            key = symbol, row["model"], row["fit_as_of"]
-            fit = next(fits(*key).iter_rows(named=True), None)
-            model = universe.models[row["model"]]
-            summary = FitSummary(model, row, fit, coefficients(*key), diagnostics(*key))
-            tracks.append(Track(summary, *(history(*key[:2]) for history in histories)))
-        yield SymbolReport(symbol, prices(symbol), alerts(symbol), tracks)
-
-
-def _among(column: str, values: Sequence[object]) -> str:
-    """A parameter for each value: unlike a list, those let DuckDB skip row groups."""
-    return f"{column} IN ({', '.join('?' * len(values))})" if values else "false"
-
-
-def _by(rows: pl.DataFrame, *key: str) -> Callable[..., pl.DataFrame]:
-    groups = rows.partition_by(key, as_dict=True)
-    return lambda *values: groups.get(values, rows.clear())
+    latest = universe.latest.filter(pl.col("symbol").is_in(symbols))
+    fits = read_fits(results, latest, universe.models)
+    for symbol, own in groupby(fits, lambda fit: fit.latest["symbol"]):
+        models = [ModelResults(f, *(rows(symbol, f.model.name) for rows in histories)) for f in own]
+        yield SymbolReport(symbol, prices(symbol), alerts(symbol), models)

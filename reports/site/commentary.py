@@ -3,47 +3,48 @@
 from collections.abc import Iterator
 from typing import Any
 
+from reports.site.labels import figure
 from reports.site.model_charts import FEWEST_RETURNS
-from reports.site.statistics import ljung_box
-from reports.site.verdicts import NORMALITY
-from reports.site.view import View
-from reports.site.wording import figure
+from reports.site.model_tab import ModelTab
+from reports.site.statistical_tests import NORMALITY
+from reports.text.backtests import WANTED_FORECASTS
 from reports.text.formatting import counted
+from volatility.formulas.autocorrelation import lag_products, ljung_box
 
 _LAGS, _CHI_SQUARED_95 = 10, 18.307
 _ABOUT_EQUAL = 0.1
 _SLOW_HALF_LIFE = 250  # sessions
-_ENOUGH_FORECASTS = 250
 
 
-def findings(view: View) -> list[str]:
-    """Whether volatility clusters, how fast shocks fade, and how today and the record stand."""
-    return [*_clustering(view), *_fading(view), *_level(view), *_record(view)]
+def findings(tab: ModelTab) -> list[str]:
+    """Whether volatility clusters, how fast shocks fade, its level, and the backtests."""
+    return [*_clustering(tab), *_persistence(tab), *_level(tab), *_backtest_findings(tab)]
 
 
-def advice(view: View) -> list[str]:
+def advice(tab: ModelTab) -> list[str]:
     """Which of the fit's tests fail, and what to try."""
-    if not view.used_fit or not view.diagnostics:
+    if not tab.used_fit or not tab.diagnostics:
         return []
-    failed = {(row["test"], row["series"]) for row in view.diagnostics if row["fails"]}
-    return list(_remedies(view, failed)) or [
+    failed = {(row["test"], row["series"]) for row in tab.diagnostics if row["fails"]}
+    return list(_suggestions(tab, failed)) or [
         "No diagnostic test rejects the model at the 5% level."
     ]
 
 
-def coverage(view: View) -> dict[str, Any] | None:
+def coverage(tab: ModelTab) -> dict[str, Any] | None:
     """Kupiec's test of the 99% VaR over the whole history."""
-    rows = (row for sample in view.backtests for row in sample)
+    rows = (row for sample in tab.backtests for row in sample)
     wanted = "kupiec", "value_at_risk_99"
     return next((row for row in rows if (row["test"], row["measure"]) == wanted), None)
 
 
-def _clustering(view: View) -> Iterator[str]:
-    if view.path.height < FEWEST_RETURNS:
+def _clustering(tab: ModelTab) -> Iterator[str]:
+    if tab.path.height < FEWEST_RETURNS:
         return
-    statistic = ljung_box(view.path["daily_return"].to_numpy() ** 2, _LAGS)
+    squares = tab.path["daily_return"].to_numpy() ** 2
+    statistic = ljung_box(lag_products(squares, _LAGS), len(squares), _LAGS)
     evidence = (
-        f"Ljung-Box Q({_LAGS}) of the squared {view.moves} is {statistic:,.1f}; "
+        f"Ljung-Box Q({_LAGS}) of the squared {tab.moves} is {statistic:,.1f}; "
         f"chance rarely passes {_CHI_SQUARED_95:.1f}"
     )
     if statistic > _CHI_SQUARED_95:
@@ -52,14 +53,14 @@ def _clustering(view: View) -> Iterator[str]:
         yield f"There is no clear sign of clustering ({evidence})."
 
 
-def _fading(view: View) -> Iterator[str]:
-    fit = view.used_fit
-    if view.by_ewma or view.model.variance == "ewma":
-        lead = "EWMA stands in for the model. It" if view.by_ewma else "EWMA"
+def _persistence(tab: ModelTab) -> Iterator[str]:
+    fit = tab.used_fit
+    if tab.by_ewma or tab.model.variance == "ewma":
+        lead = "EWMA stands in for the model. It" if tab.by_ewma else "EWMA"
         yield f"{lead} follows recent moves, and has no long-run level to return to."
-    elif view.model.variance == "constant":
+    elif tab.model.variance == "constant":
         yield "The model holds volatility constant, so no shock changes its forecast."
-    elif fit and view.long_run is None:
+    elif fit and tab.long_run is None:
         yield "The fit is integrated: shocks never fade, and there is no long-run level."
     elif fit:
         half_life = fit["half_life"] or 0
@@ -71,12 +72,12 @@ def _fading(view: View) -> Iterator[str]:
         )
 
 
-def _level(view: View) -> Iterator[str]:
-    if not view.long_run or view.model.variance == "constant":
+def _level(tab: ModelTab) -> Iterator[str]:
+    if not tab.long_run or tab.model.variance == "constant":
         return
-    excess = view.latest["volatility"] / view.long_run - 1
-    subject = "The held forecast" if view.latest["status"] == "stale" else "The forecast"
-    now, usual = (figure(x, view.unit) for x in (view.latest["volatility"], view.long_run))
+    excess = tab.latest["volatility"] / tab.long_run - 1
+    subject = "The held forecast" if tab.latest["status"] == "stale" else "The forecast"
+    now, usual = (figure(x, tab.unit) for x in (tab.latest["volatility"], tab.long_run))
     if abs(excess) < _ABOUT_EQUAL:
         yield f"{subject}, {now} a day, is close to the long-run {usual}."
     else:
@@ -87,13 +88,13 @@ def _level(view: View) -> Iterator[str]:
         )
 
 
-def _record(view: View) -> Iterator[str]:
-    if not (test := coverage(view)) or not test["n_obs"]:
+def _backtest_findings(tab: ModelTab) -> Iterator[str]:
+    if not (test := coverage(tab)) or not test["n_obs"]:
         return
     if test["fails"]:
         verdict = "too many" if test["breaches"] > test["expected_breaches"] else "too few"
         verdict += " to be chance"
-    elif test["n_obs"] < _ENOUGH_FORECASTS:
+    elif test["n_obs"] < WANTED_FORECASTS:
         verdict = "too short a record to judge"
     else:
         verdict = "within chance"
@@ -104,15 +105,15 @@ def _record(view: View) -> Iterator[str]:
     )
     others = [
         f"{row['title']} ({row['subject']})"
-        for row in view.backtests[0]
+        for row in tab.backtests[0]
         if row["fails"] and row is not test
     ]
     if others:
         yield f"Backtests that fail over the whole history: {', '.join(others)}."
 
 
-def _remedies(view: View, failed: set[tuple[str, str]]) -> Iterator[str]:
-    model, tests = view.model, {test for test, _ in failed}
+def _suggestions(tab: ModelTab, failed: set[tuple[str, str]]) -> Iterator[str]:
+    model, tests = tab.model, {test for test, _ in failed}
     if tests.intersection(NORMALITY):
         safe = model.quantiles == "empirical"
         note = (

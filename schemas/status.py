@@ -9,15 +9,17 @@ from schemas.run import Run
 
 
 @dataclass(frozen=True)
-class Health:
-    """Facts only; reports.attention decides which of them need a person."""
+class ProjectStatus:
+    """Facts only; reports.text.problems decides which of them need a person."""
 
     as_of: date | None  # of the newest forecast
+    # For the series with that forecast: target_date, week_mask, calendar.
+    schedules: pl.DataFrame
     symbols: int
     statuses: dict[str, int]  # rows of `latest` by status
     runs: list[Run]  # newest first, those that published nothing among them
     # Rows of `latest` that are not ok: symbol, model, as_of, status, reason.
-    troubled: pl.DataFrame
+    not_ok: pl.DataFrame
     # Unsettled alerts of suspect symbols, newest first: symbol, date, kind, evidence.
     open_alerts: pl.DataFrame
     # Forecasts that predate a change to their inputs: symbol, first, last, n.
@@ -27,7 +29,7 @@ class Health:
 
 
 @dataclass(frozen=True)
-class Concern:
+class Problem:
     """Something that needs a person, and the commands that settle it."""
 
     text: str

@@ -1,0 +1,5 @@
+"""The files that `init` and `demo` copy."""
+
+from pathlib import Path
+
+TEMPLATES = Path(__file__).parent

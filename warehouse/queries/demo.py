@@ -1,0 +1,12 @@
+"""The queries that `demo` runs and suggests."""
+
+LATEST = """
+    SELECT symbol, model, as_of, round(volatility, 3) AS volatility,
+           round(annualized_volatility, 1) AS annualized,
+           round(value_at_risk_99, 2) AS var_99, status
+    FROM latest WHERE model <> 'textbook' ORDER BY symbol, model
+"""
+MOST_VOLATILE_DAYS = (
+    "SELECT as_of, volatility FROM forecasts WHERE symbol = 'FB' AND model = 'garch' "
+    "ORDER BY 2 DESC LIMIT 5"
+)
