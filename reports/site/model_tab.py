@@ -75,7 +75,11 @@ class ModelTab:
     def path(self) -> pl.DataFrame:
         """The in-sample path with its `mean`."""
         shock = pl.col("std_residual") * pl.col("volatility")
-        return self.results.path.with_columns(mean=pl.col("daily_return") - shock)
+        path = self.results.path
+        # Paths that were published with no `method` hold a level, not its changes.
+        if self.model.returns == "none" and not (self.latest["method"] or self.by_ewma):
+            path = path.with_columns(pl.col("daily_return").diff())[1:]
+        return path.with_columns(mean=pl.col("daily_return") - shock)
 
     @cached_property
     def diagnostics(self) -> list[dict[str, Any]]:
