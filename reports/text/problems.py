@@ -29,11 +29,12 @@ def find_problems(state: ProjectStatus) -> list[Problem]:
 
 def problems_today(state: ProjectStatus, project: Project) -> list[Problem]:
     """The same, after the results' age by the clock: a dead schedule leaves no other trace."""
-    late = _late(state, project.today(), project.settings.max_sessions_behind)
+    late = late_results(state, project.today(), project.settings.max_sessions_behind)
     return [*late, *find_problems(state)]
 
 
-def _late(state: ProjectStatus, today: date, allowed: int) -> Iterator[Problem]:
+def late_results(state: ProjectStatus, today: date, allowed: int) -> Iterator[Problem]:
+    """A problem if more than `allowed` sessions have closed since the newest forecast."""
     targets, week_masks, calendars = state.schedules
     # Calendars are slow to load, and needless while even the days are too few.
     if targets.is_empty() or (today - max(targets)).days <= allowed:

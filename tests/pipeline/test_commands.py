@@ -134,7 +134,7 @@ def test_reading_commands_explain_their_errors(published, tmp_path):
 def test_reading_commands_leave_the_heavy_libraries_alone(published, command):
     script = (
         "import sys; from volmill.main import main; main(sys.argv[1:]);"
-        "print({'prefect', 'numba', 'pandera', 'arch'} & set(sys.modules))"
+        "print({'prefect', 'numba', 'scipy', 'pandera', 'arch'} & set(sys.modules))"
     )
     arguments = [sys.executable, "-c", script, "--dir", published.folder, *command]
     assert subprocess.check_output(arguments, text=True).endswith("set()\n")
