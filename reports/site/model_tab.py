@@ -78,8 +78,8 @@ class ModelTab:
         path = self.results.path
         # Paths that were published with no `method` hold a level, not its changes.
         if self.model.returns == "none" and not (self.latest["method"] or self.by_ewma):
-            path = path.with_columns(pl.col("daily_return").diff())[1:]
-        return path.with_columns(mean=pl.col("daily_return") - shock)
+            path = path.with_columns(pl.col("daily_return").diff())
+        return path.drop_nulls("daily_return").with_columns(mean=pl.col("daily_return") - shock)
 
     @cached_property
     def diagnostics(self) -> list[dict[str, Any]]:
