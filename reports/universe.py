@@ -1,7 +1,6 @@
 """The cross-section of `latest`: the largest movers, and the spread of volatility."""
 
 from itertools import pairwise
-from typing import Any
 
 import polars as pl
 
@@ -25,11 +24,6 @@ _CAUSES = {
 def unit_of(model: Model) -> str:
     """What follows a model's figures: "%", or nothing for price units."""
     return "%" if model.returns in ("log", "simple") else ""
-
-
-def by_ewma(model: Model, row: dict[str, Any]) -> bool:
-    """Whether EWMA stands in for the model. A row with no `method` tells only by its status."""
-    return row["status"] == "fallback" or (row["method"] == "ewma" and model.variance != "ewma")
 
 
 def movers(universe: Universe) -> pl.DataFrame:

@@ -13,7 +13,7 @@ class Universe:
     """Every series' newest forecast."""
 
     models: dict[str, Model]  # those with rows, in the order of the settings
-    latest: pl.DataFrame  # by symbol, then in the models' order
+    latest: pl.DataFrame  # by symbol, then in the models' order; `by_ewma` where EWMA stands in
 
 
 @dataclass(frozen=True)

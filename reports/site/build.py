@@ -6,8 +6,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from reports.site import labels
 from reports.site.front_page import Overview, front_page
+from reports.site.labels import STATUSES, figure, fixed, p_value, reason
 from reports.site.output_files import FRONT_PAGE, page_of, write_files
 from reports.site.symbol_page import symbol_page
 from reports.text.formatting import counted, printable, printable_lines
@@ -25,7 +25,7 @@ def write_site(
     assets["assets/plotly.min.js"] = Path(str(plotly))
     pages = {symbol: page_of(symbol) for symbol in symbols}
     templates = _templates()
-    templates.globals |= {"built_at": overview.built_at, "pages": pages}
+    templates.globals |= {"built_at": overview.built_at, "pages": pages, "statuses": STATUSES}
 
     def files() -> Iterator[tuple[str, str]]:
         for name, path in assets.items():
@@ -49,13 +49,6 @@ def _templates() -> Environment:
         auto_reload=False,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    templates.filters |= {
-        "counted": counted,
-        "figure": labels.figure,
-        "fixed": labels.fixed,
-        "p_value": labels.p_value,
-        "printable": printable,
-        "printable_lines": printable_lines,
-        "reason": labels.reason,
-    }
+    filters = counted, figure, fixed, p_value, printable, printable_lines, reason
+    templates.filters |= {function.__name__: function for function in filters}
     return templates

@@ -8,19 +8,10 @@ from typing import Any
 import polars as pl
 
 from reports.site.figures import BLUE, Figure, band, bars, figure, joined, line, split_at_gaps
-from reports.site.labels import STATUSES, reason
+from reports.site.labels import reason
 from reports.text.equations import describe
 from reports.text.formatting import printable
-from reports.universe import (
-    BINS,
-    CHANGE,
-    binned,
-    broadest_model,
-    by_ewma,
-    cross_section,
-    movers,
-    unit_of,
-)
+from reports.universe import BINS, CHANGE, binned, broadest_model, cross_section, movers, unit_of
 from schemas.report import Universe
 from schemas.status import Problem, ProjectStatus
 
@@ -68,14 +59,10 @@ def front_page(overview: Overview) -> dict[str, Any]:
     current = cross_section(universe, model)["annualized_volatility"] if model else pl.Series()
     rises, falls = (rows.head(_MOVERS_SHOWN).to_dicts() for rows in _rises_and_falls(universe))
     not_ok = overview.state.not_ok.group_by("status", "reason").len()
-    return {
-        "name": overview.name,
-        "state": overview.state,
+    return vars(overview) | {
         "runs": overview.state.runs[:_RUNS_SHOWN],
         "target_date": universe.latest["target_date"].max(),
-        "statuses": STATUSES,
         "reasons": not_ok.sort(-pl.col("len").cast(pl.Int64), "reason").to_dicts(),
-        "problems": overview.problems,
         "models": {name: describe(model) for name, model in universe.models.items()},
         "units": {name: unit_of(model) for name, model in universe.models.items()},
         "rises": rises,
@@ -123,13 +110,10 @@ def _spread_chart(annualized: pl.Series) -> Figure | None:
 
 def _table_rows(overview: Overview) -> dict[str, list[Any]]:
     """By column, which spares thousands of rows their keys."""
-    models = overview.universe.models
     rows = overview.universe.latest.join(
         overview.table_figures, on=["symbol", "model"], how="left", maintain_order="left"
     )
-    methods = rows["model", "status", "method"].iter_rows(named=True)
-    stand_in = pl.Series([by_ewma(models[row["model"]], row) for row in methods], dtype=pl.Boolean)
-    used = ~pl.lit(stand_in) & pl.col("volatility").is_not_null()
+    used = ~pl.col("by_ewma") & pl.col("volatility").is_not_null()
     rows = rows.with_columns(
         CHANGE,
         half_life=pl.when(used).then("half_life"),

@@ -52,7 +52,7 @@ def news_impact_chart(tab: ModelTab) -> Figure | None:
         return None
     volatility = tab.latest["volatility"]
     shocks = volatility * np.linspace(-_LARGEST_SHOCK, _LARGEST_SHOCK, 101)
-    variances = news_impact(tab.model, tab.results.summary.estimates, volatility**2, shocks)
+    variances = news_impact(tab.model, tab.summary.estimates, volatility**2, shocks)
     hover = "%{y} after a shock of %{x:.3~g}<extra></extra>"
     traces = [
         line("After the shock", shocks, np.sqrt(variances), BLUE, 2, hovertemplate=hover),
@@ -99,7 +99,7 @@ def qq_chart(tab: ModelTab) -> Figure | None:
     if tab.path.height < FEWEST_RETURNS:
         return None
     distribution = tab.model.distribution if tab.used_fit else "normal"
-    ranks, estimates = qq_ranks(tab.path.height), tab.results.summary.estimates
+    ranks, estimates = qq_ranks(tab.path.height), tab.summary.estimates
     shape = (estimates.get(term, 0.0) for term in ("shape", "skew"))
     expected = quantiles(distribution, (ranks + 0.5) / tab.path.height, *shape)
     observed = tab.path["std_residual"].sort().gather(ranks)

@@ -10,25 +10,19 @@ from schemas.settings.model import Model
 
 NORMALITY = ("jarque_bera", "shapiro_wilk")
 
-_SERIES = {"residuals": "residuals", "squared_residuals": "squares"}
+_SERIES = {"squared_residuals": "squares"}
 
 
 def diagnostic_rows(tests: pl.DataFrame, model: Model) -> list[dict[str, Any]]:
     """`fails` is None where a test has no verdict, as for normality that is not assumed."""
     rows = []
     for row in sorted(tests.to_dicts(), key=lambda row: list(fit_summary.TESTS).index(row["test"])):
-        undefined = row["p_value"] is None or (
-            row["test"] in NORMALITY and model.distribution != "normal"
-        )
-        detail = _SERIES.get(row["series"], row["series"])
-        rows.append(
-            row
-            | {
-                "title": fit_summary.TESTS[row["test"]][0],
-                "detail": f"{detail}, {row['lag']} lags" if row["lag"] else detail,
-                "fails": None if undefined else row["p_value"] < SIGNIFICANCE,
-            }
-        )
+        irrelevant = row["test"] in NORMALITY and model.distribution != "normal"
+        fails = None if irrelevant or row["p_value"] is None else row["p_value"] < SIGNIFICANCE
+        series = _SERIES.get(row["series"], row["series"])
+        detail = f"{series}, {row['lag']} lags" if row["lag"] else series
+        title = fit_summary.TESTS[row["test"]][0]
+        rows.append(row | {"title": title, "detail": detail, "fails": fails})
     return rows
 
 

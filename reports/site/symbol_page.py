@@ -5,7 +5,6 @@ from datetime import timedelta
 from typing import Any
 
 from reports.site import commentary, history_charts, model_charts
-from reports.site.labels import STATUSES
 from reports.site.model_tab import ModelTab
 from reports.text.equations import equations
 from reports.text.runs import backfill_command
@@ -21,7 +20,6 @@ def symbol_page(report: SymbolReport, problems: Sequence[Problem]) -> dict[str, 
     lead = next((tab for tab in tabs if tab.path.height), tabs[0])
     return {
         "symbol": report.symbol,
-        "statuses": STATUSES,
         "problems": [problem for problem in problems if problem.symbol == report.symbol],
         "lead": lead,
         "price_chart": history_charts.price_chart(report),
@@ -35,15 +33,14 @@ def symbol_page(report: SymbolReport, problems: Sequence[Problem]) -> dict[str, 
 
 
 def _panel(tab: ModelTab) -> dict[str, Any]:
-    summary = tab.results.summary
-    estimated = summary.estimates.keys() >= set(tab.model.terms)
+    estimated = tab.summary.estimates.keys() >= set(tab.model.terms)
     return {
         "tab": tab,
         "findings": commentary.findings(tab),
         "advice": commentary.advice(tab),
         "coverage": commentary.coverage(tab),
-        "equations": equations(tab.model, summary.estimates) if estimated else [],
-        "coefficients": summary.coefficients.to_dicts(),
+        "equations": equations(tab.model, tab.summary.estimates) if estimated else [],
+        "coefficients": tab.summary.coefficients.to_dicts(),
         "bands": history_charts.bands_chart(tab),
         "value_at_risk": history_charts.value_at_risk_chart(tab),
         "coefficient_charts": history_charts.coefficient_charts(tab),

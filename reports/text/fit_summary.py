@@ -8,6 +8,7 @@ from reports.text.equations import describe, equations
 from reports.text.formatting import format_table, printable
 from reports.universe import unit_of
 from schemas.report import FitSummary
+from volatility.arrays import HORIZONS
 
 _SERIES = {"residuals": "R", "squared_residuals": "R^2"}
 # In fGarch's order, then rugarch's additions: the test's title and its statistic's.
@@ -142,7 +143,7 @@ def _forecast(latest: dict[str, Any], unit: str) -> list[str]:
     def shown(column: str) -> str:
         return "unknown" if latest[column] is None else f"{latest[column]:.4g}{unit}"
 
-    horizons = ", ".join(f"{n}: {shown(f'volatility_{n}d')}" for n in (5, 10, 21, 63, 252))
+    horizons = ", ".join(f"{n}: {shown(f'volatility_{n}d')}" for n in HORIZONS)
     return [
         f"Mean {shown('mean')}, volatility {shown('volatility')} "
         f"({shown('annualized_volatility')} annualised)",

@@ -13,6 +13,12 @@ from warehouse.queries.results import Results
 
 _SYMBOLS_PER_READ = 64
 
+# A row with no `method` tells only by its status that EWMA stood in.
+_LATEST = """
+    SELECT *, status = 'fallback'
+        OR (coalesce(method = 'ewma', false) AND NOT list_contains(?::VARCHAR[], model)) AS by_ewma
+    FROM latest ORDER BY symbol, list_position(?::VARCHAR[], model)
+"""
 _TABLE_FIGURES = """
     SELECT l.symbol, l.model, f.half_life, f.long_run_volatility, b.zone
     FROM latest l
@@ -54,10 +60,9 @@ def read_universe(results: Results, configured: Sequence[Model]) -> Universe:
     published = set(results.query("SELECT DISTINCT model FROM latest")["model"])
     ordered = dict.fromkeys([*(model.name for model in configured), *sorted(published)])
     names = [name for name in ordered if name in published]
-    latest = results.query(
-        "FROM latest ORDER BY symbol, list_position(?::VARCHAR[], model)", [names]
-    )
-    return Universe(published_models(results, names), latest)
+    models = published_models(results, names)
+    ewma = [name for name, model in models.items() if model.variance == "ewma"]
+    return Universe(models, results.query(_LATEST, [ewma, names]))
 
 
 def read_table_figures(results: Results) -> pl.DataFrame:
