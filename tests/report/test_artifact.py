@@ -36,7 +36,7 @@ def summary_of(folder, server, problem=None):
     return artifact["data"]
 
 
-def test_the_summary_has_counts_concerns_movers_and_a_chart(awkward, prefect_server):
+def test_the_summary_has_counts_problems_movers_and_a_chart(awkward, prefect_server):
     markdown = summary_of(awkward.folder, prefect_server)
     rendered = MARKDOWN.render(markdown)
     text = words(rendered)
