@@ -15,7 +15,8 @@ from schemas.errors import VolmillError
 from schemas.settings.file_format import FileFormat
 from schemas.settings.project import Project
 from schemas.settings.source import Source
-from sources.files import find_files, read_files
+from sources.files.paths import find_files
+from sources.files.reader import read_files
 from sources.read_ahead import read_ahead
 
 # A file written this recently may be written again within the same tick of the file system's clock.

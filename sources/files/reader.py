@@ -7,18 +7,16 @@ from pathlib import Path
 
 import polars as pl
 
-from schemas.delivery import RAW_PRICES, Delivery
+from schemas.delivery import Delivery
 from schemas.errors import VolmillError
 from schemas.settings.file_format import FileFormat
 from sources.files.formats.containers import InputFile, disk_file, reply_file, unpacked
 from sources.files.formats.grid import frame_grid
-from sources.files.layout.price_grid import Evidence, PriceGrid, open_tables, table_of
-from sources.files.rows import read_rows, roles_given
+from sources.files.layout.price_grid import Families, PriceGrid, open_tables, table_of
+from sources.files.rows import read_rows
 
 SMALL_FILE_BYTES = 4_000_000
 BATCH_ROWS = 500_000
-
-Families = dict[tuple[str, ...], list[Evidence]]
 
 
 def tables_in(file: InputFile, layout: FileFormat, families: Families) -> Iterator[PriceGrid]:
@@ -30,12 +28,8 @@ def tables_in(file: InputFile, layout: FileFormat, families: Families) -> Iterat
                 yield table
 
 
-def _guessed(table: PriceGrid) -> set[str]:
-    return {s.symbol for s in table.plan.series if s.symbol} if table.plan.guessed else set()
-
-
 @dataclass
-class _Parsed:
+class _SmallFile:
     """A small file, read to its end."""
 
     path: Path
@@ -48,21 +42,21 @@ class _Parsed:
         days = self.rows["date"].drop_nulls().to_physical().sort()
         return days[0], days[-1]
 
-    def overlaps(self, other: "_Parsed") -> bool:
+    def overlaps(self, other: "_SmallFile") -> bool:
         shares_days = self.span[0] <= other.span[1] and other.span[0] <= self.span[1]
         return shares_days and not self.symbols.isdisjoint(other.symbols)
 
 
 @dataclass
 class _Batch:
-    """Small files whose being stored together cannot change what becomes of any of them."""
+    """Small files that can be stored together with the same result as one by one."""
 
-    files: list[_Parsed] = field(default_factory=list)
+    files: list[_SmallFile] = field(default_factory=list)
     symbols: set[str] = field(default_factory=set)
     guessed: set[str] = field(default_factory=set)
     height: int = 0
 
-    def admits(self, file: _Parsed) -> bool:
+    def admits(self, file: _SmallFile) -> bool:
         if self.height >= BATCH_ROWS or file.rows.columns != self.files[0].rows.columns:
             return False
         if self.symbols.isdisjoint(file.symbols):
@@ -71,7 +65,7 @@ class _Batch:
         in_doubt = self.guessed & file.symbols or file.guessed & self.symbols
         return not in_doubt and not any(map(file.overlaps, self.files))
 
-    def add(self, file: _Parsed) -> None:
+    def add(self, file: _SmallFile) -> None:
         self.files.append(file)
         self.symbols |= file.symbols
         self.guessed |= file.guessed
@@ -107,16 +101,14 @@ def read_files(
 
 def _read_file(
     path: Path, file: InputFile, layout: FileFormat, families: Families
-) -> _Parsed | Delivery:
+) -> _SmallFile | Delivery:
     frames: list[pl.DataFrame] = []
     guessed: set[str] = set()
     symbols: set[str] = set()
-    roles: set[str] = set()
     # Packed files are judged by their rows, since their size says little.
     small, height = file.size <= SMALL_FILE_BYTES, 0
     for table in tables_in(file, layout, families):
-        guessed |= _guessed(table)
-        roles.update(roles_given(table))
+        guessed |= table.plan.guessed_symbols
         named = {series.symbol for series in table.plan.series if series.symbol}
         for rows in read_rows(table) if small else ():
             height += rows.height
@@ -126,43 +118,30 @@ def _read_file(
             frames.append(rows)
             symbols.update(named or rows["symbol"].drop_nulls().unique().to_list())
     if small:
-        return _Parsed(path, _joined(frames, roles), guessed, symbols)
+        return _SmallFile(path, pl.concat(frames, how="diagonal"), guessed, symbols)
     stream = (rows for table in tables_in(file, layout, families) for rows in read_rows(table))
-    return Delivery(_in_chunks(stream, roles), frozenset(guessed), (path,))
+    return Delivery(_in_chunks(stream), frozenset(guessed), (path,))
 
 
-def _joined(frames: list[pl.DataFrame], roles: set[str]) -> pl.DataFrame:
-    """Frames as one, with every number column that any table of the file has."""
-    complete = []
-    for frame in frames:
-        if absent := roles.difference(frame.columns):
-            frame = frame.with_columns(pl.lit(None, pl.Float64).alias(role) for role in absent)
-            frame = frame.select(name for name in RAW_PRICES if name in frame.columns)
-        complete.append(frame)
-    return pl.concat(complete)
-
-
-def _in_chunks(frames: Iterable[pl.DataFrame], roles: set[str]) -> Iterator[pl.DataFrame]:
+def _in_chunks(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     waiting, height = [], 0
     for frame in frames:
         waiting.append(frame)
         height += frame.height
         if height >= BATCH_ROWS:
-            yield _joined(waiting, roles)
+            yield pl.concat(waiting, how="diagonal")
             waiting, height = [], 0
     if waiting:
-        yield _joined(waiting, roles)
+        yield pl.concat(waiting, how="diagonal")
 
 
 def _delivery(tables: Iterable[PriceGrid]) -> Delivery:
     frames: list[pl.DataFrame] = []
     guessed: set[str] = set()
-    roles: set[str] = set()
     for table in tables:
         frames += read_rows(table, may_be_empty=True)
-        guessed |= _guessed(table)
-        roles.update(roles_given(table))
-    return Delivery(list(_in_chunks(frames, roles)), frozenset(guessed))
+        guessed |= table.plan.guessed_symbols
+    return Delivery(list(_in_chunks(frames)), frozenset(guessed))
 
 
 def read_reply(content: bytes, origin: str, layout: FileFormat) -> Delivery:

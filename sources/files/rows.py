@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import polars as pl
 
@@ -26,18 +26,12 @@ _FIXES = {
 }
 
 
-def roles_given(table: PriceGrid) -> list[str]:
-    """The number columns that a table's rows will have."""
-    given = {"close"}.union(*(series.columns for series in table.plan.series))
-    return [role for role in VALUE_COLUMNS if role in given]
-
-
 def read_rows(table: PriceGrid, may_be_empty: bool = False) -> Iterator[pl.DataFrame]:
     """A table's rows in bounded chunks; VolmillError at the end if none was readable."""
     reader = _Reader(table)
     readable, first = False, None
     chunks = table.chunks(as_floats=table.starts_with_dots)
-    for chunk, following in pairwise(_then_none(chunks)):
+    for chunk, following in pairwise(chain(chunks, [None])):
         assert chunk is not None
         rows = reader.read(chunk, is_last=following is None)
         if rows.height:
@@ -54,11 +48,6 @@ def read_rows(table: PriceGrid, may_be_empty: bool = False) -> Iterator[pl.DataF
     if not first and not may_be_empty:
         fix = "Check filter in volmill.toml" if table.plan.filters else "Export it again"
         raise VolmillError(f"{origin}: it has a header but no prices. {fix}.")
-
-
-def _then_none(chunks: Iterator[Chunk]) -> Iterator[Chunk | None]:
-    yield from chunks
-    yield None
 
 
 def clean_text(cells: pl.Series) -> pl.Series:
@@ -78,7 +67,7 @@ class _Reader:
     def __init__(self, table: PriceGrid) -> None:
         self.table = table
         self.series = table.plan.series
-        self.roles = roles_given(table)
+        self.roles = [role for role in VALUE_COLUMNS if role == "close" or table.columns(role)]
         self.took_dots = False
         self.symbols_seen: set[str] = set()
         # A day early, so that no time zone's "today" is before it.

@@ -8,7 +8,7 @@ import polars as pl
 
 from schemas.errors import VolmillError
 from schemas.settings.file_format import FileFormat
-from sources.files.formats.containers import damage_reported, disk_file, grids_of
+from sources.files.formats.containers import disk_file, grids_of, read_errors
 from sources.files.formats.grid import Row
 from sources.files.layout.column_names import normalise, roles_of
 from sources.files.layout.header import header_at
@@ -20,7 +20,7 @@ def read_cells(path: Path) -> pl.DataFrame:
 
     Empty cells are null. A row may leave out its last cells; one with too many is refused.
     """
-    with damage_reported(str(path)):
+    with read_errors(str(path)):
         grids = grids_of(disk_file(path, path.parent), FileFormat())
         if not grids or not grids[0].head:
             raise VolmillError(f"{path.name}: it is empty.")

@@ -8,8 +8,6 @@ from pathlib import Path
 from schemas.settings.source import Source
 from sources.live.feed import Feed, Vendor
 
-__all__ = ["Feed", "open_feed"]
-
 
 @contextmanager
 def open_feed(source: Source, base: Path, end: date) -> Iterator[Feed]:

@@ -16,7 +16,7 @@ from schemas.delivery import Delivery
 from schemas.errors import VolmillError
 from schemas.settings.secrets import masked
 from schemas.settings.source import Source
-from sources.files import read_frame
+from sources.files.reader import read_frame
 from sources.live.environment import expanded, secrets_in
 from sources.live.feed import TransientError
 

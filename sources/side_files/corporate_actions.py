@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from schemas.errors import VolmillError
-from sources.files import parse_numbers
+from sources.files.values.numbers import parse_numbers
 from sources.side_files.dated_rows import read_dated_rows, refuse, refuse_conflicts
 
 _LAYOUT = "symbol,date,split,dividend"

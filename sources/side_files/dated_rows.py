@@ -6,7 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from schemas.errors import VolmillError
-from sources.files import parse_dates, read_cells
+from sources.files.side_tables import read_cells
+from sources.files.values.dates import parse_dates
 
 FORMULA_START = r"[=+\-@]"  # a spreadsheet would run such text, unless an apostrophe leads it
 

@@ -3,7 +3,7 @@ import pytest
 
 from schemas.errors import VolmillError
 from schemas.settings.file_format import FileFormat
-from sources.files import read_files
+from sources.files.reader import read_files
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ import xlsxwriter
 from schemas.delivery import RAW_PRICES
 from schemas.errors import VolmillError
 from schemas.settings.file_format import FileFormat
-from sources.files import find_files, read_files, read_frame, read_reply
+from sources.files.paths import find_files
+from sources.files.reader import read_files, read_frame, read_reply
 
 CSV = "Date,Close\n2024-01-15,10.5\n"
 DAY = date(2024, 1, 15)

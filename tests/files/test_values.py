@@ -4,7 +4,9 @@ import polars as pl
 import pytest
 
 from schemas.errors import VolmillError
-from sources.files import parse_dates, parse_numbers, read_cells
+from sources.files.side_tables import read_cells
+from sources.files.values.dates import parse_dates
+from sources.files.values.numbers import parse_numbers
 
 DAYS = [date(2023, 12, 29), date(2024, 1, 2), date(2024, 1, 15)]
 

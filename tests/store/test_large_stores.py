@@ -24,7 +24,7 @@ def small_thresholds(monkeypatch):
         "spool.BLOCK_ROWS": 64,
         "database.STREAMED_ROWS": 100,
         "price_rows.GROUP_ROWS": 700,
-        "price_rows.RECENT_ROWS": (150, 150),
+        "price_writes.RECENT_ROWS": (150, 150),
         "price_writes.CLUSTERED_ROWS": 300,
         "price_writes.UPDATED_ROWS": 200,
     }.items():

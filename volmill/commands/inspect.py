@@ -13,7 +13,8 @@ from schemas.errors import VolmillError
 from schemas.price_columns import CLOSE_COLUMNS
 from schemas.price_validation import as_rejections, split_duplicates, validate_prices
 from schemas.settings.project import Project
-from sources.files import explain_file, find_files
+from sources.files.explain import explain_file
+from sources.files.paths import find_files
 from warehouse.store.origins import Origin
 
 _SYMBOLS_SHOWN = 12

@@ -14,7 +14,7 @@ from warehouse.restatement.reconcile import reconcile
 from warehouse.restatement.rejections import replace_rejections
 from warehouse.restatement.withdrawal import withdraw
 from warehouse.store import price_writes
-from warehouse.store.price_rows import cluster_recent_rows, in_groups, ordered
+from warehouse.store.price_rows import date_ranges, in_groups, ordered, spans
 from warehouse.store.spool import Spool
 from warehouse.store.symbols import summarise
 
@@ -47,9 +47,7 @@ def merge_delivery(merge: MergeState, spool: Spool, today: date) -> IngestResult
     rejected = pl.concat(merge.rejected)
     replace_rejections(merge, rejected)
     _set_calendars(merge, named)
-    if len(moved := cluster_recent_rows(merge.database)):
-        merge.log.prices_changed(moved, recent=False)
-        merge.log.prices_changed(moved, recent=True)
+    price_writes.cluster_recent_rows(merge.log)
     _remember_documents(merge, rejected)
     merge.symbols.save()
     merge.origins.save(merge.refused)
@@ -59,13 +57,8 @@ def merge_delivery(merge: MergeState, spool: Spool, today: date) -> IngestResult
 
 def _with_origin_ids(merge: MergeState, rows: pl.DataFrame) -> pl.DataFrame:
     """The rows without their empty columns, and with an id in place of their origin."""
-    names, counts = rows["origin"].rle().struct.unnest().select("value", "len")
-    lengths = counts.to_numpy().astype(np.int64)
-    days, starts = rows["date"].to_physical().to_numpy(), np.cumsum(lengths) - lengths
-    firsts, lasts = (
-        pl.Series(extreme.reduceat(days, starts)).cast(pl.Date)
-        for extreme in (np.minimum, np.maximum)
-    )
+    names, starts, lengths = spans(rows["origin"])
+    firsts, lasts = date_ranges(rows["date"], starts)
     ids = [merge.origins.note(*span) for span in zip(names, firsts, lasts, strict=True)]
     optional = [name for name in (*VALUE_COLUMNS, "text") if name in rows.columns]
     empty = [name for name in optional if rows[name].null_count() == rows.height]
@@ -82,7 +75,7 @@ def _merge_batch(merge: MergeState, batch: pl.DataFrame, rows: pl.DataFrame) -> 
         withdraw(merge, batch, rows)
     additions, restated = split_additions(merge.database, rows, batch, _guessed(merge, batch, rows))
     if additions.height:
-        price_writes.append(merge.database, merge.log, additions)
+        price_writes.append(merge.log, additions)
         summary = summarise(additions)
         merge.symbols.extend(summary)
         merge.result.prices_added += additions.height

@@ -1,7 +1,7 @@
 """Merging the symbols whose delivered rows change, or may contradict, their stored history."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,12 @@ from warehouse.restatement.corrections import Correction, Restatement
 from warehouse.restatement.history import History, Indices
 from warehouse.restatement.merge_state import MergeState
 from warehouse.store import price_writes
-from warehouse.store.price_rows import among, filled_columns, in_groups, ordered, select_prices
+from warehouse.store.price_rows import (
+    among,
+    in_groups,
+    spans,
+    stored_rows,
+)
 
 
 def reconcile(merge: MergeState, rows: pl.DataFrame) -> None:
@@ -22,9 +27,7 @@ def reconcile(merge: MergeState, rows: pl.DataFrame) -> None:
     symbols = merge.symbols.table[rows["symbol_id"].unique().sort()]
     for group in in_groups(symbols, pl.col("n_prices") + 1):
         ids = group["symbol_id"]
-        columns = ["origin_id", "run_number", "recent", *filled_columns(group)]
-        stored = select_prices(merge.database, ids, columns)
-        stored = ordered(stored, stored["symbol_id"].to_numpy())
+        stored = stored_rows(merge.database, group)
         delivered = rows.filter(pl.col("symbol_id").is_in(ids.implode()))
         restatements, lost_rows = _restate_all(merge, stored, delivered)
         _write(merge, stored, restatements)
@@ -42,9 +45,9 @@ def _restate_all(
     ).iter_rows():
         overruled[symbol_id][origin_id, day] = close
     histories, deliveries = History.of(stored), History.of(delivered)
-    stored_spans = dict(_spans(stored))
+    stored_spans = _slices(stored)
     restatements, lost_rows = {}, []
-    for symbol_id, span in _spans(delivered):
+    for symbol_id, span in _slices(delivered).items():
         restatement = Restatement(
             histories[stored_spans.get(symbol_id, slice(0))],
             overruled[symbol_id],
@@ -58,11 +61,8 @@ def _restate_all(
     return restatements, lost_rows
 
 
-def _spans(rows: pl.DataFrame) -> Iterator[tuple[int, slice]]:
-    start = 0
-    for run in rows["symbol_id"].rle().to_list():
-        yield run["value"], slice(start, start + run["len"])
-        start += run["len"]
+def _slices(rows: pl.DataFrame) -> dict[int, slice]:
+    return {key: slice(at, at + n) for key, at, n in zip(*spans(rows["symbol_id"]), strict=True)}
 
 
 def _parts(merge: MergeState, symbol: str, stored: History, incoming: History) -> list[Indices]:
@@ -118,7 +118,7 @@ def _write(merge: MergeState, stored: pl.DataFrame, restatements: dict[int, Rest
     histories = [each.history for each in restatements.values()]
     rows = History.joined(histories).frame()
     rows = rows.with_columns(symbol_id=np.repeat(ids.to_numpy(), [len(h) for h in histories]))
-    price_writes.replace(merge.database, merge.log, stored, rows)
+    price_writes.replace(merge.log, stored, rows)
     merge.symbols.recount(ids, rows)
     merge.result.prices_added += rows.height - stored.height
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from warehouse.restatement.merge_state import MergeState
 from warehouse.store import price_writes
-from warehouse.store.price_rows import filled_columns, in_groups, ordered, select_prices
+from warehouse.store.price_rows import in_groups, ordered, stored_rows
 from warehouse.store.tables import REREAD_FILES
 
 
@@ -14,7 +14,7 @@ def withdraw(merge: MergeState, symbols: pl.DataFrame, delivered: pl.DataFrame |
     spans = misread_origins.select("origin_id", "first_date", "last_date")
     for group in in_groups(symbols.filter(pl.col("n_prices") > 0), pl.col("n_prices")):
         ids = group["symbol_id"]
-        stored = select_prices(merge.database, ids, ["origin_id", "recent", *filled_columns(group)])
+        stored = stored_rows(merge.database, group)
         misread = stored.join(spans, on="origin_id").filter(
             pl.col("date").is_between("first_date", "last_date")
         )
@@ -25,7 +25,7 @@ def withdraw(merge: MergeState, symbols: pl.DataFrame, delivered: pl.DataFrame |
             misread = misread.join(confirmed, on=price_writes.KEY, how="anti")
         if misread.is_empty():
             continue
-        price_writes.delete(merge.database, merge.log, misread)
+        price_writes.delete(merge.log, misread)
         left = stored.join(misread, on=price_writes.KEY, how="anti")
         merge.symbols.recount(ids, ordered(left, left["symbol_id"].to_numpy()))
         firsts = misread.group_by("symbol_id").agg(pl.min("date"))

@@ -15,7 +15,7 @@ class ChangeLog:
     """Collects changes, and records them under one new version."""
 
     def __init__(self, database: Database, run_id: str) -> None:
-        self._database, self._run_id = database, run_id
+        self.database, self._run_id = database, run_id
         self.run_number: int = database.query(
             "SELECT coalesce(max(run_number) FILTER (run_id = $id), count(*)) FROM runs", id=run_id
         ).item()
@@ -43,7 +43,7 @@ class ChangeLog:
         """Record what was noted, if anything."""
         if not self._partitions:
             return
-        database = self._database
+        database = self.database
         version = current_version(database) + 1
         run = pl.DataFrame({"run_number": self.run_number, "run_id": self._run_id})
         database.upsert("runs", run, "run_number")

@@ -10,12 +10,11 @@ from pathlib import Path
 
 import polars as pl
 
-from schemas.price_columns import VALUE_COLUMNS
 from schemas.tables.base import Table
 from schemas.tables.prices import PriceRevisions, Prices, RejectedPrices
 from warehouse.snapshots.parquet import write_table
 from warehouse.store.database import Database
-from warehouse.store.price_rows import among, ordered
+from warehouse.store.price_rows import among, filled_columns, ordered
 
 RECENT = "recent"
 WHOLE = "all"
@@ -61,7 +60,7 @@ def _contents(
     for table, order in ((RejectedPrices, "source, line, date"), (PriceRevisions, "symbol, date")):
         if (table.__table__, WHOLE) in changed:
             yield table, WHOLE, database.query(f"FROM {table.__table__} ORDER BY {order}, rowid")
-    symbols = database.query("SELECT symbol_id, symbol FROM symbols ORDER BY symbol_id")
+    symbols = database.query("FROM symbols ORDER BY symbol_id")
     names = {
         "symbol_id": symbols["symbol"],
         "origin_id": database.query("SELECT origin AS source FROM origins ORDER BY origin_id")[
@@ -70,13 +69,13 @@ def _contents(
         "run_number": database.query("SELECT run_id FROM runs ORDER BY run_number")[:, 0],
     }
     if ("prices", RECENT) in changed:
-        yield Prices, RECENT, _prices(database, "recent", names)
+        yield Prices, RECENT, _prices(database, "recent", symbols, names)
     wanted = symbols.with_columns(partition=partition_of(pl.col("symbol_id"))).filter(
         pl.col("partition").is_in([part for table, part in changed if table == "prices"])
     )
     reads = wanted.with_columns(read=pl.col("symbol_id") // SYMBOLS_PER_READ)
     for group in reads.partition_by("read"):
-        rows = _prices(database, f"NOT recent AND {among(group['symbol_id'])}", names)
+        rows = _prices(database, f"NOT recent AND {among(group['symbol_id'])}", group, names)
         for part in group.partition_by("partition"):
             ids = part["symbol_id"]
             start = rows["symbol_id"].search_sorted(ids[0])
@@ -84,9 +83,14 @@ def _contents(
             yield Prices, part["partition"][0], rows[start:stop]
 
 
-def _prices(database: Database, condition: str, names: dict[str, pl.Series]) -> pl.DataFrame:
+def _prices(
+    database: Database, condition: str, symbols: pl.DataFrame, names: dict[str, pl.Series]
+) -> pl.DataFrame:
     """Published rows. `names` has, for each column of ids, the text that they index."""
-    columns = [*names, "date", *(name for name in VALUE_COLUMNS if name in Prices.polars_schema())]
-    rows = database.query(f"SELECT {', '.join(columns)} FROM prices WHERE {condition}")
+    values = [name for name in filled_columns(symbols) if name in Prices.polars_schema()]
+    rows = database.query(
+        f"SELECT {', '.join([*names, 'date', *values])} FROM prices WHERE {condition}"
+    )
     rows = ordered(rows, rows["symbol_id"].to_numpy())
-    return rows.with_columns(text.gather(rows[ids]) for ids, text in names.items())
+    rows = rows.with_columns(text.gather(rows[ids]) for ids, text in names.items())
+    return pl.concat([Prices.no_rows(), rows], how="diagonal")

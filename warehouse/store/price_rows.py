@@ -10,11 +10,6 @@ from numpy.typing import NDArray
 from schemas.price_columns import VALUE_COLUMNS
 from warehouse.store.database import Database
 
-# A write of this many rows fills row groups of its own, and so is clustered from the start.
-CLUSTERED_ROWS = 200_000
-# Recent rows are clustered after about this many nights, within these bounds.
-RECENT_NIGHTS = 200
-RECENT_ROWS = (200_000, 2_500_000)
 # How many rows are merged at a time.
 GROUP_ROWS = 1_000_000
 
@@ -49,6 +44,19 @@ def among(symbol_ids: pl.Series, column: str = "symbol_id") -> str:
     return f"{span} AND {column} IN ({', '.join(map(str, ids))})"
 
 
+def spans(values: pl.Series) -> tuple[pl.Series, NDArray[np.int64], NDArray[np.int64]]:
+    """The value, first row and length of each stretch of equal neighbours."""
+    names, counts = values.rle().struct.unnest().select("value", "len")
+    lengths = counts.to_numpy().astype(np.int64)
+    return names, np.cumsum(lengths) - lengths, lengths
+
+
+def date_ranges(dates: pl.Series, starts: NDArray[np.int64]) -> list[pl.Series]:
+    """The earliest and the latest date of each stretch that begins at one of `starts`."""
+    days = dates.to_physical().to_numpy()
+    return [pl.Series(end.reduceat(days, starts)).cast(pl.Date) for end in (np.minimum, np.maximum)]
+
+
 def row_keys(groups: NDArray[np.integer], dates: pl.Series) -> NDArray[np.int64]:
     """One number per row that sorts by group, then date."""
     keys = groups.astype(np.int64)
@@ -72,20 +80,11 @@ def filled_columns(symbols: pl.DataFrame) -> list[str]:
     return [name for bit, name in enumerate(VALUE_COLUMNS) if filled >> bit & 1]
 
 
-def cluster_recent_rows(database: Database) -> pl.Series:
-    """Sort the recent rows by symbol once there are many. Returns the ids of their symbols."""
-    recent, symbols = database.query(
-        "SELECT (SELECT count(*) FROM prices WHERE recent) AS recent, count(*) FROM symbols"
-    ).row(0)
-    if recent <= np.clip(RECENT_NIGHTS * symbols, *RECENT_ROWS):
-        return pl.Series(dtype=pl.Int32)
-    moved = database.query("SELECT DISTINCT symbol_id FROM prices WHERE recent")["symbol_id"]
-    database.run(
-        "INSERT INTO prices "
-        "SELECT * REPLACE (false AS recent) FROM prices WHERE recent ORDER BY symbol_id, date"
-    )
-    database.run("DELETE FROM prices WHERE recent")
-    return moved
+def stored_rows(database: Database, symbols: pl.DataFrame) -> pl.DataFrame:
+    """All that is stored of these symbols' prices, by symbol and date."""
+    columns = ["origin_id", "run_number", "recent", *filled_columns(symbols)]
+    rows = select_prices(database, symbols["symbol_id"], columns)
+    return ordered(rows, rows["symbol_id"].to_numpy())
 
 
 def in_groups(symbols: pl.DataFrame, rows_each: pl.Expr) -> list[pl.DataFrame]:

@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from warehouse.store.price_rows import date_ranges, spans
+
 ROWS_IN_MEMORY = 1_000_000
 BLOCK_ROWS = 8_192
 
@@ -85,21 +87,12 @@ def _by_symbol(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     symbols = rows["symbol"]
     rows = rows.drop("symbol")
     if symbols.is_sorted():
-        names, counts = symbols.rle().struct.unnest().select("value", "len")
-        n_rows = counts.to_numpy().astype(np.int64)
+        names, _, n_rows = spans(symbols)
     else:
         names = symbols.unique().sort()
         codes = symbols.cast(pl.Enum(names)).to_physical().to_numpy()
         rows = rows.rechunk()[np.argsort(codes, kind="stable").astype(np.uint32)]
         n_rows = np.bincount(codes).astype(np.int64)
     offsets = np.cumsum(n_rows) - n_rows
-    days = rows["date"].to_physical().to_numpy()
-    return rows, pl.DataFrame(
-        {
-            "symbol": names,
-            "n_rows": n_rows,
-            "offset": offsets,
-            "first_date": pl.Series(np.minimum.reduceat(days, offsets)).cast(pl.Date),
-            "last_date": pl.Series(np.maximum.reduceat(days, offsets)).cast(pl.Date),
-        }
-    )
+    columns = [names, pl.Series(n_rows), pl.Series(offsets), *date_ranges(rows["date"], offsets)]
+    return rows, pl.DataFrame(columns, ["symbol", "n_rows", "offset", "first_date", "last_date"])

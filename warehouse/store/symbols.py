@@ -5,6 +5,7 @@ import polars as pl
 
 from schemas.price_columns import NOISE, VALUE_COLUMNS
 from warehouse.store.database import Database
+from warehouse.store.price_rows import spans
 from warehouse.store.tables import TABLES
 
 
@@ -18,10 +19,8 @@ def is_unadjusted(rows: pl.DataFrame) -> pl.Series:
 
 def summarise(rows: pl.DataFrame) -> pl.DataFrame:
     """The summary of rows that are grouped by `symbol_id`, in date order."""
-    ids, counts = rows["symbol_id"].rle().struct.unnest().select("value", "len")
-    n_prices = counts.to_numpy().astype(np.int64)
-    ends = np.cumsum(n_prices)
-    starts = ends - n_prices
+    ids, starts, n_prices = spans(rows["symbol_id"])
+    ends = starts + n_prices
     filled = np.zeros(len(ids), np.int32)
     for bit, name in enumerate(VALUE_COLUMNS):
         if name in rows.columns and rows[name].null_count() < rows.height:

@@ -45,7 +45,7 @@ class InputFile:
 
 
 @contextmanager
-def damage_reported(origin: str) -> Iterator[None]:
+def read_errors(origin: str) -> Iterator[None]:
     """Turn the ways in which a damaged file fails into one message."""
     try:
         yield
@@ -64,7 +64,7 @@ def disk_file(path: Path, base: Path) -> InputFile:
         alike = (other for other in path.parent.iterdir() if other.suffix == path.suffix)
         return [disk_file(other, base) for other in sorted(alike) if other.is_file()]
 
-    with damage_reported(origin):
+    with read_errors(origin):
         size = path.stat().st_size
     return InputFile(origin, origin, size, lambda: path.open("rb"), neighbours, path)
 
@@ -84,7 +84,7 @@ def _magic(file: InputFile) -> bytes:
 def unpacked(file: InputFile) -> Iterator[list[InputFile]]:
     """The price files in a zip archive; any other file stands for itself."""
     check_limit(file.origin, file.size, MAX_FILE_BYTES, "bytes")
-    with damage_reported(file.origin):
+    with read_errors(file.origin):
         if _magic(file) != _ZIP:
             yield [file]
             return

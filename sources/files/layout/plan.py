@@ -49,6 +49,11 @@ class ColumnPlan:
     qualifiers: list[int] = field(default_factory=list)  # may tell rows of one day apart
     filters: dict[int, list[str]] = field(default_factory=dict)
 
+    @property
+    def guessed_symbols(self) -> set[str]:
+        """The symbols that come from a name, and not from the table."""
+        return {series.symbol for series in self.series if series.symbol and self.guessed}
+
 
 def plan_table(grid: Grid, header: Header, layout: FileFormat) -> ColumnPlan:
     """What a table's columns hold; VolmillError if it is in doubt."""

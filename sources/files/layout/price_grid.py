@@ -11,7 +11,7 @@ import polars as pl
 from schemas.errors import VolmillError
 from schemas.price_columns import CLOSE_COLUMNS, VALUE_COLUMNS
 from schemas.settings.file_format import FileFormat
-from sources.files.formats.containers import InputFile, damage_reported, grids_of
+from sources.files.formats.containers import InputFile, grids_of, read_errors
 from sources.files.formats.grid import Chunk, Grid
 from sources.files.layout.column_names import is_price
 from sources.files.layout.header import Header, find_header, has_data
@@ -21,6 +21,9 @@ from sources.files.values.file_names import family_of, symbol_from_name
 from sources.files.values.numbers import DecimalEvidence, doubtful_mark, proves_dot
 
 _SIBLINGS_ASKED = 40
+
+Evidence = tuple[set[str], str | None]  # a file's dates as spelled, and its decimal mark if proven
+Families = dict[tuple[str, ...], list[Evidence]]
 
 
 @dataclass
@@ -32,8 +35,8 @@ class PriceGrid:
     plan: ColumnPlan
     layout: FileFormat
     file: InputFile | None = None
-    # Shared by the tables of one damage_reported, so that a folder's files are asked once.
-    families: dict[tuple[str, ...], list["Evidence"]] = field(default_factory=dict)
+    # Shared by the tables of one source, so that a folder's files are asked once.
+    families: Families = field(default_factory=dict)
     # What was decided on the way, and why, by topic.
     notes: dict[str, str] = field(default_factory=dict)
 
@@ -55,7 +58,7 @@ class PriceGrid:
         """The data rows."""
         floats = frozenset(self.columns(*VALUE_COLUMNS) if as_floats else ())
         keys = {*self.columns("date", "symbol"), *self.plan.filters}
-        with damage_reported(self.grid.origin):
+        with read_errors(self.grid.origin):
             yield from self.grid.chunks(self.header.shape, floats - keys)
 
     def _cells(self, columns: list[int]) -> Iterator[pl.Series]:
@@ -84,13 +87,13 @@ class PriceGrid:
     def order(self) -> Order:
         """Whether the day or the month comes first."""
         cells = self.distinct_dates()
-        order, witness = decide_order(cells), "the whole column"
+        order, proof = decide_order(cells), "the whole column"
         if order is None:
-            order = decide_order(cells.union(*(other.dates for other in self._siblings())))
-            witness = "the files named like it"
+            order = decide_order(cells.union(*(dates for dates, _ in self._siblings())))
+            proof = "the files named like it"
         if order is None:
             raise doubtful_order(self.grid.origin, cells)
-        self.notes["date order"] = f"{order}, the only order that fits {witness}"
+        self.notes["date order"] = f"{order}, the only order that fits {proof}"
         return order
 
     @cached_property
@@ -107,7 +110,7 @@ class PriceGrid:
             if not (rest.dot and rest.comma):
                 mark, reason = rest.verdict(origin), "the other columns prove it"
         if mark is None and own.doubtful:
-            proven = {other.decimal for other in self._siblings()} - {None}
+            proven = {decimal for _, decimal in self._siblings()} - {None}
             if len(proven) == 1:
                 mark, reason = proven.pop(), "the files named like it prove it"
             elif not (self.grid.implies_dot and "." in own.doubtful):
@@ -116,7 +119,7 @@ class PriceGrid:
             self.notes["decimal mark"] = f'"{mark}": {reason}'
         return mark or "."
 
-    def _siblings(self) -> list["Evidence"]:
+    def _siblings(self) -> list[Evidence]:
         """What the files beside this one show, where they differ only in their names' digits."""
         if self.file is None:
             return []
@@ -133,23 +136,15 @@ class PriceGrid:
             self.families[key] = [evidence for evidence in found if evidence]
         return self.families[key]
 
-    def _evidence_of(self, sibling: InputFile) -> "Evidence | None":
+    def _evidence_of(self, sibling: InputFile) -> Evidence | None:
         try:
             table = open_tables(sibling, self.layout)[0]
             if table.header.names != self.header.names:
                 return None
             marks = table.marks(table.columns(*CLOSE_COLUMNS))
-            return Evidence(table.distinct_dates(), marks.verdict(sibling.origin))
+            return table.distinct_dates(), marks.verdict(sibling.origin)
         except VolmillError:
             return None  # it gets its own message when it is read
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What one file can tell its siblings."""
-
-    dates: set[str]
-    decimal: str | None
 
 
 def table_of(grid: Grid, layout: FileFormat) -> PriceGrid:
@@ -160,7 +155,7 @@ def table_of(grid: Grid, layout: FileFormat) -> PriceGrid:
 
 def open_tables(file: InputFile, layout: FileFormat) -> list[PriceGrid]:
     """A file's price tables: one, or a workbook's sheets if each holds a series of its own."""
-    with damage_reported(file.origin):
+    with read_errors(file.origin):
         grids = grids_of(file, layout)
     if len(grids) > 1:
         grids = [grid for grid in grids if has_data(grid, layout)] or grids[:1]

@@ -60,7 +60,7 @@ class Stamp(NamedTuple):
 
     day_first: date | None = None
     month_first: date | None = None
-    year_first: date | None = None  # a third damage_reported, of dates such as 24/01/15
+    year_first: date | None = None  # a third order, for dates such as 24/01/15
     time: str = ""
     needs_order: bool = False
     number: float | None = None  # perhaps an epoch time or a spreadsheet's day number
@@ -85,7 +85,7 @@ def _split_time(cell: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=1 << 16)
 def read_stamp(cell: str) -> Stamp:
-    """Every reading of a cell. An offset is ignored, so the date stays the local one."""
+    """Every date that a cell can mean. An offset is ignored, so the date stays the local one."""
     if len(cell) > 80:
         return Stamp()
     text, time = _split_time(cell)
