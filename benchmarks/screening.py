@@ -153,7 +153,7 @@ def cost(sp500: pl.DataFrame) -> pl.DataFrame:
     jobs = {
         "plain log returns": lambda: prices.select(pl.col("adj_close").log().diff().over("symbol")),
         "screen": lambda: Screen(prices, Context()),
-        "view": lambda: screen.view(two, "log", 2560),
+        "view": lambda: screen.returns_at(two, "log", 2560),
         "alerts": lambda: screen.alerts(last),
     }
     lines = []

@@ -12,16 +12,14 @@ class PriceBatch:
 
     def __init__(self, prices: pl.DataFrame, context: Context) -> None:
         self.screen = Screen(prices, context)
-        self.days: Days = prices["date"].to_physical().to_numpy()
-        runs = prices["symbol"].rle().struct.unnest()
-        self._symbols = runs["value"].cast(pl.String)
-        self._bounds: Ints = np.concatenate([[0], runs["len"].to_numpy().cumsum(dtype=np.int64)])
-        self._positions = {symbol: index for index, symbol in enumerate(self._symbols)}
+        self._histories = self.screen.histories
+        self.days = self._histories.days
+        self._positions = {symbol: index for index, symbol in enumerate(self._histories.symbols)}
 
     def rows_of(self, symbol: str) -> range:
         """A symbol's rows; none if it has no prices."""
         index = self._positions.get(symbol)
-        return range(0) if index is None else range(*self._bounds[index : index + 2])
+        return range(0) if index is None else range(*self._histories.bounds[index : index + 2])
 
     def rows_between(self, spans: pl.DataFrame) -> Ints:
         """The rows within spans of `symbol`, `first` and `last` date, ascending."""
@@ -36,7 +34,7 @@ class PriceBatch:
 
     def symbols(self, rows: Ints) -> pl.Series:
         """Each row's symbol."""
-        return self._symbols.gather(self._owners(rows)).alias("symbol")
+        return self._histories.symbols.gather(self._histories.owners(rows)).alias("symbol")
 
     def keys(self, rows: Ints, model: str) -> pl.DataFrame:
         """Each row's key in a table of results."""
@@ -45,24 +43,21 @@ class PriceBatch:
 
     def previous(self, rows: Ints) -> Ints:
         """The same symbol's row a session earlier; its first row stands for itself."""
-        return np.maximum(rows - 1, self._bounds[self._owners(rows)])
+        return np.maximum(rows - 1, self._histories.firsts(rows))
 
-    def anchors(self, rows: Ints, refit: str) -> Ints:
+    def refit_rows(self, rows: Ints, refit: str) -> Ints:
         """The row whose fit each row uses: the first session of its calendar week or month."""
         if refit == "daily":
             return rows
         period = as_dates(self.days[rows]).dt.truncate("1w" if refit == "weekly" else "1mo")
         first_days = period.to_physical().to_numpy()
-        anchors = rows
+        refit_rows = rows
         while True:
-            earlier = self.previous(anchors)
-            moving = (earlier < anchors) & (self.days[earlier] >= first_days)
+            earlier = self.previous(refit_rows)
+            moving = (earlier < refit_rows) & (self.days[earlier] >= first_days)
             if not moving.any():
-                return anchors
-            anchors = np.where(moving, earlier, anchors)
-
-    def _owners(self, rows: Ints) -> Ints:
-        return self._bounds.searchsorted(rows, side="right") - 1
+                return refit_rows
+            refit_rows = np.where(moving, earlier, refit_rows)
 
 
 def as_dates(days: Days) -> pl.Series:

@@ -86,16 +86,21 @@ def _schedules(
 @cache
 def _decade(code: str, year: int) -> tuple[np.datetime64, np.datetime64, np.ndarray]:
     """The part of a decade whose holidays the calendar records, and the sessions in it."""
-    with _BUILDING:
-        from exchange_calendars.calendar_utils import global_calendar_dispatcher as known
+    from exchange_calendars import get_calendar
 
+    # pandas' timestamps end in 1677 and 2262.
+    first = np.datetime64(f"{max(year, 1700)}-01-01")
+    last = np.datetime64(f"{min(year + 9, 2199):04}-12-31")
+    with _BUILDING:
         check_calendar(code)
-        exchange = known._calendar_factories[known.resolve_alias(code)]
-        first, last = np.datetime64(f"{year:04}-01-01"), np.datetime64(f"{year + 9:04}-12-31")
-        # pandas' timestamps end in 1677 and 2262.
-        first = max(first, np.datetime64(exchange.bound_min() or "1700-01-01", "D"))
-        last = min(last, np.datetime64(exchange.bound_max() or "2199-12-31", "D"))
-        if first >= last:
-            return first, first, np.array([], "datetime64[D]")
-        sessions = exchange(start=str(first), end=str(last)).sessions
-        return first, last + np.timedelta64(1, "D"), sessions.to_numpy().astype("datetime64[D]")
+        try:
+            exchange = get_calendar(code, str(first), str(last))
+        except ValueError:  # outside its bounds, which only a built calendar tells
+            exchange = get_calendar(code)
+            first = max(first, np.datetime64(exchange.bound_min() or str(first), "D"))
+            last = min(last, np.datetime64(exchange.bound_max() or str(last), "D"))
+            if first >= last:
+                return first, first, np.array([], "datetime64[D]")
+            exchange = get_calendar(code, str(first), str(last))
+    sessions = exchange.sessions.to_numpy().astype("datetime64[D]")
+    return first, last + np.timedelta64(1, "D"), sessions

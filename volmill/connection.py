@@ -11,7 +11,7 @@ from pathlib import Path
 from schemas.errors import RunFailedError, VolmillError
 from schemas.settings.project import Project
 from schemas.settings.secrets import masked
-from volmill.server import process, state
+from volmill.server import process, state, temporary
 
 _SECONDS_TO_ANSWER = 60  # a server that is just starting may be migrating its database
 
@@ -48,8 +48,6 @@ def _start_temporary() -> tuple[state.Server, subprocess.Popen[bytes]]:
 @contextmanager
 def _configured_or_temporary() -> Iterator[None]:
     from prefect import settings
-    from prefect.events.clients import NullEventsClient
-    from prefect.events.worker import EventsWorker
 
     server, child = _start_temporary()
     if settings.get_current_settings().api.url:
@@ -57,8 +55,7 @@ def _configured_or_temporary() -> Iterator[None]:
         with _configured():
             yield
         return
-    # Logs and events are for a UI, and this server has none.
-    EventsWorker.set_client_override(NullEventsClient)
+    temporary.discard_events()
     chosen = server.client_settings() | {"PREFECT_LOGGING_TO_API_ENABLED": "false"}
     updates = {getattr(settings, name): value for name, value in chosen.items()}
     with settings.temporary_settings(updates), _watching("Prefect's temporary server"):

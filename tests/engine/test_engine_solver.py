@@ -8,7 +8,6 @@ import pytest
 from scipy import optimize
 
 from volatility import engine
-from volatility.engine.compilation import entry, is_cached
 
 
 def assert_identical(left, right):
@@ -169,20 +168,3 @@ def test_a_window_outside_its_values_is_refused(windows_of):
     windows = replace(windows_of(np.ones(50)), stop=np.array([51]))
     with pytest.raises(IndexError, match="outside"):
         engine.fit(windows, constant=True, asymmetric=False, student=False)
-
-
-def test_a_variant_is_compiled_once_used(textbook, fit_series, variant):
-    fit_series(textbook.simulate(7, 100), **variant)
-    assert engine.is_compiled(**variant)
-
-
-def test_code_on_disk_counts_as_compiled():
-    def define():
-        def double(number):
-            return 2 * number
-
-        return entry(double)
-
-    assert define()(4) == 8
-    assert is_cached(define(), 1)
-    assert not is_cached(define(), 1.5)

@@ -74,7 +74,7 @@ class Case:
         return Screen(self.prices, Context(**self.context))
 
     def view(self, row=-1, returns="log"):
-        return self.screen.view(np.array([row % len(self)]), returns, 0)
+        return self.screen.returns_at(np.array([row % len(self)]), returns, 0)
 
     def sample(self, row=-1, returns="log"):
         windows = self.view(row, returns).sample
@@ -87,15 +87,15 @@ class Case:
     def alerts(self, row=-1):
         return PriceAlerts.checked(self.screen.alerts(np.array([row % len(self)])))
 
-    def verdicts(self, row=-1):
+    def findings(self, row=-1):
         """Each alert's row, kind and action."""
         alerts = self.alerts(row)
         rows = self.prices["date"].search_sorted(alerts["date"])
         return list(zip(rows, alerts["kind"], alerts["action"], strict=True))
 
     def forecast(self, row=-1, **model):
-        rows, market = np.array([row % len(self)]), PriceBatch(self.prices, Context(**self.context))
-        tables = walk_forward(Model(**model), market, rows, rows, "test")
+        rows, batch = np.array([row % len(self)]), PriceBatch(self.prices, Context(**self.context))
+        tables = walk_forward(Model(**model), batch, rows, rows, "test")
         return Forecasts.checked(tables[Forecasts]).row(0, named=True)
 
     def status(self, row=-1, **model):

@@ -29,14 +29,14 @@ class TestSplit:
         case = state(aapl.scale(split, 0, 900), 900, split=split)
         assert_allclose(case.path(), aapl.returns, atol=1e-9)
         assert_allclose(case.path(returns="difference"), np.diff(aapl["close"]), atol=1e-9)
-        assert case.verdicts() == [(900, "split", "adjusted")]
+        assert case.findings() == [(900, "split", "adjusted")]
 
     def test_is_not_applied_to_adjusted_ones(self, aapl, state, split):
         beside = aapl.set(adj_close="close").scale(split, 0, 900)
         for case in aapl, aapl.set(adj_close="close"), beside:
             case = state(case, 900, split=split)
             assert_allclose(case.path(), aapl.returns, atol=1e-9)
-            assert case.verdicts() == [(900, "split", "kept")]
+            assert case.findings() == [(900, "split", "kept")]
 
 
 def test_an_adjusted_column_that_is_not_adjusted(aapl):
@@ -83,12 +83,12 @@ def test_the_adjusted_close_is_never_compared_with_the_plain_one(aapl):
 def test_a_break_in_the_adjusted_close_alone(aapl):
     case = aapl.set(adj_close="close").scale(0.5, 0, 900, ["adj_close"])
     assert_allclose(case.path(), aapl.returns, atol=1e-9)
-    assert case.verdicts() == [(900, "bad_adjustment", "excluded")]
+    assert case.findings() == [(900, "bad_adjustment", "excluded")]
 
 
 def test_a_restated_previous_close_settles_a_split(aapl):
     copied = aapl.scale(0.8, 800).scale(0.5, 900).set(previous_close=pl.col("close").shift())
-    assert copied.verdicts() == [(900, "huge_move", "filter_only")]
+    assert copied.findings() == [(900, "huge_move", "filter_only")]
     restated = copied.scale(0.5, 900, 901, ["previous_close"])
     restated = restated.scale(0.8, 800, 801, ["previous_close"])
     assert_allclose(restated.path(), aapl.returns, atol=1e-9)

@@ -18,7 +18,7 @@ def test_reference_series_pass_untouched(make, gafa):
     cases += [make(prices.drop("adj_close")) for prices in gafa.partition_by("symbol")]
     for case in cases:
         assert_allclose(case.sample(), case.returns, atol=1e-11)
-        assert case.verdicts() == []
+        assert case.findings() == []
         assert case.status() == ("ok", None)
 
 
@@ -45,9 +45,9 @@ def test_a_slipped_decimal_point_leaves_no_trace(aapl, factor, sessions):
 
 def test_a_glitch_is_known_only_once_it_reverses(aapl):
     case = aapl.scale(10, 900, 901)
-    assert case.verdicts(899) == []
-    assert case.verdicts(900) == [(900, "huge_move", "filter_only")]
-    assert case.verdicts(901) == [(900, "glitch", "excluded")]
+    assert case.findings(899) == []
+    assert case.findings(900) == [(900, "huge_move", "filter_only")]
+    assert case.findings(901) == [(900, "glitch", "excluded")]
     assert case.alerts()["factor"][0] == pytest.approx(10)
 
 
@@ -66,7 +66,7 @@ def test_several_wild_prices_in_a_row_are_left_out(aapl):
 
 def test_a_glitch_beside_a_split_is_told_from_it(aapl):
     case = aapl.scale(0.5, 900).scale(100, 902, 903)
-    assert case.verdicts() == [(900, "huge_move", "filter_only"), (902, "glitch", "excluded")]
+    assert case.findings() == [(900, "huge_move", "filter_only"), (902, "glitch", "excluded")]
 
 
 @pytest.mark.parametrize("factor", [100, 10, 0.3])
@@ -86,7 +86,7 @@ def test_a_change_of_unit(aapl, factor):
     assert_allclose(case.sample(901), aapl.returns[:901], atol=1e-9)
     assert_allclose(case.sample(returns="none"), factor * aapl["close"])
     assert_allclose(case.sample(899, "none"), aapl["close"][:900])
-    assert case.verdicts() == [(900, "unit_change", "excluded")]
+    assert case.findings() == [(900, "unit_change", "excluded")]
 
 
 def test_a_collapse_to_a_hundredth_on_heavy_trading_is_no_change_of_unit(traded):
@@ -127,13 +127,13 @@ def test_a_penny_stock_bouncing_between_two_ticks_is_not_calmed(make):
 
 def test_a_surge_of_volume_shows_a_crash(traded):
     case = traded.scale(0.48, 900, columns=QUOTES).scale(15, 900, 901, ["volume"])
-    assert case.verdicts() == [(900, "huge_move", "kept")]
+    assert case.findings() == [(900, "huge_move", "kept")]
     assert_allclose(case.sample(), case.returns)
 
 
 def test_volume_that_doubles_with_the_shares_shows_no_crash(traded):
     case = traded.scale(0.1, 900, columns=QUOTES).scale(10, 900, columns=["volume"])
-    assert case.verdicts()[0][2] != "kept"
+    assert case.findings()[0][2] != "kept"
 
 
 def test_a_spike_on_heavy_volume_that_reverses_exactly_is_left_open(traded):
@@ -144,16 +144,16 @@ def test_a_spike_on_heavy_volume_that_reverses_exactly_is_left_open(traded):
 
 def test_a_wide_range_shows_a_crash(traded, make):
     case = make(traded.prices.drop("volume")).scale(0.5, 900, columns=QUOTES)
-    assert case.verdicts() == [(900, "huge_move", "filter_only")]
-    assert case.scale(1.9, 900, 901, ["high"]).verdicts() == [(900, "huge_move", "kept")]
+    assert case.findings() == [(900, "huge_move", "filter_only")]
+    assert case.scale(1.9, 900, 901, ["high"]).findings() == [(900, "huge_move", "kept")]
 
 
 def test_an_ordinary_range_and_turnover_show_a_split(traded):
     case = traded.scale(0.5, 900, columns=QUOTES).scale(2, 900, columns=["volume"])
-    assert case.verdicts() == [(900, "split", "adjusted")]
+    assert case.findings() == [(900, "split", "adjusted")]
     assert_allclose(case.sample(), traded.returns, atol=1e-9)
     wide = case.scale(0.9, 900, 901, ["low"])
-    assert wide.verdicts() == [(900, "huge_move", "filter_only")]
+    assert wide.findings() == [(900, "huge_move", "filter_only")]
 
 
 def test_decisions_settle_a_huge_move(aapl):
@@ -179,5 +179,5 @@ def test_one_decision_covers_a_spike_and_its_way_back(aapl):
 
 def test_an_unsettled_step_in_a_level_stays_suspect(aapl):
     case = aapl.scale(0.5, 900)
-    assert case.view(returns="none").doubt[0] == "unsettled_move"
-    assert case.decide("exclude", 900).view(returns="none").doubt[0] is None
+    assert case.view(returns="none").suspect_reason[0] == "unsettled_move"
+    assert case.decide("exclude", 900).view(returns="none").suspect_reason[0] is None

@@ -69,13 +69,13 @@ def screen_of(prices, decisions, rejected):
 
 def answers(screen, rows, returns, lookback, origin=0):
     """All that the screen says of each row."""
-    view = screen.view(rows, returns, lookback)
+    view = screen.returns_at(rows, returns, lookback)
     singles = (
         view.daily_return,
         view.previous_day,
         view.illiquid,
-        view.doubt.fill_null("").to_numpy(),
-        screen.sound_rows(rows) - origin,
+        view.suspect_reason.fill_null("").to_numpy(),
+        screen.unfrozen_rows(rows) - origin,
         screen.week_masks(rows),
     )
     return [
@@ -153,14 +153,14 @@ def test_windows_are_finite_and_the_path_holds_the_sample(returns):
 
 
 def test_rows_share_their_returns(aapl):
-    view = aapl.scale(10, 1100, 1101).screen.view(np.arange(1000, 1252), "log", 500)
+    view = aapl.scale(10, 1100, 1101).screen.returns_at(np.arange(1000, 1252), "log", 500)
     assert len(view.sample.values) < 4 * 752
 
 
 def test_no_rows_and_absurd_prices(aapl, make):
     nothing = np.zeros(0, np.int64)
     for screen in aapl.screen, aapl.without(0).screen:
-        assert len(screen.view(nothing, "log", 10).sample) == 0
+        assert len(screen.returns_at(nothing, "log", 10).sample) == 0
         assert len(screen.alerts(nothing)) == len(screen.target_dates(nothing)) == 0
     absurd = make.of([1, 1e300, 1e-300, 1, 2, 5e-324, 1e308, -1e308, 1, 1e90, 1e-9, 3])
     for returns in KINDS:

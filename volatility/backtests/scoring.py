@@ -7,15 +7,13 @@ import polars as pl
 
 from volatility.arrays import Flags, Floats, Ints
 from volatility.compilation import compiled
+from volatility.formulas.outcomes import NEXT_RETURN
 
 RECENT = 250
 # The recent sample looks no further back than this many forecasts, so that the rows to read stay
 # few when a symbol can no longer be scored.
 RECENT_REACH = 500
 NEWEY_WEST_LAGS = 5
-
-# A stale forecast meets a frozen price, whose zero returns would flatter any VaR.
-SCORED_STATUSES = ["ok", "fallback", "suspect"]
 
 # The columns of an array of sums.
 SUMS = (
@@ -46,14 +44,10 @@ class Scores(NamedTuple):
 
 def score(forecasts: pl.DataFrame, stops: Ints) -> Scores:
     """Score forecasts sorted by date within runs of one symbol and model, which end at `stops`."""
-    follows = pl.col("previous_date").shift(-1) == pl.col("as_of")
-    usable = (follows & pl.col("status").is_in(SCORED_STATUSES)).fill_null(False)
-    scored = forecasts.select(usable).to_series().to_numpy(writable=True)
-    scored[stops - 1] = False
-
-    loss = -forecasts["daily_return"].shift(-1).to_numpy()
+    loss = -forecasts.select(NEXT_RETURN).to_series().to_numpy()
     var_95, var_99, var_975 = (forecasts[f"value_at_risk_{x}"].to_numpy() for x in (95, 99, 975))
-    scored &= np.isfinite(loss + var_95 + var_99 + var_975)
+    scored = np.isfinite(loss + var_95 + var_99 + var_975)
+    scored[stops - 1] = False
     loss[~scored] = np.nan
     with np.errstate(all="ignore"):
         return Scores(

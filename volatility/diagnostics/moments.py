@@ -4,6 +4,7 @@ import numpy as np
 
 from volatility.arrays import Floats, Ints
 from volatility.compilation import compiled
+from volatility.formulas.autocorrelation import ljung_box
 
 LJUNG_BOX_LAGS = (10, 15, 20)
 ARCH_LAGS = 12
@@ -16,6 +17,7 @@ NEGLIGIBLE = 1e-12
 _BLOCK = 7  # lags that share one pass over the series
 _PRODUCTS = 3 * _BLOCK  # lags 0 to 20
 _FEWEST_FOR_JARQUE_BERA = 4
+_ljung_box_q = compiled()(ljung_box)
 
 
 def moment_statistics(standardized: Floats, bounds: Ints) -> Floats:
@@ -93,13 +95,9 @@ def _lag_products(x: Floats, n: int, products: Floats) -> None:
 
 @compiled()
 def _ljung_box(products: Floats, n: int, statistics: Floats) -> None:
-    total, done = 0.0, 0
-    for lag in range(1, min(LJUNG_BOX_LAGS[-1] + 1, n)):
-        correlation = products[lag] / products[0]
-        total += correlation * correlation / (n - lag)
-        if lag == LJUNG_BOX_LAGS[done]:
-            statistics[done] = total * n * (n + 2)
-            done += 1
+    for index, lags in enumerate(LJUNG_BOX_LAGS):
+        if lags < n:
+            statistics[index] = _ljung_box_q(products, n, lags)
 
 
 @compiled()

@@ -1,31 +1,31 @@
 """Rough descent from one start, in single precision and in coordinates that suit long steps.
 
 The variance is a level plus a share of a moving average of squared shocks, whose memory is
--log(1 - beta). So OMEGA, RISE and FALL are divided by 1 - beta here, and BETA holds the memory.
-The likelihood is far nearer to a quadratic in these, and the bounds keep their form: the
+-log(1 - beta). So OMEGA and the shocks' weights are divided by 1 - beta here, and BETA holds the
+memory. The likelihood is far nearer to a quadratic in these, and the bounds keep their form: the
 persistence is at most 1 when the shares are.
 """
 
 import math
 
 from volatility.arrays import Floats
-from volatility.engine.bundles import stack_matrix, stack_vector
 from volatility.engine.compilation import Switch, inlined, inner
 from volatility.engine.likelihood import deviance
 from volatility.engine.newton import newton_step
 from volatility.engine.parameters import (
+    ALPHA,
+    ALPHA_PLUS_GAMMA,
     BETA,
-    FALL,
     LOWER,
     MU,
     OMEGA,
-    RISE,
     SIZE,
     TAIL,
     copy_point,
     shares_of,
 )
 from volatility.engine.recursion import Stretches
+from volatility.engine.simd import stack_matrix, stack_vector
 
 # A candidate is a point followed by these.
 DEVIANCE, MEMORY = SIZE, SIZE + 1
@@ -42,7 +42,8 @@ def _to_point(place: Floats, point: Floats) -> None:
     forgetting = math.exp(-place[BETA])
     point[MU], point[BETA], point[TAIL] = place[MU], 1 - forgetting, place[TAIL]
     point[OMEGA] = max(forgetting * place[OMEGA], LOWER[OMEGA])
-    point[RISE], point[FALL] = forgetting * place[RISE], forgetting * place[FALL]
+    point[ALPHA] = forgetting * place[ALPHA]
+    point[ALPHA_PLUS_GAMMA] = forgetting * place[ALPHA_PLUS_GAMMA]
 
 
 @inlined
@@ -50,7 +51,7 @@ def _pull_back(point: Floats, slopes: Floats) -> None:
     """Turn derivatives by the point's coordinates into derivatives by the place's."""
     forgetting = 1 - point[BETA]
     slopes[BETA] *= forgetting
-    for i in (OMEGA, RISE, FALL):
+    for i in (OMEGA, ALPHA, ALPHA_PLUS_GAMMA):
         slopes[BETA] -= point[i] * slopes[i]
         slopes[i] *= forgetting
 
@@ -71,7 +72,7 @@ def _step(
     for i in range(SIZE):
         _pull_back(point, model[i])
     model[BETA, BETA] -= gradient[BETA]
-    for i in (OMEGA, RISE, FALL):
+    for i in (OMEGA, ALPHA, ALPHA_PLUS_GAMMA):
         model[i, BETA] -= gradient[i]
         model[BETA, i] -= gradient[i]
     # The level falls by Newton steps in its logarithm: plain ones overshoot to the floor.
@@ -108,9 +109,9 @@ def explore(
     gradient, hessian = stack_vector(SIZE), stack_matrix(SIZE, SIZE)
     share, beta, tilt = start[0], start[1], start[2]
     target[OMEGA], target[BETA], target[TAIL] = 1 - share, -math.log(1 - beta), _FIRST_TAIL
-    target[RISE] = share
+    target[ALPHA] = share
     if asymmetric is not None:
-        target[RISE], target[FALL] = share * (1 - tilt), share * (1 + tilt)
+        target[ALPHA], target[ALPHA_PLUS_GAMMA] = share * (1 - tilt), share * (1 + tilt)
     value = opening = math.inf
     for passes in range(_MAX_PASSES):
         _to_point(target, candidate)

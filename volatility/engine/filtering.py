@@ -9,17 +9,8 @@ import math
 import numpy as np
 
 from volatility.arrays import Estimates, Floats, Ints, Residuals, Windows
+from volatility.engine import simd
 from volatility.engine.compilation import entry, inlined
-from volatility.engine.lanes import (
-    Lanes,
-    if_positive,
-    lane,
-    load,
-    shift,
-    spread,
-    square_root,
-    store,
-)
 from volatility.engine.windows import plain_arrays
 
 _WIDTH = 8
@@ -27,12 +18,12 @@ _TERMS = ("mu", "omega", "alpha1", "gamma1", "beta1")
 
 
 @inlined
-def _accumulate(news: Lanes, beta: float) -> Lanes:
+def _accumulate(news: simd.Lanes, beta: float) -> simd.Lanes:
     """Lane i becomes the sum over j <= i of beta^(i - j) news[j]."""
     squared = beta * beta
-    news += beta * shift(news, 1, 0.0)
-    news += squared * shift(news, 2, 0.0)
-    return news + squared * squared * shift(news, 4, 0.0)
+    news += beta * simd.shift(news, 1, 0.0)
+    news += squared * simd.shift(news, 2, 0.0)
+    return news + squared * squared * simd.shift(news, 4, 0.0)
 
 
 @entry
@@ -52,19 +43,19 @@ def _filter_windows(
         model = models[window]
         mu, omega, alpha, gamma, beta = model[0], model[1], model[2], model[3], model[4]
         variance = omega + (alpha + gamma / 2 + beta) * model[5]
-        decay = _accumulate(shift(spread(values, 0.0), 1, beta), beta)
-        last_decay = lane(decay, _WIDTH - 1)
+        decay = _accumulate(simd.shift(simd.spread(values, 0.0), 1, beta), beta)
+        last_decay = simd.lane(decay, _WIDTH - 1)
         whole = stop[window] - (stop[window] - start[window]) % _WIDTH
         for at in range(start[window], whole, _WIDTH):
-            shocks = load(values, at) - mu
-            weights = if_positive(shocks, alpha, alpha + gamma)
+            shocks = simd.load(values, at) - mu
+            weights = simd.if_positive(shocks, alpha, alpha + gamma)
             news = _accumulate(omega + weights * shocks * shocks, beta)
             if keep_paths:
-                deviations = square_root(shift(news + decay * variance, 1, variance))
-                store(volatility, written, deviations)
-                store(standardized, written, shocks / deviations)
+                deviations = simd.square_root(simd.shift(news + decay * variance, 1, variance))
+                simd.store(volatility, written, deviations)
+                simd.store(standardized, written, shocks / deviations)
                 written += _WIDTH
-            variance = lane(news, _WIDTH - 1) + last_decay * variance
+            variance = simd.lane(news, _WIDTH - 1) + last_decay * variance
         for at in range(whole, stop[window]):
             shock = values[at] - mu
             if keep_paths:

@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 
 from volatility.arrays import Estimates, Floats, Ints, Windows
-from volatility.engine.bundles import stack_matrix, stack_vector
-from volatility.engine.compilation import Switch, entry, is_cached
+from volatility.engine.compilation import Switch, entry
 from volatility.engine.inference import infer, score_moments
-from volatility.engine.lanes import VECTOR_BYTES
 from volatility.engine.parameters import (
+    ALPHA,
+    ALPHA_PLUS_GAMMA,
     BETA,
-    FALL,
     MU,
     OMEGA,
     ON_BOUND,
-    RISE,
     SIZE,
     TAIL,
     copy_point,
@@ -25,6 +23,7 @@ from volatility.engine.parameters import (
 )
 from volatility.engine.recursion import Stretches
 from volatility.engine.search import find_optimum
+from volatility.engine.simd import VECTOR_BYTES, stack_matrix, stack_vector
 from volatility.engine.standardise import centre_and_scale, cut_into_stretches
 from volatility.engine.windows import plain_arrays
 
@@ -45,7 +44,8 @@ def _fit_windows(
     asymmetric: Switch,
     student: Switch,
 ) -> None:
-    unused = (not constant) << MU | (asymmetric is None) << FALL | (student is None) << TAIL
+    unused = (not constant) << MU | (student is None) << TAIL
+    unused |= (asymmetric is None) << ALPHA_PLUS_GAMMA
     shares = stack_vector(SIZE)
     shares_of(unused, shares)
     for window in range(len(start)):
@@ -78,30 +78,24 @@ def _scratch(length: int, dtype: type[np.floating[Any]]) -> Stretches:
     return room[-room.ctypes.data % VECTOR_BYTES // room.itemsize :]
 
 
-def _arguments(
-    windows: Windows, results: Floats, constant: bool, asymmetric: bool, student: bool
-) -> tuple[Any, ...]:
-    longest = int(windows.lengths.max(initial=0))
-    scratch = _scratch(longest, np.float32), _scratch(longest, np.float64)
-    switches = (True if asymmetric else None, True if student else None)
-    return (*plain_arrays(windows), *scratch, results, bool(constant), *switches)
-
-
-def _report_reaction(point: Floats, asymmetric: bool) -> None:
-    """Put gamma1 in FALL's place, so that an integrated fit's terms sum to 1 in any order."""
+def _report_gamma(point: Floats, asymmetric: bool) -> None:
+    """Turn alpha1 + gamma1 into gamma1, so that an integrated fit's terms sum to exactly 1."""
     # Multiples of 2^-50, which add up without rounding.
-    alpha, fall = (point[:, RISE] + 4) - 4, (point[:, FALL] + 4) - 4
-    gamma = fall - alpha if asymmetric else fall
+    alpha, both = (point[:, ALPHA] + 4) - 4, (point[:, ALPHA_PLUS_GAMMA] + 4) - 4
+    gamma = both - alpha if asymmetric else both
     integrated = alpha + gamma / 2 + point[:, BETA] > 1 - ON_BOUND
     gamma = np.where(integrated & (point[:, BETA] == 0), 2 - 2 * alpha, gamma)
-    point[:, RISE], point[:, FALL] = alpha, gamma
+    point[:, ALPHA], point[:, ALPHA_PLUS_GAMMA] = alpha, gamma
     point[integrated, BETA] = (1 - alpha - gamma / 2)[integrated]
 
 
 def fit(windows: Windows, *, constant: bool, asymmetric: bool, student: bool) -> Estimates:
     """Fit GARCH(1,1) or GJR(1,1) to each window. One with no verified optimum is all NaN."""
     results = np.full((len(windows), _UNITS + 1, SIZE + 1), np.nan)
-    _fit_windows(*_arguments(windows, results, constant, asymmetric, student))
+    longest = int(windows.lengths.max(initial=0))
+    scratch = _scratch(longest, np.float32), _scratch(longest, np.float64)
+    switches = (True if asymmetric else None, True if student else None)
+    _fit_windows(*plain_arrays(windows), *scratch, results, bool(constant), *switches)
 
     centre, scale = results[:, _UNITS, _CENTRE], results[:, _UNITS, _SCALE]
     point = results[:, _POINT]
@@ -112,9 +106,10 @@ def fit(windows: Windows, *, constant: bool, asymmetric: bool, student: bool) ->
     point[:, MU] += centre
     point[:, TAIL] = 1 / point[:, TAIL]
     results[:, _ERRORS:_NYBLOM, TAIL] *= point[:, TAIL, None] ** 2
-    _report_reaction(point, asymmetric)
+    _report_gamma(point, asymmetric)
 
-    names = {"mu": MU, "omega": OMEGA, "alpha1": RISE, "gamma1": FALL, "beta1": BETA, "shape": TAIL}
+    names = {"mu": MU, "omega": OMEGA, "alpha1": ALPHA, "gamma1": ALPHA_PLUS_GAMMA}
+    names |= {"beta1": BETA, "shape": TAIL}
     optional = {"mu": constant, "gamma1": asymmetric, "shape": student}
     terms = tuple(term for term in names if optional.get(term, True))
     columns = [names[term] for term in terms]
@@ -130,11 +125,3 @@ def fit(windows: Windows, *, constant: bool, asymmetric: bool, student: bool) ->
         converged=np.isfinite(log_likelihood),
         by_arch=np.zeros(len(windows), np.bool_),
     )
-
-
-def is_compiled(*, asymmetric: bool, student: bool) -> bool:
-    """False when the first fit of this variant will have to compile it."""
-    none = np.empty(0, np.int64)
-    windows = Windows(np.empty(0), np.empty(0, np.int32), none, none)
-    arguments = _arguments(windows, np.empty((0, 0, 0)), True, asymmetric, student)
-    return is_cached(_fit_windows, *arguments)

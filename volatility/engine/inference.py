@@ -6,27 +6,17 @@ At a bound they are those of the model with that bound imposed.
 import math
 
 from volatility.arrays import Floats
-from volatility.engine.bundles import (
-    add_outer,
-    add_scaled,
-    align_stack,
-    repeat,
-    scaled,
-    shift_each,
-    stack_matrix,
-    store_triangle,
-)
+from volatility.engine import simd
 from volatility.engine.compilation import Switch, inlined, inner
-from volatility.engine.lanes import Lanes, if_positive, load, split, width
 from volatility.engine.likelihood import mirror
 from volatility.engine.newton import solve_on_face
-from volatility.engine.parameters import FALL, INTEGRATED, RISE, SIZE, TAIL, holds
+from volatility.engine.parameters import ALPHA, ALPHA_PLUS_GAMMA, INTEGRATED, SIZE, TAIL, holds
 from volatility.engine.recursion import (
     Stretches,
     advance,
     coefficients,
     opening_state,
-    returns_ahead,
+    returns_left,
     steps_in,
 )
 from volatility.engine.student import student_constant
@@ -36,9 +26,9 @@ _LOG_TWO = math.log(2)
 
 
 @inlined
-def _logarithm(value: Lanes) -> Lanes:
+def _logarithm(value: simd.Lanes) -> simd.Lanes:
     """By the series of atanh around the square root of 2; good to 1e-14."""
-    fraction, exponent = split(value)
+    fraction, exponent = simd.split(value)
     x = (fraction - _ROOT_TWO) / (fraction + _ROOT_TWO)
     y = x * x
     high = 2 / 9 + y * (2 / 11 + y * (2 / 13 + y * (2 / 15)))
@@ -58,7 +48,7 @@ def score_moments(
     student: Switch,
 ) -> None:
     """Sum the outer products of the deviance's scores, and of their running totals (`drift`)."""
-    align_stack()
+    simd.align_stack()
     model = coefficients(data, point)
     mu, zero = model[0], model[5]
     shape = 1 / point[TAIL]
@@ -67,14 +57,14 @@ def score_moments(
     if student is not None:
         constant_slope = student_constant(shape)[1]
     state = opening_state(data, count, point, asymmetric)
-    ahead = returns_ahead(data, count)
+    ahead = returns_left(data, count)
 
-    running = running_sums = nothing = repeat(zero, SIZE)
-    outer = running_outer = repeat(zero, 21)
+    running = running_sums = nothing = simd.repeat(zero, SIZE)
+    outer = running_outer = simd.repeat(zero, 21)
     steps = steps_in(data, count)
     for step in range(steps):
-        shock = load(data, step * width(data)) - mu
-        precision = if_positive(ahead, 1.0 / state[0], zero)
+        shock = simd.load(data, step * simd.width(data)) - mu
+        precision = simd.if_positive(ahead, 1.0 / state[0], zero)
         weighted = pull = shock * precision
         by_tail = zero
         if student is not None:
@@ -83,32 +73,32 @@ def score_moments(
             weighted = weight * pull
             relative = z * (1 / excess)
             by_shape = constant_slope + _logarithm(1.0 + relative) - weight * relative
-            by_tail = if_positive(ahead, -shape * shape * by_shape, zero)
+            by_tail = simd.if_positive(ahead, -shape * shape * by_shape, zero)
         by_h = precision - weighted * pull
         by_mu = by_h * state[1] - 2.0 * weighted
         score = (by_mu, by_h * state[2], by_h * state[3], by_h * state[4], by_h * state[5], by_tail)
-        outer = add_outer(outer, score, score)
-        running = add_scaled(running, 1.0, score)
-        running_sums = add_scaled(running_sums, 1.0, running)
-        running_outer = add_outer(running_outer, running, running)
+        outer = simd.add_outer(outer, score, score)
+        running = simd.add_scaled(running, 1.0, score)
+        running_sums = simd.add_scaled(running_sums, 1.0, running)
+        running_outer = simd.add_outer(running_outer, running, running)
         state = advance(state, shock, model, asymmetric)
         ahead = ahead - 1.0
 
     # Each lane's running total began at zero; add what the earlier lanes had reached.
     earlier = nothing
-    for _ in range(width(data) - 1):
-        earlier = shift_each(add_scaled(running, 1.0, earlier), nothing)
-    whole_sums = add_scaled(running_sums, steps, earlier)
-    running_outer = add_outer(running_outer, earlier, whole_sums)
-    running_outer = add_outer(running_outer, running_sums, earlier)
+    for _ in range(simd.width(data) - 1):
+        earlier = simd.shift_each(simd.add_scaled(running, 1.0, earlier), nothing)
+    whole_sums = simd.add_scaled(running_sums, steps, earlier)
+    running_outer = simd.add_outer(running_outer, earlier, whole_sums)
+    running_outer = simd.add_outer(running_outer, running_sums, earlier)
     # The padding has repeated the final total.
-    final = add_scaled(running, 1.0, earlier)
-    padding = if_positive(ahead + steps, if_positive(ahead, zero, ahead), zero - steps)
-    running_outer = add_outer(running_outer, scaled(padding, final), final)
+    final = simd.add_scaled(running, 1.0, earlier)
+    padding = simd.if_positive(ahead + steps, simd.if_positive(ahead, zero, ahead), zero - steps)
+    running_outer = simd.add_outer(running_outer, simd.scaled(padding, final), final)
 
     size = SIZE if student is not None else 4 if asymmetric is None else 5
-    store_triangle(products, outer, size)
-    store_triangle(drift, running_outer, size)
+    simd.store_triangle(products, outer, size)
+    simd.store_triangle(drift, running_outer, size)
     mirror(products)
     mirror(drift)
 
@@ -134,14 +124,14 @@ def infer(
     robust_errors: Floats,
     nyblom: Floats,
 ) -> None:
-    """Fill what exists of the three results, by coordinate, but with gamma1 in FALL's place."""
-    terms, directions = stack_matrix(SIZE, SIZE), stack_matrix(SIZE, SIZE)
-    inverse = stack_matrix(SIZE, SIZE)
+    """Fill what exists of the three results, by coordinate, but for gamma1 itself."""
+    terms, directions = simd.stack_matrix(SIZE, SIZE), simd.stack_matrix(SIZE, SIZE)
+    inverse = simd.stack_matrix(SIZE, SIZE)
     for i in range(SIZE):
         terms[i, i] = directions[i, i] = inverse[i, i] = 1.0
-    if shares[FALL] > 0:
-        terms[FALL, RISE] = -1.0  # gamma1 is FALL - RISE
-        directions[RISE, FALL] = 1.0  # alpha1 moves both
+    if shares[ALPHA_PLUS_GAMMA] > 0:
+        terms[ALPHA_PLUS_GAMMA, ALPHA] = -1.0
+        directions[ALPHA, ALPHA_PLUS_GAMMA] = 1.0  # alpha1 moves both
 
     if solve_on_face(hessian, face, shares, terms):
         for i in range(SIZE):

@@ -1,14 +1,13 @@
 """One Newton step within the bounds: a small quadratic programme, solved by active sets."""
 
 from volatility.arrays import Floats
-from volatility.engine.bundles import stack_matrix, stack_vector
 from volatility.engine.compilation import inlined, inner
 from volatility.engine.parameters import (
+    ALPHA,
+    ALPHA_PLUS_GAMMA,
     BETA,
-    FALL,
     INTEGRATED,
     LOWER,
-    RISE,
     SIZE,
     UPPER,
     copy_point,
@@ -16,6 +15,7 @@ from volatility.engine.parameters import (
     holds,
     persistence,
 )
+from volatility.engine.simd import stack_matrix, stack_vector
 
 _FLAT = 1e-11  # a pivot this small beside its diagonal entry is rounding error
 _MAX_FACES = 16
@@ -26,7 +26,7 @@ def _dependent(face: int, shares: Floats) -> int:
     """The coordinate that gives way to the others when the persistence is held at 1."""
     if shares[BETA] > 0 and not holds(face, BETA):
         return BETA
-    return FALL if holds(face, RISE) else RISE
+    return ALPHA_PLUS_GAMMA if holds(face, ALPHA) else ALPHA
 
 
 @inner

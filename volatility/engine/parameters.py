@@ -1,7 +1,7 @@
 """The solver's coordinates and their bounds, for returns standardised to a mean square of 1.
 
-RISE and FALL weigh a squared shock by its sign: alpha1 and alpha1 + gamma1. In a symmetric model
-RISE weighs both. TAIL is 1 / shape, in which the likelihood is much nearer to a quadratic.
+ALPHA weighs a squared positive shock and ALPHA_PLUS_GAMMA a negative one; in a symmetric model
+ALPHA weighs both. TAIL is 1 / shape, in which the likelihood is much nearer to a quadratic.
 
 A face of the feasible set is a bit mask: bit i holds coordinate i where it is, and INTEGRATED
 holds the persistence at 1.
@@ -12,7 +12,7 @@ import numpy as np
 from volatility.arrays import Floats
 from volatility.engine.compilation import inlined
 
-MU, OMEGA, BETA, RISE, FALL, TAIL = range(6)
+MU, OMEGA, BETA, ALPHA, ALPHA_PLUS_GAMMA, TAIL = range(6)
 SIZE = 6
 INTEGRATED = 1 << SIZE
 ON_BOUND = 1e-14  # how far rounding can leave a persistence of 1 from 1
@@ -32,13 +32,14 @@ def holds(face: int, coordinate: int) -> bool:
 def shares_of(unused: int, shares: Floats) -> None:
     """Set each coordinate's weight in the persistence, for a model without those in `unused`."""
     shares[BETA] = 1.0
-    shares[RISE], shares[FALL] = (1.0, 0.0) if holds(unused, FALL) else (0.5, 0.5)
+    shares[ALPHA_PLUS_GAMMA] = 0.0 if holds(unused, ALPHA_PLUS_GAMMA) else 0.5
+    shares[ALPHA] = 1 - shares[ALPHA_PLUS_GAMMA]
 
 
 @inlined
 def persistence(point: Floats, shares: Floats) -> float:
     """alpha1 + gamma1 / 2 + beta1, where `shares` holds each coordinate's weight in that sum."""
-    reaction = shares[RISE] * point[RISE] + shares[FALL] * point[FALL]
+    reaction = shares[ALPHA] * point[ALPHA] + shares[ALPHA_PLUS_GAMMA] * point[ALPHA_PLUS_GAMMA]
     return float(reaction + shares[BETA] * point[BETA])
 
 

@@ -8,8 +8,8 @@ the first-level cache, and shares no arithmetic with any other window.
 
 The state is a bundle of h and those of its derivatives that are not always zero:
     0       h
-    1 to 5  by mu, omega, beta, rise, fall
-    6 to 13 by mu mu, beta mu, beta omega, beta beta, rise mu, rise beta, fall mu, fall beta
+    1 to 5  by mu, omega, beta, up, down (alpha and alpha + gamma)
+    6 to 13 by mu mu, beta mu, beta omega, beta beta, up mu, up beta, down mu, down beta
 """
 
 import math
@@ -18,10 +18,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from volatility.arrays import Floats
-from volatility.engine.bundles import add_scaled, repeat, shift_each
+from volatility.engine import simd
 from volatility.engine.compilation import Switch, inlined
-from volatility.engine.lanes import Bundle, Lanes, if_positive, load, positions, spread, width
-from volatility.engine.parameters import BETA, FALL, MU, OMEGA, RISE
+from volatility.engine.parameters import ALPHA, ALPHA_PLUS_GAMMA, BETA, MU, OMEGA
 
 Stretches = NDArray[Any]  # single or double precision; step s of lane l is at s * width + l
 
@@ -29,47 +28,49 @@ Stretches = NDArray[Any]  # single or double precision; step s of lane l is at s
 @inlined
 def steps_in(data: Stretches, count: int) -> int:
     """The length of a stretch. The last lanes are padded at their end."""
-    return int((count + width(data) - 1) // width(data))
+    return int((count + simd.width(data) - 1) // simd.width(data))
 
 
 @inlined
-def returns_ahead(data: Stretches, count: int) -> Lanes:
+def returns_left(data: Stretches, count: int) -> simd.Lanes:
     """How many returns lie at or after each lane's first; counted down, it masks the padding."""
-    return count - positions(data) * steps_in(data, count)
+    return count - simd.positions(data) * steps_in(data, count)
 
 
 @inlined
-def coefficients(data: Stretches, point: Floats) -> Bundle:
-    """mu, omega, beta, rise and fall, then the constants 0 and 1, as vectors."""
+def coefficients(data: Stretches, point: Floats) -> simd.Bundle:
+    """mu, omega, beta, alpha and alpha + gamma, then the constants 0 and 1, as vectors."""
     return (
-        spread(data, point[MU]),
-        spread(data, point[OMEGA]),
-        spread(data, point[BETA]),
-        spread(data, point[RISE]),
-        spread(data, point[FALL]),
-        spread(data, 0.0),
-        spread(data, 1.0),
+        simd.spread(data, point[MU]),
+        simd.spread(data, point[OMEGA]),
+        simd.spread(data, point[BETA]),
+        simd.spread(data, point[ALPHA]),
+        simd.spread(data, point[ALPHA_PLUS_GAMMA]),
+        simd.spread(data, 0.0),
+        simd.spread(data, 1.0),
     )
 
 
 @inlined
-def advance(state: Bundle, shock: Lanes, model: Bundle, asymmetric: Switch) -> Bundle:
+def advance(
+    state: simd.Bundle, shock: simd.Lanes, model: simd.Bundle, asymmetric: Switch
+) -> simd.Bundle:
     """The state one return later."""
-    _, omega, beta, rise, fall, zero, one = model
-    weight, up, down = rise, shock, zero
+    _, omega, beta, alpha, alpha_gamma, zero, one = model
+    weight, up, down = alpha, shock, zero
     if asymmetric is not None:
-        weight = if_positive(shock, rise, fall)
-        up = if_positive(shock, shock, zero)
+        weight = simd.if_positive(shock, alpha, alpha_gamma)
+        up = simd.if_positive(shock, shock, zero)
         down = shock - up
     news = (omega + weight * (shock * shock),)
     slopes = (-2.0 * weight * shock, one, state[0], up * up, down * down)
     second = (2.0 * weight, state[1], state[2], state[3] + state[3])
     with_shocks = (-2.0 * up, state[4], -2.0 * down, state[5])
-    return add_scaled(news + slopes + second + with_shocks, beta, state)
+    return simd.add_scaled(news + slopes + second + with_shocks, beta, state)
 
 
 @inlined
-def bends(state: Bundle) -> Bundle:
+def second_derivatives(state: simd.Bundle) -> simd.Bundle:
     """The second derivatives of h as a packed lower triangle, with None for those always zero."""
     return (
         *(state[6], None, None),
@@ -80,13 +81,13 @@ def bends(state: Bundle) -> Bundle:
 
 
 @inlined
-def _first_state(model: Bundle, asymmetric: Switch) -> Bundle:
+def _first_state(model: simd.Bundle, asymmetric: Switch) -> simd.Bundle:
     """The state at the first return. The presample of standardised returns is 1 + mu^2."""
-    mu, omega, beta, rise, fall, zero, one = model
+    mu, omega, beta, alpha, alpha_gamma, zero, one = model
     up, down = one, zero
     if asymmetric is not None:
         up = down = 0.5 * one
-    persistence = beta + up * rise + down * fall
+    persistence = beta + up * alpha + down * alpha_gamma
     level, slope = 1.0 + mu * mu, 2.0 * mu
     slopes = (persistence * slope, one, level, up * level, down * level)
     second = (2.0 * persistence, slope, zero, zero, up * slope, zero, down * slope, zero)
@@ -94,7 +95,7 @@ def _first_state(model: Bundle, asymmetric: Switch) -> Bundle:
 
 
 @inlined
-def opening_state(data: Stretches, count: int, point: Floats, asymmetric: Switch) -> Bundle:
+def opening_state(data: Stretches, count: int, point: Floats, asymmetric: Switch) -> simd.Bundle:
     """The state at each lane's first return."""
     model = coefficients(data, point)
     zero = model[5]
@@ -103,21 +104,21 @@ def opening_state(data: Stretches, count: int, point: Floats, asymmetric: Switch
     fading = -math.log(max(beta, 1e-30))
     # Earlier returns have faded below the precision in use by the stretch's end.
     reach = 4 + (14.0 if data.itemsize == 4 else 42.0) / max(fading, 1e-9)
-    ends = repeat(zero, 14)
+    ends = simd.repeat(zero, 14)
     for step in range(max(steps - int(reach), 0), steps):
-        ends = advance(ends, load(data, step * width(data)) - model[0], model, asymmetric)
+        ends = advance(ends, simd.load(data, step * simd.width(data)) - model[0], model, asymmetric)
 
     # beta^steps and its two derivatives; cut off before it becomes a slow subnormal number.
     power = math.exp(-fading * (steps - 2)) if steps < reach else 0.0
     decay, slope, bend = power * beta * beta, steps * power * beta, steps * (steps - 1) * power
 
     state = first = _first_state(model, asymmetric)
-    for _ in range(width(data) - 1):
+    for _ in range(simd.width(data) - 1):
         twice = 2.0 * slope * state[3] + bend * state[0]
         by_beta = (
             *(ends[0], ends[1], ends[2], ends[3] + slope * state[0], ends[4], ends[5], ends[6]),
             *(ends[7] + slope * state[1], ends[8] + slope * state[2], ends[9] + twice),
             *(ends[10], ends[11] + slope * state[4], ends[12], ends[13] + slope * state[5]),
         )
-        state = shift_each(add_scaled(by_beta, decay, state), first)
+        state = simd.shift_each(simd.add_scaled(by_beta, decay, state), first)
     return state

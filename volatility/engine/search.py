@@ -9,26 +9,26 @@ import math
 import numpy as np
 
 from volatility.arrays import Floats
-from volatility.engine.bundles import stack_matrix, stack_vector
 from volatility.engine.compilation import Switch, inlined, inner
 from volatility.engine.exploration import DEVIANCE, MEMORY, explore
 from volatility.engine.likelihood import deviance
 from volatility.engine.newton import newton_step
 from volatility.engine.parameters import (
+    ALPHA,
+    ALPHA_PLUS_GAMMA,
     BETA,
-    FALL,
     LOWER,
     OMEGA,
-    RISE,
     SIZE,
     TAIL,
     copy_point,
     shares_of,
 )
 from volatility.engine.recursion import Stretches
+from volatility.engine.simd import stack_matrix, stack_vector
 
 # The shocks' share of 1 - beta1, beta1, and for GJR how far that share tilts towards falls. Every
-# window gets a usual, a long and a short memory. The rest follow where those leave a doubt.
+# window gets a usual, a long and a short memory. The rest follow where those are unclear.
 _FIRST = [(0.7, 0.87, 0.3), (0.8, 0.985, 0.6), (0.25, 0.25, 0.0)]
 _WIDER = [(0.1, 0.7, 0.0), (0.4, 0.997, 0.0), (0.6, 0.0, 0.0), (0.95, 0.993, 0.0)]
 _WIDER += [(0.7, 0.95, 0.0), (0.95, 0.5, 0.0)]
@@ -87,7 +87,7 @@ def polish(
 
 @inlined
 def _reacts(point: Floats) -> bool:
-    return bool(point[RISE] > 0 or point[FALL] > 0)
+    return bool(point[ALPHA] > 0 or point[ALPHA_PLUS_GAMMA] > 0)
 
 
 @inner
@@ -107,7 +107,7 @@ def _constant_variance(
     """The deviance of the best fit with no dynamics."""
     point, hessian = stack_vector(SIZE), stack_matrix(SIZE, SIZE)
     point[OMEGA], point[TAIL] = 1.0, 1 / 6
-    unused |= 1 << BETA | 1 << RISE | 1 << FALL
+    unused |= 1 << BETA | 1 << ALPHA | 1 << ALPHA_PLUS_GAMMA
     return polish(data, count, point, hessian, unused, asymmetric, student)[0]
 
 

@@ -4,8 +4,8 @@ import math
 
 from volatility.arrays import Floats
 from volatility.engine.compilation import inner
-from volatility.engine.lanes import if_positive, lane, load, spread, total, width
 from volatility.engine.recursion import Stretches, steps_in
+from volatility.engine.simd import if_positive, lane, load, spread, total, width
 
 MIN_RETURNS = 30
 _MAX_ZERO_SHARE = 0.5

@@ -7,18 +7,32 @@ import polars as pl
 from scipy.special import ndtr
 
 from schemas.settings.model import Model
+from schemas.tables.base import Tables
+from schemas.tables.fits import Coefficients, Diagnostics, Fits
 from volatility.arrays import Days, Estimates, Floats
 from volatility.diagnostics import DiagnosticResults
+from volatility.forecasts.refits import Fitted
 from volatility.models import long_run
 from volatility.price_batch import as_dates
 
 
-def figures(values: Floats) -> pl.Series:
+def finite(values: Floats) -> pl.Series:
     """A column in which what could not be computed is NULL, never NaN or infinity."""
     return pl.Series(np.where(np.isfinite(values), values, np.nan).ravel(), nan_to_null=True)
 
 
-def fits_table(model: Model, keys: pl.DataFrame, fits: Estimates, first_days: Days) -> pl.DataFrame:
+def fit_tables(model: Model, keys: pl.DataFrame, fitted: Fitted, run_id: str) -> Tables:
+    """The published fits' rows. `keys` has the key of every fit."""
+    shown, estimates = keys.filter(fitted.published), fitted.estimates.take(fitted.published)
+    fits = _fits(model, shown, estimates, fitted.first_days[fitted.published])
+    tables: Tables = {Fits: fits.with_columns(run_id=pl.lit(run_id))}
+    tables[Coefficients] = _coefficients(shown, estimates)
+    if fitted.diagnostics:
+        tables[Diagnostics] = _diagnostics(keys.filter(fitted.diagnosed), fitted.diagnostics)
+    return tables
+
+
+def _fits(model: Model, keys: pl.DataFrame, fits: Estimates, first_days: Days) -> pl.DataFrame:
     """The information criteria are per observation, as fGarch and rugarch print them."""
     n, deviance = fits.n_obs, -2 * fits.log_likelihood
     k = int(model.constant) if model.variance == "ewma" else len(fits.terms)  # EWMA's are fixed
@@ -41,42 +55,35 @@ def fits_table(model: Model, keys: pl.DataFrame, fits: Estimates, first_days: Da
         n_obs=pl.Series(n, dtype=pl.Int64),
         converged=pl.Series(fits.converged),
         engine=pl.Series(["numba", "arch"]).gather(fits.by_arch.astype(np.int64)),
-        **{name: figures(values) for name, values in columns.items()},
+        **{name: finite(values) for name, values in columns.items()},
     )
 
 
-def coefficients_table(keys: pl.DataFrame, fits: Estimates) -> pl.DataFrame:
-    """One row per fit and term."""
+def _coefficients(keys: pl.DataFrame, fits: Estimates) -> pl.DataFrame:
     with np.errstate(all="ignore"):
         t_values = fits.values / fits.std_errors
     labels = pl.DataFrame({"term": fits.terms}, schema={"term": pl.String})
     return (
-        _crossed(keys, labels)
+        keys.join(labels, how="cross", maintain_order="left_right")
         .with_columns(
-            estimate=figures(fits.values),
-            std_error=figures(fits.std_errors),
-            t_value=figures(t_values),
-            p_value=figures(2 * ndtr(-np.abs(t_values))),
-            robust_std_error=figures(fits.robust_std_errors),
+            estimate=finite(fits.values),
+            std_error=finite(fits.std_errors),
+            t_value=finite(t_values),
+            p_value=finite(2 * ndtr(-np.abs(t_values))),
+            robust_std_error=finite(fits.robust_std_errors),
         )
         .drop_nulls("estimate")
     )
 
 
-def diagnostics_table(keys: pl.DataFrame, chunks: Sequence[DiagnosticResults]) -> pl.DataFrame:
-    """One row per fit and test."""
+def _diagnostics(keys: pl.DataFrame, chunks: Sequence[DiagnosticResults]) -> pl.DataFrame:
     schema = pl.Schema({"test": pl.String, "series": pl.String, "lag": pl.Int32})
     labels = pl.DataFrame(list(chunks[0].tests), schema=schema, orient="row")
     return (
-        _crossed(keys, labels)
+        keys.join(labels, how="cross", maintain_order="left_right")
         .with_columns(
-            statistic=figures(np.concatenate([chunk.statistics for chunk in chunks])),
-            p_value=figures(np.concatenate([chunk.p_values for chunk in chunks])),
+            statistic=finite(np.concatenate([chunk.statistics for chunk in chunks])),
+            p_value=finite(np.concatenate([chunk.p_values for chunk in chunks])),
         )
         .drop_nulls("statistic")
     )
-
-
-def _crossed(keys: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
-    left, right = np.divmod(np.arange(keys.height * labels.height, dtype=np.uint32), len(labels))
-    return keys[left].hstack(labels[right])

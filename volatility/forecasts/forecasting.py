@@ -8,13 +8,13 @@ import polars as pl
 from schemas.settings.model import Model
 from volatility.arrays import HORIZONS, Estimates, Flags, Floats, Ints
 from volatility.forecasts.refits import Fitted, chunks
-from volatility.forecasts.samples import Samples, Series
+from volatility.forecasts.samples import ReturnWindows, Samples
 from volatility.forecasts.tail_risk import empirical_tails
 from volatility.models import EWMA, ewma_estimates, project, residuals
 
 FEWEST_RETURNS = 10  # for any forecast at all
 MATERIAL_SHARE = 0.05  # an unsettled move that shifts the forecast by more makes it suspect
-# A fit with next to no alpha1 can stay calm through a crash; below this it is not believed.
+# A fit with next to no alpha1 can stay calm through a crash; below this EWMA stands in.
 LEAST_SHARE_OF_EWMA = 1 / 3
 
 # Columns of the matrix that `_filter` returns.
@@ -22,7 +22,7 @@ _MEAN, _VOLATILITY, _WITHOUT_MOVES, _FIRST_HORIZON = range(4)
 
 
 @dataclass(frozen=True)
-class Outlook:
+class ForecastArrays:
     """By row. The figures are NaN where the status is `unavailable`."""
 
     fit: Ints  # position in Fitted, or -1
@@ -33,17 +33,17 @@ class Outlook:
     horizon_volatility: Floats
     losses: Floats  # VaR at 95%, 97.5% and 99%, and expected shortfall at 97.5%
     ewma_volatility: Floats
-    verdict: pl.DataFrame  # status, reason
+    conditions: pl.DataFrame  # method, and what decides the status
 
 
-def look_ahead(
-    model: Model, samples: Samples, fitted: Fitted, rows: Ints, anchors: Ints
-) -> Outlook:
-    """Forecast from each row, with the fit made at its anchor."""
-    at, fit = samples.positions(rows), fitted.find(anchors)
+def forecast(
+    model: Model, samples: Samples, fitted: Fitted, rows: Ints, refit_rows: Ints
+) -> ForecastArrays:
+    """Forecast from each row, with the fit made at its refit row."""
+    at, fit = samples.positions(rows), fitted.find(refit_rows)
     changes, origin = samples.changes.take(at), samples.origin[at]
     benchmark = np.full((len(rows), _FIRST_HORIZON + len(HORIZONS)), np.nan)
-    ahead = benchmark.copy()
+    figures = benchmark.copy()
 
     long_enough = changes.path.lengths >= FEWEST_RETURNS
     series = changes.take(long_enough)
@@ -53,24 +53,24 @@ def look_ahead(
     def of_fit(flags: Flags) -> Flags:
         return np.append(flags, False)[fit]
 
-    obstacles = {
-        "illiquid": samples.illiquid[at],
+    fallbacks = {
+        "illiquid": samples.moves.illiquid[at],
         "missing_regressor": samples.lacks_regressor[at],
         "short_history": fit < 0,
         "no_clustering": of_fit(fitted.no_clustering),
         "not_converged": ~of_fit(fitted.estimates.converged),
     }
-    usable = ~np.any(list(obstacles.values()), axis=0)
-    series = model_series(samples, fitted, at[usable], fit[usable])
-    ahead[usable] = _filter(model, fitted.estimates.take(fit[usable]), series)
-    obstacles["not_converged"] |= usable & ~_is_sound(ahead)
-    obstacles["unresponsive"] = _follows_recent_moves(model) & (
-        ahead[:, _VOLATILITY] < LEAST_SHARE_OF_EWMA * benchmark[:, _VOLATILITY]
+    usable = ~np.any(list(fallbacks.values()), axis=0)
+    series = model_returns(samples, fitted, at[usable], fit[usable])
+    figures[usable] = _filter(model, fitted.estimates.take(fit[usable]), series)
+    fallbacks["not_converged"] |= usable & ~_is_usable(figures)
+    fallbacks["unresponsive"] = _follows_recent_moves(model) & (
+        figures[:, _VOLATILITY] < LEAST_SHARE_OF_EWMA * benchmark[:, _VOLATILITY]
     )
-    by_model = ~np.any(list(obstacles.values()), axis=0)
-    by_ewma = ~by_model & _is_sound(benchmark)
-    ahead[~by_model] = np.nan
-    ahead[by_ewma] = benchmark[by_ewma]
+    by_model = ~np.any(list(fallbacks.values()), axis=0)
+    by_ewma = ~by_model & _is_usable(benchmark)
+    figures[~by_model] = np.nan
+    figures[by_ewma] = benchmark[by_ewma]
 
     tails = np.full((len(rows), 4), np.nan)
     tails[by_model] = fitted.tails[fit[by_model]]
@@ -78,36 +78,48 @@ def look_ahead(
         windows = changes.path.take(chunk)
         tails[chunk] = empirical_tails(residuals(EWMA, ewma_estimates(windows), windows))
 
-    mean, volatility = ahead[:, _MEAN], ahead[:, _VOLATILITY]
+    mean, volatility = figures[:, _MEAN], figures[:, _VOLATILITY]
     moved = (
-        np.abs(volatility - ahead[:, _WITHOUT_MOVES]) > MATERIAL_SHARE * ahead[:, _WITHOUT_MOVES]
+        np.abs(volatility - figures[:, _WITHOUT_MOVES])
+        > MATERIAL_SHARE * figures[:, _WITHOUT_MOVES]
     )
-    return Outlook(
+    conditions = pl.DataFrame(fallbacks | {"by_model": by_model, "by_ewma": by_ewma}).select(
+        method=pl.when("by_model")
+        .then(pl.lit(model.variance))
+        .when("by_ewma")
+        .then(pl.lit("ewma")),
+        fallback_reason=pl.coalesce(pl.when(name).then(pl.lit(name)) for name in fallbacks),
+        suspect_reason=samples.suspect_reason.gather(at),
+        unsettled=pl.Series(moved),
+    )
+    return ForecastArrays(
         fit=fit,
         by_model=by_model,
         by_ewma=by_ewma,
         mean=mean,
         volatility=volatility,
-        horizon_volatility=ahead[:, _FIRST_HORIZON:],
+        horizon_volatility=figures[:, _FIRST_HORIZON:],
         losses=(origin - mean)[:, None] - volatility[:, None] * tails,
         ewma_volatility=benchmark[:, _VOLATILITY],
-        verdict=_verdict(obstacles, by_model, by_ewma, moved, samples.doubt.gather(at)),
+        conditions=conditions,
     )
 
 
-def model_series(samples: Samples, fitted: Fitted, at: Ints, fit: Ints) -> Series:
+def model_returns(samples: Samples, fitted: Fitted, at: Ints, fit: Ints) -> ReturnWindows:
     """The returns that a fit filters: from the start of its own window up to each row."""
     return samples.modelled.take(at).since(fitted.first_days[fit])
 
 
-def _filter(model: Model, fits: Estimates, series: Series) -> Floats:
-    ahead = project(model, fits, series.path)
-    without_moves = ahead.volatility.copy()
+def _filter(model: Model, fits: Estimates, series: ReturnWindows) -> Floats:
+    figures = project(model, fits, series.path)
+    without_moves = figures.volatility.copy()
     differs = series.path.lengths != series.sample.lengths
     without_moves[differs] = project(
         model, fits.take(differs), series.sample.take(differs)
     ).volatility
-    return np.column_stack([ahead.mean, ahead.volatility, without_moves, ahead.horizon_volatility])
+    return np.column_stack(
+        [figures.mean, figures.volatility, without_moves, figures.horizon_volatility]
+    )
 
 
 def _follows_recent_moves(model: Model) -> bool:
@@ -116,28 +128,7 @@ def _follows_recent_moves(model: Model) -> bool:
     return remembers and model.x is None and model.returns != "none"
 
 
-def _is_sound(ahead: Floats) -> Flags:
+def _is_usable(figures: Floats) -> Flags:
     # A volatility of 0 would size a position at infinity.
-    sound: Flags = np.isfinite(ahead[:, _VOLATILITY]) & (ahead[:, _VOLATILITY] > 0)
-    return sound
-
-
-def _verdict(
-    obstacles: dict[str, Flags], by_model: Flags, by_ewma: Flags, moved: Flags, doubt: pl.Series
-) -> pl.DataFrame:
-    facts = pl.DataFrame(
-        obstacles | {"by_model": by_model, "by_ewma": by_ewma, "moved": moved, "doubt": doubt}
-    )
-    obstacle = pl.coalesce(pl.when(name).then(pl.lit(name)) for name in obstacles)
-    suspicion = pl.coalesce("doubt", pl.when("moved").then(pl.lit("unsettled_move")))
-    unavailable = ~pl.col("by_model") & ~pl.col("by_ewma")
-    return facts.select(
-        status=pl.when(unavailable)
-        .then(pl.lit("unavailable"))
-        .when(suspicion.is_not_null())
-        .then(pl.lit("suspect"))
-        .when("by_ewma")
-        .then(pl.lit("fallback"))
-        .otherwise(pl.lit("ok")),
-        reason=pl.when(unavailable).then(obstacle).otherwise(pl.coalesce(suspicion, obstacle)),
-    )
+    usable: Flags = np.isfinite(figures[:, _VOLATILITY]) & (figures[:, _VOLATILITY] > 0)
+    return usable

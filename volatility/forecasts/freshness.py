@@ -1,6 +1,5 @@
-"""What the calendar says of the forecasts and of the feed, as of tonight."""
+"""How far the forecasts and the price feed lag behind tonight's session."""
 
-from collections.abc import Sequence
 from datetime import date
 
 import polars as pl
@@ -9,6 +8,7 @@ from schemas.settings.model import Model
 from schemas.settings.top_level import Settings
 from schemas.tables.forecasts import Latest
 from volatility.batches.planning import covered
+from volatility.forecasts.status import status_tonight
 from volatility.sessions import WEEKDAYS, missed_sessions
 
 
@@ -29,20 +29,8 @@ def latest_table(
     newest_alert = open_alerts.group_by("symbol").agg(alerted=pl.max("date"))
     rows = rows.join(newest_alert, on="symbol", how="left")
     rows = rows.with_columns(missed=_missed(rows, "as_of", tonight))
-    as_of = pl.col("as_of")
-    rules = [
-        (pl.col("last_date").is_null() & as_of.is_null(), "unavailable", "no_prices"),
-        (as_of.is_null(), "unavailable", "not_run"),
-        (pl.col("status") == "unavailable", "unavailable", None),
-        (pl.col("outdated") | (as_of < pl.col("last_date")), "stale", "not_run"),
-        (pl.col("missed") > settings.max_sessions_behind, "stale", "no_new_price"),
-        (pl.col("alerted") > as_of, "suspect", "non_positive"),  # the only alert with no price
-    ]
-    statuses = [pl.when(applies).then(pl.lit(status)) for applies, status, _ in rules]
-    reasons = [pl.when(applies).then(pl.lit(why) if why else "reason") for applies, _, why in rules]
-    return rows.with_columns(
-        status=pl.coalesce(*statuses, "status"), reason=pl.coalesce(*reasons, "reason")
-    ).select(Latest.polars_schema().names())
+    status = status_tonight(settings.max_sessions_behind)
+    return rows.with_columns(status).select(Latest.polars_schema().names())
 
 
 def feed_problems(
@@ -86,9 +74,8 @@ def feed_problems(
 
 def _series(model: Model, symbols: pl.DataFrame) -> pl.DataFrame:
     """A symbol that a model names is listed even if no price of it ever came."""
-    named: Sequence[str] = model.symbols or ()
-    known = covered(model, symbols)["symbol"]
-    names = pl.concat([known, pl.Series("symbol", named, pl.String)]).unique()
+    named = pl.Series("symbol", model.symbols or (), pl.String)
+    names = pl.concat([covered(model, symbols)["symbol"], named]).unique()
     return names.to_frame().with_columns(model=pl.lit(model.name))
 
 

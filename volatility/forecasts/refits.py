@@ -1,4 +1,4 @@
-"""Estimation at the refit dates, and what each fit's residuals tell."""
+"""Estimation at the refit dates, and each fit's residual tests and tails."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,34 +20,36 @@ class Fitted:
     """The attempted fits, by their rows."""
 
     rows: Ints
+    published: Flags
     estimates: Estimates
     first_days: Days
     no_clustering: Flags
-    tails: Floats  # of the standardised shock; only for the examined fits
-    examined: Flags
-    diagnoses: list[DiagnosticResults]  # of the examined fits, in order
+    tails: Floats  # of the standardised shock; only for the diagnosed fits
+    diagnosed: Flags
+    diagnostics: list[DiagnosticResults]  # of the diagnosed fits, in order
 
     def find(self, rows: Ints) -> Ints:
         """The fit at each row; -1 where none was attempted."""
         return np.where(np.isin(rows, self.rows), self.rows.searchsorted(rows), -1)
 
 
-def fit_at(model: Model, samples: Samples, anchors: Ints, published: Ints) -> Fitted:
-    """Fit at the anchors that have enough returns, and examine those that will be published."""
-    windows = samples.modelled.sample.take(samples.positions(anchors)).last(model.window)
+def fit_at(model: Model, samples: Samples, refit_rows: Ints, published: Ints) -> Fitted:
+    """Fit at the rows that have enough returns, and diagnose the fits that will be published."""
+    windows = samples.modelled.sample.take(samples.positions(refit_rows)).last(model.window)
     enough = windows.lengths >= model.min_observations
-    rows, windows = anchors[enough], windows.take(enough)
+    rows, windows = refit_rows[enough], windows.take(enough)
     estimates = estimate(model, windows)
-    examined = np.isin(rows, published) & np.isfinite(estimates.values).all(axis=1)
-    tails, diagnoses = np.full((len(rows), 4), np.nan), []
-    for chunk in chunks(np.flatnonzero(examined), windows):
+    shown = np.isin(rows, published)
+    diagnosed = shown & np.isfinite(estimates.values).all(axis=1)
+    tails, diagnostics = np.full((len(rows), 4), np.nan), []
+    for chunk in chunks(np.flatnonzero(diagnosed), windows):
         fits = estimates.take(chunk)
         shocks = residuals(model, fits, windows.take(chunk))
-        diagnoses.append(diagnose(shocks, fits))
+        diagnostics.append(diagnose(shocks, fits))
         empirical = model.quantiles == "empirical"
         tails[chunk] = empirical_tails(shocks) if empirical else tail_quantiles(model, fits)
-    no_clustering = ignores_shocks(model, estimates)
-    return Fitted(rows, estimates, windows.first_days, no_clustering, tails, examined, diagnoses)
+    first_days, no_clustering = windows.first_days, ignores_shocks(model, estimates)
+    return Fitted(rows, shown, estimates, first_days, no_clustering, tails, diagnosed, diagnostics)
 
 
 def chunks(which: Ints, windows: Windows) -> Iterator[Ints]:

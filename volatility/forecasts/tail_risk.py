@@ -1,14 +1,12 @@
 """Filtered historical simulation: the lower tail of a fit's own standardised residuals."""
 
 import numpy as np
-from scipy import special
 
 from volatility.arrays import Floats, Ints, Residuals
 from volatility.compilation import compiled
+from volatility.models.distributions import LEVELS, SHORTFALL, student_tails
 
 TAIL_WINDOW = 750
-LEVELS = (0.05, 0.025, 0.01)
-_SHORTFALL_LEVEL = 1  # its place in LEVELS
 
 # A fit has seen its own residuals, and not the next change of regime: on stocks, their quantiles
 # are breached about a ninth too often at every level. So each is read this much further out.
@@ -25,21 +23,11 @@ _FEW_FALLS, _ENOUGH_FALLS = 40, 100
 
 _SORTED_TOGETHER = 128  # windows; their copies stay in the processor's cache
 
-
-def _student_tails(freedom: Floats) -> Floats:
-    """The quantiles and the shortfall of Student's t, a row for each number of degrees."""
-    quantiles = special.stdtrit(freedom[:, None], LEVELS)
-    edge = quantiles[:, _SHORTFALL_LEVEL]
-    density = (1 + edge**2 / freedom) ** (-(freedom + 1) / 2)
-    density /= np.sqrt(freedom) * special.beta(freedom / 2, 0.5)
-    shortfall = -density * (freedom + edge**2) / ((freedom - 1) * LEVELS[_SHORTFALL_LEVEL])
-    return np.column_stack([quantiles, shortfall])
-
-
 # By the number of residuals, the wider of two: the t that allows for a volatility estimated from
 # so few (an EWMA's is worth 32 at most), and a typical stock's t(4) at unit variance.
 _REFERENCE = np.minimum(
-    _student_tails(np.arange(33.0).clip(min=2)), _student_tails(np.array([4.0])) * np.sqrt(0.5)
+    student_tails(np.arange(33.0).clip(min=2)[:, None]),
+    student_tails(np.array([[4.0]])) * np.sqrt(0.5),
 )
 
 
@@ -86,13 +74,13 @@ def _read_tails(ordered: Floats, reference: Floats, tails: Floats) -> None:
             tail[column] = (
                 x[rank - 1] + (position - rank) * (x[rank] - x[rank - 1]) if rank else x[0]
             )
-        below = max(int(ALLOWANCE * LEVELS[_SHORTFALL_LEVEL] * (n + 1)), 1)
+        below = max(int(ALLOWANCE * LEVELS[SHORTFALL] * (n + 1)), 1)
         tail[-1] = 0.0
         for t in range(below):
             tail[-1] += x[t] / below
 
-        doubt = min(max((_ENOUGH_FALLS - falls) / (_ENOUGH_FALLS - _FEW_FALLS), 0.0), 1.0)
+        weight = min(max((_ENOUGH_FALLS - falls) / (_ENOUGH_FALLS - _FEW_FALLS), 0.0), 1.0)
         for column in range(len(tail)):
             seen = min(max(tail[column], _WIDEST), 0.0)
             floor = reference[min(n, len(reference) - 1), column]
-            tail[column] = seen + doubt * min(floor - seen, 0.0)
+            tail[column] = seen + weight * min(floor - seen, 0.0)

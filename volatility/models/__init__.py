@@ -4,7 +4,7 @@ Everything works on many windows at once, and fit i goes with window i.
 """
 
 from volatility.models.distributions import tail_quantiles
-from volatility.models.estimation import estimate, needs_compiling, runs_on_numba
+from volatility.models.estimation import estimate, runs_on_numba
 from volatility.models.ewma import EWMA, ewma_estimates
 from volatility.models.persistence import ignores_shocks, long_run
 from volatility.models.projection import project, residuals
@@ -16,7 +16,6 @@ __all__ = [
     "ewma_estimates",
     "ignores_shocks",
     "long_run",
-    "needs_compiling",
     "project",
     "residuals",
     "runs_on_numba",

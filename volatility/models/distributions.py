@@ -9,13 +9,14 @@ from scipy import special
 
 from schemas.settings.model import Model
 from volatility.arrays import Estimates, Floats
+from volatility.formulas.quantiles import quantiles as quantile_function
 from volatility.models.terms import TermValues, positions
 
 if TYPE_CHECKING:
     from arch.univariate import Distribution
 
-_LEVELS = np.array([0.05, 0.025, 0.01])
-_SHORTFALL = 1  # the level whose tail mean is wanted
+LEVELS = (0.05, 0.025, 0.01)
+SHORTFALL = 1  # the level whose tail mean is wanted
 
 # The trapezoid rule in log |z| converges fast in spite of a kink at 0 and heavy tails.
 _SPACING = 0.125
@@ -53,27 +54,23 @@ def node_weights(name: str, shape: tuple[float, ...]) -> Floats:
 def strata(name: str, shape: tuple[float, ...], count: int) -> Floats:
     """The medians of `count` equally likely slices of the distribution."""
     levels = (np.arange(count) + 0.5) / count
-    return np.asarray(arch_distribution(name).ppf(levels, np.array(shape)))
+    return quantile_function(name, levels, *shape)
 
 
+@lru_cache(maxsize=64)
 def downside_share(name: str, shape: tuple[float, ...]) -> float:
     """The part of the variance that comes from negative shocks."""
     if name != "skewt":
         return 0.5
-    return _skewed_downside_share(shape)
-
-
-@lru_cache(maxsize=64)
-def _skewed_downside_share(shape: tuple[float, ...]) -> float:
     return float(arch_distribution("skewt").partial_moment(2, 0.0, np.array(shape)))
 
 
 def tail_quantiles(model: Model, estimates: Estimates) -> Floats:
     """Window x 4: the 5%, 2.5% and 1% quantiles, and the mean below the 2.5% quantile."""
     if model.distribution == "normal":
-        quantiles = special.ndtri(_LEVELS)
-        density = np.exp(-(quantiles[_SHORTFALL] ** 2) / 2) / np.sqrt(2 * np.pi)
-        tails = np.append(quantiles, -density / _LEVELS[_SHORTFALL])
+        quantiles = special.ndtri(LEVELS)
+        density = np.exp(-(quantiles[SHORTFALL] ** 2) / 2) / np.sqrt(2 * np.pi)
+        tails = np.append(quantiles, -density / LEVELS[SHORTFALL])
         return np.tile(tails, (len(estimates.values), 1))
     # Between refits many windows share a fit.
     shapes, which = np.unique(
@@ -82,25 +79,26 @@ def tail_quantiles(model: Model, estimates: Estimates) -> Floats:
         return_inverse=True,
     )
     known = np.isfinite(shapes).all(axis=1)
-    table = np.full((len(shapes), len(_LEVELS) + 1), np.nan)
+    table = np.full((len(shapes), len(LEVELS) + 1), np.nan)
     if model.distribution == "t":
-        table[known] = _student_tails(shapes[known])
+        nu = shapes[known]
+        table[known] = student_tails(nu) * np.sqrt((nu - 2) / nu)
     else:
         for row in np.flatnonzero(known):
             table[row] = _arch_tails(model.distribution, shapes[row])
     return table[which]
 
 
-def _student_tails(nu: Floats) -> Floats:
-    quantiles = special.stdtrit(nu, _LEVELS)
-    edge = quantiles[:, [_SHORTFALL]]
+def student_tails(nu: Floats) -> Floats:
+    """The same four figures for an unscaled Student-t, from a column of degrees of freedom."""
+    quantiles = special.stdtrit(nu, LEVELS)
+    edge = quantiles[:, [SHORTFALL]]
     density = (1 + edge**2 / nu) ** (-(nu + 1) / 2) / (np.sqrt(nu) * special.beta(0.5, nu / 2))
-    shortfall = -density * (nu + edge**2) / ((nu - 1) * _LEVELS[_SHORTFALL])
-    return np.asarray(np.hstack((quantiles, shortfall)) * np.sqrt((nu - 2) / nu))
+    shortfall = -density * (nu + edge**2) / ((nu - 1) * LEVELS[SHORTFALL])
+    return np.hstack((quantiles, shortfall))
 
 
 def _arch_tails(name: str, shape: Floats) -> Floats:
-    distribution = arch_distribution(name)
-    quantiles = np.asarray(distribution.ppf(_LEVELS, shape))
-    below = distribution.partial_moment(1, float(quantiles[_SHORTFALL]), shape)
-    return np.append(quantiles, below / _LEVELS[_SHORTFALL])
+    quantiles = quantile_function(name, np.array(LEVELS), *shape)
+    below = arch_distribution(name).partial_moment(1, float(quantiles[SHORTFALL]), shape)
+    return np.append(quantiles, below / LEVELS[SHORTFALL])

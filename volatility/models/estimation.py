@@ -31,15 +31,6 @@ def runs_on_numba(model: Model) -> bool:
     return model.variance == "ewma" or (model.engine == "auto" and engine_covers(model))
 
 
-def needs_compiling(model: Model) -> bool:
-    """Whether the first fit will have to wait for the numba engine to be compiled."""
-    if model.variance == "ewma" or not runs_on_numba(model):
-        return False
-    return not engine.is_compiled(
-        asymmetric=model.variance == "gjr", student=model.distribution == "t"
-    )
-
-
 def estimate(model: Model, windows: Windows) -> Estimates:
     """Fit each window. One that cannot be fitted has converged = False."""
     if model.variance == "ewma":

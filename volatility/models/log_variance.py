@@ -7,11 +7,11 @@ import numpy as np
 from schemas.settings.model import Model
 from volatility.arrays import Floats
 from volatility.compilation import compiled
+from volatility.formulas.news_impact import MEAN_SIZE, shock_terms
 from volatility.models import distributions
 from volatility.models.recursion import padded, recurse
 from volatility.models.terms import TermValues
 
-_CENTRE = math.sqrt(2 / math.pi)  # E|z| for the normal; as in arch, omega absorbs any other's
 _RANGE = math.log(1e8)  # how far the variance may get from the window's mean square
 # E exp(a |z|) is infinite for Student's t, so forecasts count no shock as larger than this.
 _LARGEST_SHOCK = 10.0
@@ -49,7 +49,7 @@ class LogVariance:
     def long_run_variance(self) -> float:
         """The forecasts' limit, for persistence below 1."""
         persistence = self.persistence()
-        size = self._weights() @ np.abs(_SHOCKS) - _CENTRE
+        size = self._weights() @ np.abs(_SHOCKS) - MEAN_SIZE
         news = self._alpha.sum() * size + self._gamma.sum() * (self._weights() @ _SHOCKS)
         convexity = self._future_shocks(_LONG_RUN_LAGS)[1]
         # Later terms fall with the square of the slowest root.
@@ -69,7 +69,7 @@ class LogVariance:
         """For a shock's effect e on the log variance at each lag: E e, and log E exp(e - E e)."""
         size = recurse(padded(self._alpha, lags), self._beta, 0.0)
         sign = recurse(padded(self._gamma, lags), self._beta, 0.0)
-        effects = np.outer(size, np.abs(_SHOCKS) - _CENTRE) + np.outer(sign, _SHOCKS)
+        effects = shock_terms("egarch", size, sign, 2.0, _SHOCKS)
         weights = self._weights()
         drift = effects @ weights
         return drift, np.log1p(np.expm1(effects - drift[:, None]) @ weights)
@@ -92,7 +92,7 @@ def _filter(
         total = omega
         for j in range(len(alpha)):
             if 0 <= t - 1 - j < len(shocks):
-                total += alpha[j] * (abs(z[t - 1 - j]) - _CENTRE) + gamma[j] * z[t - 1 - j]
+                total += alpha[j] * (abs(z[t - 1 - j]) - MEAN_SIZE) + gamma[j] * z[t - 1 - j]
         for j in range(len(beta)):
             total += beta[j] * (logs[t - 1 - j] if t > j else before)
         logs[t] = min(max(total, before - _RANGE), before + _RANGE)

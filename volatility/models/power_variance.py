@@ -5,6 +5,7 @@ import numpy as np
 from schemas.settings.model import Model
 from volatility.arrays import Floats, Ints
 from volatility.compilation import compiled
+from volatility.formulas.news_impact import shock_terms
 from volatility.models import distributions
 from volatility.models.recursion import padded, recurse
 from volatility.models.terms import TermValues
@@ -16,7 +17,7 @@ class PowerVariance:
     """One fit's variance equation."""
 
     def __init__(self, model: Model, fit: TermValues) -> None:
-        self._is_aparch = model.variance == "aparch"
+        self._kind, self._is_aparch = model.variance, model.variance == "aparch"
         self._distribution = (model.distribution, distributions.shape_of(fit))
         self._omega = float(fit.total("omega"))
         self._alpha, self._beta = fit.lags("alpha"), fit.lags("beta")
@@ -59,10 +60,7 @@ class PowerVariance:
 
     def _news(self, shocks: Floats) -> Floats:
         """Lag x shock: what each shock adds to s."""
-        alpha, gamma = self._alpha[:, None], self._gamma[:, None]
-        if self._is_aparch:
-            return np.asarray(alpha * (np.abs(shocks) - gamma * shocks) ** self._delta)
-        return np.asarray((alpha + gamma * (shocks < 0)) * shocks**2)
+        return shock_terms(self._kind, self._alpha, self._gamma, self._delta, shocks)
 
     def _expected_news(self) -> Floats:
         if self._is_aparch:

@@ -1,6 +1,6 @@
-"""Screening: which returns a fit sees, judged only from what was known on each date."""
+"""Screening: which returns a fit sees, decided only from what was known on each date."""
 
 from volatility.screening.context import Context
-from volatility.screening.screen import Screen, View
+from volatility.screening.screen import Screen
 
-__all__ = ["Context", "Screen", "View"]
+__all__ = ["Context", "Screen"]

@@ -7,7 +7,7 @@ import polars as pl
 
 from volatility.arrays import Flags, Floats, Ints
 from volatility.screening.histories import Histories
-from volatility.screening.verdicts import Factors
+from volatility.screening.labels import Factors
 
 _FRACTIONS = [3 / 2, 5 / 2, 5 / 3, *range(2, 11), 12, 15, 20, 25, 30, 40, 50]
 _SPLITS = np.log(np.array(_FRACTIONS + [1 / ratio for ratio in _FRACTIONS]))

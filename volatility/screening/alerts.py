@@ -1,7 +1,6 @@
 """Screening's decisions in words and numbers, as known at one row of each symbol."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from math import exp
 from typing import NamedTuple
 
@@ -10,23 +9,21 @@ import polars as pl
 
 from schemas.tables.alerts import PriceAlerts
 from volatility.arrays import Ints
-from volatility.screening.actions import Actions
-from volatility.screening.evidence import Jump
-from volatility.screening.histories import Histories
-from volatility.screening.rhythm import Masks, pause_lengths
-from volatility.screening.verdicts import Ledger, Verdict
+from volatility.screening.findings import Findings
+from volatility.screening.gaps import gap_lengths
+from volatility.screening.labels import Label
 
 _EXPLANATIONS = {
-    Verdict.UNSETTLED: ("huge_move", "filter_only", "It may be a split or a real move."),
-    Verdict.FIRST_MOVE: ("first_price", "excluded", "Nothing bears out the first price."),
-    Verdict.GLITCH: ("glitch", "excluded", "The price then came back."),
-    Verdict.DECIMAL_GLITCH: ("glitch", "excluded", "The same power of ten then came back."),
-    Verdict.UNIT_CHANGE: ("unit_change", "excluded", "The power of ten is not a return."),
-    Verdict.SPLIT: ("split", "adjusted", "Range and volume are those of an ordinary day's split."),
-    Verdict.BAD_ADJUSTMENT: ("bad_adjustment", "excluded", "The plain close's return stands in."),
-    Verdict.REAL: ("huge_move", "kept", "Trading bears the move out."),
-    Verdict.ACCEPTED: ("huge_move", "kept", "Accepted by decision."),
-    Verdict.EXCLUDED: ("huge_move", "excluded", "Excluded by decision."),
+    Label.UNSETTLED: ("huge_move", "filter_only", "It may be a split or a real move."),
+    Label.FIRST_MOVE: ("first_price", "excluded", "Nothing bears out the first price."),
+    Label.GLITCH: ("glitch", "excluded", "The price then came back."),
+    Label.DECIMAL_GLITCH: ("glitch", "excluded", "The same power of ten then came back."),
+    Label.UNIT_CHANGE: ("unit_change", "excluded", "The power of ten is not a return."),
+    Label.SPLIT: ("split", "adjusted", "Range and volume are those of an ordinary day's split."),
+    Label.BAD_ADJUSTMENT: ("bad_adjustment", "excluded", "The plain close's return stands in."),
+    Label.REAL: ("huge_move", "kept", "Trading bears the move out."),
+    Label.ACCEPTED: ("huge_move", "kept", "Accepted by decision."),
+    Label.EXCLUDED: ("huge_move", "excluded", "Excluded by decision."),
 }
 
 
@@ -45,25 +42,13 @@ class _Alert(NamedTuple):
     sessions: int | None = None
 
 
-@dataclass(frozen=True)
-class Findings:
-    """All that screening found in a batch."""
-
-    histories: Histories
-    ledger: Ledger
-    masks: Masks
-    actions: Actions
-    jumps: list[Jump]
-    rejected: pl.DataFrame | None
-
-
-def list_alerts(findings: Findings, rows: Ints) -> pl.DataFrame:
-    """PriceAlerts. Where a date has several, the first of the sources below speaks for it."""
-    histories = findings.histories
+def list_alerts(found: Findings, rows: Ints) -> pl.DataFrame:
+    """PriceAlerts. Where a date has several, the first of the sources below wins."""
+    histories = found.histories
     known = np.full(len(histories.symbols), -1)
     known[histories.owners(rows)] = rows
-    sources = _rejected, _jumps, _splits, _pauses, _unrated, _frozen, _dividends, _filled
-    alerts = [alert for source in sources for alert in source(findings, known)]
+    sources = _rejected, _jumps, _splits, _gaps, _non_positive, _frozen, _dividends, _filled
+    alerts = [alert for source in sources for alert in source(found, known)]
     schema = pl.Schema({**PriceAlerts.polars_schema(), "symbol": pl.Int64(), "date": pl.Int32()})
     frame = pl.DataFrame(alerts, schema, orient="row")
     numbers = pl.col(pl.Float64)
@@ -78,19 +63,19 @@ def list_alerts(findings: Findings, rows: Ints) -> pl.DataFrame:
     )
 
 
-def _visible(findings: Findings, known: Ints, rows: Ints) -> tuple[Ints, Ints]:
+def _visible(found: Findings, known: Ints, rows: Ints) -> tuple[Ints, Ints]:
     """Those of the rows that are known, and their owners."""
-    owners = findings.histories.owners(rows)
+    owners = found.histories.owners(rows)
     seen = rows <= known[owners]
     return rows[seen], owners[seen]
 
 
-def _judged(findings: Findings, known: Ints, *verdicts: Verdict) -> tuple[Ints, Ints]:
-    """The rows known to be under one of the verdicts, and their owners."""
-    final = findings.ledger.final
-    matches = np.logical_or.reduce([final == verdict.value for verdict in verdicts])
-    rows, owners = _visible(findings, known, np.flatnonzero(matches))
-    already = findings.ledger.known(rows, known[owners]) == final[rows]
+def _labelled(found: Findings, known: Ints, *wanted: Label) -> tuple[Ints, Ints]:
+    """The rows known to have one of the labels, and their owners."""
+    final = found.labels.final
+    matches = np.logical_or.reduce([final == label.value for label in wanted])
+    rows, owners = _visible(found, known, np.flatnonzero(matches))
+    already = found.labels.known(rows, known[owners]) == final[rows]
     return rows[already], owners[already]
 
 
@@ -100,15 +85,15 @@ def _runs(starts: np.ndarray) -> Iterator[tuple[int, int]]:
     return zip(first.tolist(), np.diff(first, append=len(starts)).tolist(), strict=True)
 
 
-def _jumps(findings: Findings, known: Ints) -> Iterator[_Alert]:
-    histories, ledger = findings.histories, findings.ledger
-    owners = histories.owners(np.array([jump.row for jump in findings.jumps], np.int64))
-    for jump, owner in zip(findings.jumps, owners.tolist(), strict=True):
-        revised = jump.row + int(ledger.delay[jump.row]) <= known[owner]
-        verdict = Verdict((ledger.final if revised else ledger.early)[jump.row])
-        if jump.row > known[owner] or verdict not in _EXPLANATIONS:
+def _jumps(found: Findings, known: Ints) -> Iterator[_Alert]:
+    histories, labels = found.histories, found.labels
+    owners = histories.owners(np.array([jump.row for jump in found.jumps], np.int64))
+    for jump, owner in zip(found.jumps, owners.tolist(), strict=True):
+        revised = jump.row + int(labels.delay[jump.row]) <= known[owner]
+        label = Label((labels.final if revised else labels.early)[jump.row])
+        if jump.row > known[owner] or label not in _EXPLANATIONS:
             continue
-        kind, action, conclusion = _EXPLANATIONS[verdict]
+        kind, action, conclusion = _EXPLANATIONS[label]
         facts = f"The price went to {exp(jump.move):.4g}x"
         facts += f", where a usual move is {100 * jump.usual:.2g}%"
         if jump.volume >= 0:
@@ -123,7 +108,7 @@ def _jumps(findings: Findings, known: Ints) -> Iterator[_Alert]:
             int(histories.days[jump.row]),
             kind,
             action,
-            verdict != Verdict.UNSETTLED,
+            label != Label.UNSETTLED,
             f"{facts}. {conclusion}",
             exp(jump.move),
             exp(taken) if taken else None,
@@ -133,9 +118,9 @@ def _jumps(findings: Findings, known: Ints) -> Iterator[_Alert]:
         )
 
 
-def _splits(findings: Findings, known: Ints) -> Iterator[_Alert]:
-    histories, actions = findings.histories, findings.actions
-    rows, owners = _visible(findings, known, actions.rows[actions.split != 1])
+def _splits(found: Findings, known: Ints) -> Iterator[_Alert]:
+    histories, actions = found.histories, found.actions
+    rows, owners = _visible(found, known, actions.rows[actions.split != 1])
     for row, owner, at in zip(rows, owners, np.searchsorted(actions.rows, rows), strict=True):
         split, factor = float(actions.split[at]), float(actions.factor[at])
         stated = f"A split of {split:.4g}:1" if split > 1 else f"A split of 1:{1 / split:.4g}"
@@ -150,38 +135,29 @@ def _splits(findings: Findings, known: Ints) -> Iterator[_Alert]:
         yield _Alert(int(owner), day, "split", action, True, text, ratio, factor)
 
 
-def _dividends(findings: Findings, known: Ints) -> Iterator[_Alert]:
-    actions = findings.actions
+def _dividends(found: Findings, known: Ints) -> Iterator[_Alert]:
+    actions = found.actions
     applied = (actions.split == 1) & (actions.factor != 1)
-    rows, owners = _visible(findings, known, actions.rows[applied])
+    rows, owners = _visible(found, known, actions.rows[applied])
     for first, count in _runs(np.diff(owners, prepend=-1) != 0):
         row = rows[first + count - 1]
         at = np.searchsorted(actions.rows, row)
         text = f"A dividend of {actions.dividend[at]:g} is added back to the close"
         text += f", as were {count - 1} before it." if count > 1 else "."
-        day, factor = int(findings.histories.days[row]), float(actions.factor[at])
-        yield _Alert(
-            int(owners[first]),
-            day,
-            "dividend",
-            "adjusted",
-            True,
-            text,
-            None,
-            factor,
-            sessions=count,
-        )
+        day, factor = int(found.histories.days[row]), float(actions.factor[at])
+        owner = int(owners[first])
+        yield _Alert(owner, day, "dividend", "adjusted", True, text, factor=factor, sessions=count)
 
 
-def _pauses(findings: Findings, known: Ints) -> Iterator[_Alert]:
-    histories, ledger = findings.histories, findings.ledger
-    resumed = Verdict.RESUMED, Verdict.RESUMED_LATE, Verdict.RESUMED_FAR
-    rows, owners = _judged(findings, known, *resumed)
-    far = ledger.final[rows] == Verdict.RESUMED_FAR.value
+def _gaps(found: Findings, known: Ints) -> Iterator[_Alert]:
+    histories, labels = found.histories, found.labels
+    resumed = Label.RESUMED, Label.RESUMED_LATE, Label.RESUMED_FAR
+    rows, owners = _labelled(found, known, *resumed)
+    far = labels.final[rows] == Label.RESUMED_FAR.value
     # The quiet end of a frozen run belongs to that run's alert.
     worth = far | (histories.days[rows] - histories.days[rows - 1] > 7)
     rows, owners, far = rows[worth], owners[worth], far[worth]
-    lengths = pause_lengths(histories, ledger, findings.masks, rows).astype(np.int64)
+    lengths = gap_lengths(histories, labels, found.masks, rows).astype(np.int64)
     facts = owners, histories.days[rows], far, histories.ratio[rows], histories.usual_moves(rows)
     for sessions, owner, day, is_far, ratio, usual in zip(
         lengths.tolist(), *(fact.tolist() for fact in facts), strict=True
@@ -197,10 +173,10 @@ def _pauses(findings: Findings, known: Ints) -> Iterator[_Alert]:
         )  # fmt: skip
 
 
-def _frozen(findings: Findings, known: Ints) -> Iterator[_Alert]:
-    histories = findings.histories
-    rows, owners = _judged(findings, known, Verdict.FROZEN)
-    filled = np.flatnonzero(findings.ledger.final == Verdict.FILLED.value)
+def _frozen(found: Findings, known: Ints) -> Iterator[_Alert]:
+    histories = found.histories
+    rows, owners = _labelled(found, known, Label.FROZEN)
+    filled = np.flatnonzero(found.labels.final == Label.FILLED.value)
     sessions = rows - np.searchsorted(filled, rows)
     for first, count in _runs(np.diff(sessions, prepend=-2) != 1):
         row = rows[first]
@@ -209,17 +185,17 @@ def _frozen(findings: Findings, known: Ints) -> Iterator[_Alert]:
         yield _Alert(int(owners[first]), day, "frozen", "excluded", True, text, sessions=count)
 
 
-def _filled(findings: Findings, known: Ints) -> Iterator[_Alert]:
-    rows, owners = _judged(findings, known, Verdict.FILLED)
+def _filled(found: Findings, known: Ints) -> Iterator[_Alert]:
+    rows, owners = _labelled(found, known, Label.FILLED)
     for first, count in _runs(np.diff(owners, prepend=-1) != 0):
         text = f"From here on, {count} prices only repeat the last on days without trading."
-        day = int(findings.histories.days[rows[first]])
+        day = int(found.histories.days[rows[first]])
         yield _Alert(int(owners[first]), day, "filled", "excluded", True, text, sessions=count)
 
 
-def _unrated(findings: Findings, known: Ints) -> Iterator[_Alert]:
-    histories = findings.histories
-    rows, owners = _visible(findings, known, np.flatnonzero(histories.close <= 0))
+def _non_positive(found: Findings, known: Ints) -> Iterator[_Alert]:
+    histories = found.histories
+    rows, owners = _visible(found, known, np.flatnonzero(histories.close <= 0))
     for first, count in _runs((np.diff(rows, prepend=-2) != 1) | (rows == histories.firsts(rows))):
         row = rows[first]
         text = f"The source allows the close of {histories.close[row]:g}, "
@@ -228,12 +204,12 @@ def _unrated(findings: Findings, known: Ints) -> Iterator[_Alert]:
         yield _Alert(int(owners[first]), day, "non_positive", "kept", True, text, sessions=count)
 
 
-def _rejected(findings: Findings, known: Ints) -> Iterator[_Alert]:
-    if findings.rejected is None:
+def _rejected(found: Findings, known: Ints) -> Iterator[_Alert]:
+    if found.rejected is None:
         return
-    newest = known[findings.rejected["owner"].to_numpy()]
+    newest = known[found.rejected["owner"].to_numpy()]
     runs = (
-        findings.rejected.with_columns(pl.col("row").clip(upper_bound=pl.Series(newest + 1)))
+        found.rejected.with_columns(pl.col("row").clip(upper_bound=pl.Series(newest + 1)))
         .filter(newest >= 0)
         .group_by("owner", "row", maintain_order=True)
         .agg(pl.col("date").first().to_physical(), pl.col("decision").first(), pl.len())

@@ -1,4 +1,4 @@
-"""The facts about a large move that were to hand on its own day."""
+"""The facts about a large move that were known on its own day."""
 
 from dataclasses import dataclass, field
 from math import exp, isnan, log
@@ -8,7 +8,7 @@ import numpy as np
 from volatility.arrays import Floats, Ints
 from volatility.screening.actions import nearest_split
 from volatility.screening.histories import HUGE, Histories
-from volatility.screening.verdicts import Factors, Verdict
+from volatility.screening.labels import Factors, Label
 
 DECADE = log(10)
 
@@ -34,7 +34,7 @@ class Jump:
     day_range: float  # log(high / low), if the close lies within them
     usual_range: float
     inside: bool  # the close is strictly within the day's range
-    verdict: Verdict = field(default=Verdict.ORDINARY, init=False)  # the latest
+    label: Label = field(default=Label.ORDINARY, init=False)  # the latest
     early: float = field(default=0.0, init=False)  # the part of the move taken out on the day
     final: float = field(default=0.0, init=False)  # the same, after any revision
 
@@ -95,8 +95,10 @@ def gather_jumps(histories: Histories, rows: Ints, actions: Factors) -> list[Jum
 
 def _small_change_near_zero(histories: Histories, rows: Ints, earlier: Ints) -> np.ndarray:
     """For a series that has crossed zero, a huge ratio may be an everyday change in price."""
-    unrated = histories.unrated
-    crossed = np.searchsorted(unrated, rows) > np.searchsorted(unrated, histories.firsts(rows))
+    without_ratio = histories.without_ratio
+    crossed = np.searchsorted(without_ratio, rows) > np.searchsorted(
+        without_ratio, histories.firsts(rows)
+    )
     close = histories.close
     usual = np.sqrt(np.mean(np.diff(close[earlier]) ** 2, axis=1))
     small: np.ndarray = crossed & (np.abs(close[rows] - close[rows - 1]) < _DEVIATIONS * usual)

@@ -8,14 +8,15 @@ import polars as pl
 
 from volatility.arrays import Days, Floats, Ints
 from volatility.compilation import compiled
-from volatility.screening.verdicts import Factors
+from volatility.returns import price_moves
+from volatility.screening.labels import Factors
 
 HUGE = 0.33  # the least log move that may be a split: 0.72x or 1.39x, so 3:2 is well past it
 
 _DECAY = 0.94
 _MOVES = 60  # that set the usual move
 _UNKNOWN_MOVE = 0.03
-_RARE = 4  # up to this many huge moves among them are accidents; more are the symbol's nature
+_RARE = 4  # up to this many huge moves among them are outliers; more are usual for the symbol
 
 
 class Histories:
@@ -27,26 +28,13 @@ class Histories:
         self._prices = prices
         self.days: Days = prices["date"].to_physical().to_numpy()
         self.close: Floats = prices["close"].cast(pl.Float64).to_numpy()
-        # Copies are writable and views are not; numba would compile everything for each.
-        self.days.flags.writeable = self.close.flags.writeable = False
         lengths = prices["symbol"].to_physical().rle().struct.field("len").to_numpy()
         self.bounds: Ints = np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
         self.symbols = prices["symbol"].gather(self.bounds[:-1]).cast(pl.String)
-
-        close, adjusted = (prices[name].cast(pl.Float64) for name in ("close", "adj_close"))
-        if adjusted.null_count() < len(adjusted) and adjusted.min() <= 0:  # type: ignore[operator]
-            # Subtracting dividends can take an adjusted close below zero while the price is sound.
-            adjusted = adjusted.set((adjusted <= 0) & (close > 0), None)
-        self._adjusted = adjusted
-        # NaN where a price is not positive. A symbol's first row holds nothing of use.
-        if adjusted.null_count() == len(adjusted):
-            ratio = _ratios(close)
-        elif adjusted.has_nulls():
-            ratio = _ratios(adjusted).fill_null(_ratios(close))
-        else:
-            ratio = _ratios(adjusted)
-        self.ratio: Floats = ratio.to_numpy(writable=True)
-        self.ratio[self.bounds[:-1]] = 1.0
+        self.moves = price_moves(prices, self.bounds[:-1])
+        self.ratio: Floats = self.moves["ratio"].to_numpy()
+        # Copies are writable and views are not; numba would compile everything for each.
+        self.days.flags.writeable = self.close.flags.writeable = self.ratio.flags.writeable = False
 
     def owners(self, rows: Ints) -> Ints:
         """Each row's position in `symbols`."""
@@ -66,7 +54,7 @@ class Histories:
             return self._prices[name].cast(pl.Float64).to_numpy()
         if not self.has(name):
             return np.full(rows.shape, np.nan)
-        series = self._adjusted if name == "adj_close" else self._prices[name]
+        series = self.moves[name] if name == "adj_close" else self._prices[name]
         return series.gather(rows.ravel()).cast(pl.Float64).to_numpy().reshape(rows.shape)
 
     def locate(self, facts: pl.DataFrame) -> pl.DataFrame:
@@ -94,32 +82,18 @@ class Histories:
         return _usual_moves(self.ratio, rows, self.firsts(rows))
 
     @cached_property
-    def unrated(self) -> Ints:
+    def without_ratio(self) -> Ints:
         """The rows whose move starts or ends at a price that is not positive."""
         return np.flatnonzero(np.isnan(self.ratio))
 
     @cached_property
-    def level(self) -> Floats:
-        """The price that is modelled: the adjusted close where there is one."""
-        return self._adjusted.fill_null(self._prices["close"]).to_numpy(writable=True)
-
-    @cached_property
     def changes_of_basis(self) -> Factors:
-        """Where `level` passes between adjusted and plain closes, the step this alone makes."""
-        rows = np.flatnonzero(np.diff(self._adjusted.is_null().to_numpy())) + 1
+        """Where the level passes between adjusted and plain closes, the step this alone makes."""
+        rows = np.flatnonzero(np.diff(self.moves["adj_close"].is_null().to_numpy())) + 1
         rows = rows[(rows > self.firsts(rows)) & (self.close[rows] * self.close[rows - 1] > 0)]
-        step = self.level[rows] / self.close[rows] * self.close[rows - 1] / self.level[rows - 1]
+        level = self.moves["level"].to_numpy()
+        step = level[rows] / self.close[rows] * self.close[rows - 1] / level[rows - 1]
         return Factors(rows, step, step)
-
-
-def _ratios(price: pl.Series) -> pl.Series:
-    """Each price over the one before; null where either is missing."""
-    before = price.shift()
-    ratio = price / before
-    if not 1e-50 < (price.min() or 0) <= price.max() < 1e50:  # type: ignore[operator]
-        sound = (price > 0) & (before > 0) & ratio.is_between(1e-100, 1e100)
-        ratio = ratio.set(~sound & ratio.is_not_null(), np.nan)
-    return ratio
 
 
 @compiled()

@@ -1,4 +1,4 @@
-"""Laying out each row's past as windows, with one copy for each state of knowledge."""
+"""Lays out the returns known at each row as a window. Rows with no revision between share them."""
 
 import numpy as np
 import polars as pl
@@ -6,73 +6,71 @@ import polars as pl
 from schemas.settings.model import ReturnKind
 from volatility.arrays import Days, Floats, Ints, Windows
 from volatility.compilation import compiled
-from volatility.screening.histories import Histories
-from volatility.screening.verdicts import (
+from volatility.returns import daily_returns
+from volatility.screening.findings import Findings
+from volatility.screening.labels import (
     FILTER_ONLY,
     IN,
     Codes,
     Factors,
-    Ledger,
-    Verdict,
+    Label,
+    RowLabels,
+    label_at,
     roles,
-    verdict_at,
 )
-
-_RATIO, _DIFFERENCE, _LEVEL = range(3)
 
 
 def lay_out(
-    histories: Histories,
-    ledger: Ledger,
-    factors: Factors,
-    rows: Ints,
-    returns: ReturnKind,
-    lookback: int,
+    found: Findings, rows: Ints, returns: ReturnKind, lookback: int
 ) -> tuple[Windows, Windows]:
     """Each row's sample and path."""
-    form = {"difference": _DIFFERENCE, "none": _LEVEL}.get(returns, _RATIO)
-    revised = np.flatnonzero(ledger.delay != 0)
-    news = revised + ledger.delay[revised]
-    if form != _RATIO:
+    histories, labels, factors = found.histories, found.labels, found.factors
+    in_price_units = returns in ("difference", "none")
+    revised = np.flatnonzero(labels.delay != 0)
+    revisions = revised + labels.delay[revised]
+    if in_price_units:
         # Earlier prices are restated in the newest units, so each factor changes them all.
         factors = factors.times(histories.changes_of_basis)
-        news = np.concatenate((news, factors.rows))
-    knowledge = np.searchsorted(np.sort(news), rows, "right")
+        revisions = np.concatenate((revisions, factors.rows))
+    version = np.searchsorted(np.sort(revisions), rows, "right")
     firsts = histories.firsts(rows)
-    starts_group = (np.diff(firsts, prepend=-1) != 0) | (np.diff(knowledge, prepend=-1) != 0)
+    starts_group = (np.diff(firsts, prepend=-1) != 0) | (np.diff(version, prepend=-1) != 0)
     groups = np.append(np.flatnonzero(starts_group), len(rows))
 
     lookback = lookback or len(histories.days)
     oldest, newest = rows[groups[:-1]], rows[groups[1:] - 1]
     spans = newest - firsts[groups[:-1]] + 1
     samples = np.minimum(spans, newest - oldest + lookback)
-    unsettled = ledger.ever(Verdict.UNSETTLED)
+    unsettled = labels.ever(Label.UNSETTLED)
     extra = np.searchsorted(unsettled, newest, "right") - np.searchsorted(unsettled, newest - spans)
     room = int(samples.sum() + (samples + extra)[extra > 0].sum())
 
     values, days, edges = np.empty(room), np.empty(room, np.int32), np.empty((4, len(rows)), int)
-    source = histories.ratio if form == _RATIO else histories.level
-    role = roles(levels=form == _LEVEL)
+    plain = daily_returns(histories.moves, returns).to_numpy()
+    plain.flags.writeable = False
+    moves = histories.moves[factors.rows]
+    early, final = (
+        daily_returns(moves, returns, pl.Series(factor)).to_numpy(writable=True)
+        for factor in (factors.early, factors.final)
+    )
     begin = _fill(
-        source, histories.days, ledger, factors, role, form, rows, firsts, groups, lookback,
-        values, days, edges,
+        plain, early, final, histories.days, labels, factors, roles(levels=returns == "none"),
+        in_price_units, rows, firsts, groups, lookback, values, days, edges,
     )  # fmt: skip
     values, days, edges = values[begin:], days[begin:], edges - begin
-    if form == _RATIO:
-        ratio = pl.Series(values)
-        percent = 100 * (ratio.log() if returns == "log" else ratio - 1)
-        values[:] = percent.to_numpy()
     return Windows(values, days, edges[0], edges[1]), Windows(values, days, edges[2], edges[3])
 
 
 @compiled()
 def _fill(
-    source: Floats,
+    plain: Floats,
+    early: Floats,
+    final: Floats,
     source_days: Days,
-    ledger: Ledger,
+    labels: RowLabels,
     factors: Factors,
     role: Codes,
-    form: int,
+    in_price_units: bool,
     rows: Ints,
     firsts: Ints,
     groups: Ints,
@@ -83,7 +81,8 @@ def _fill(
 ) -> int:
     """Write each group's sample, and its path if that differs, from the end of `values` down.
 
-    `edges` gets each row's sample start and stop, then its path's. Returns the first place used.
+    `plain` has each row's return; `early` and `final` replace it at the rows of `factors`. `edges`
+    gets each row's sample start and stop, then its path's. Returns the first place used.
     """
     place = len(values)
     for group in range(len(groups) - 2, -1, -1):
@@ -96,17 +95,14 @@ def _fill(
                 while member >= low and rows[member] == row:
                     edges[2 * is_path + 1, member] = place
                     member -= 1
-                taken = 1.0
+                value = plain[row] * scale
                 if factor >= 0 and factors.rows[factor] == row:
-                    known = row + ledger.delay[row] <= as_of
-                    taken = factors.final[factor] if known else factors.early[factor]
+                    known = row + labels.delay[row] <= as_of
+                    value = (final if known else early)[factor] * scale
+                    if in_price_units:
+                        scale *= (factors.final if known else factors.early)[factor]
                     factor -= 1
-                if form == _RATIO:
-                    value = source[row] if taken == 1 else source[row] / taken
-                else:
-                    value = source[row] - (source[row - 1] * taken if form == _DIFFERENCE else 0.0)
-                    value, scale = value * scale, scale * taken
-                use = role[verdict_at(ledger, row, as_of)]
+                use = role[label_at(labels, row, as_of)]
                 differs |= use == FILTER_ONLY
                 if (use == IN or (use == FILTER_ONLY and is_path)) and abs(value) < np.inf:
                     place -= 1

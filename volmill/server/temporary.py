@@ -1,10 +1,21 @@
-"""Prefect's API for the length of one command. It keeps nothing, so it skips all that it can."""
+"""Prefect's API for the length of one command. It keeps nothing, so it skips all that it can.
+
+That takes Prefect's internals: check this module before raising Prefect's version cap.
+"""
 
 import asyncio
 import gc
 import socket
 
 from volmill.server.process import take_over
+
+
+def discard_events() -> None:
+    """In the command's process: send no events, which are for a UI that this server lacks."""
+    from prefect.events.clients import NullEventsClient
+    from prefect.events.worker import EventsWorker
+
+    EventsWorker.set_client_override(NullEventsClient)
 
 
 async def _serve(listener: socket.socket) -> None:

@@ -30,7 +30,7 @@ def test_a_frozen_run_inside_the_history_is_neither_calm_nor_one_big_day(aapl):
     assert_allclose(case.path(), np.delete(aapl.returns, range(899, 960)))
     assert case.status(975) == ("ok", None)
     assert case.volatility() == pytest.approx(aapl.volatility(), rel=0.05)
-    assert case.verdicts() == [(900, "frozen", "excluded")]
+    assert case.findings() == [(900, "frozen", "excluded")]
 
 
 def test_no_decision_makes_a_frozen_price_calm(aapl):
@@ -54,7 +54,7 @@ def test_filled_weekends_give_no_returns(dax, make):
 
 def test_filled_weekends_do_not_count_toward_a_freeze(dax, make):
     case = every_day(dax.freeze(503, 508), make)  # from a Thursday to a Wednesday
-    assert case.screen.sound_rows(np.array([708, 709])).tolist() == [708, 702]
+    assert case.screen.unfrozen_rows(np.array([708, 709])).tolist() == [708, 702]
 
 
 def test_filled_holidays_are_known_by_the_calendar_or_the_volume(aapl, traded, make):
@@ -103,7 +103,7 @@ def test_a_month_s_move_is_not_one_day_s(aapl):
     assert case.forecast(900)["daily_return"] is None
     assert case.status(900) == ("suspect", "after_gap")
     assert case.status(905) == ("ok", None)
-    assert case.verdicts() == [(900, "gap", "excluded")]
+    assert case.findings() == [(900, "gap", "excluded")]
 
 
 def test_a_holiday_week_keeps_its_return(aapl):

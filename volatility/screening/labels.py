@@ -1,6 +1,5 @@
-"""What screening decided about each row's move, and from which row on that was known."""
+"""The kind of move that screening saw at each row, and from which row on that was known."""
 
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from volatility.compilation import compiled
 Codes = NDArray[np.int8]
 
 
-class Verdict(IntEnum):
+class Label(IntEnum):
     """What the move from the previous row's price to this row's is."""
 
     ORDINARY = 0
@@ -34,7 +33,7 @@ class Verdict(IntEnum):
     UNIT_CHANGE = 15
     SPLIT = 16
     BAD_ADJUSTMENT = 17  # in the adjusted close alone
-    REAL = 18  # huge, and borne out by the day's trading
+    REAL = 18  # huge, and confirmed by the day's trading
     ACCEPTED = 19
     EXCLUDED = 20
 
@@ -43,44 +42,44 @@ OUT, IN, FILTER_ONLY = 0, 1, 2
 
 
 def roles(levels: bool) -> Codes:
-    """By verdict, whether a row's return (or, with `levels`, its price) is in the sample."""
-    role = np.full(len(Verdict), IN, np.int8)
-    role[[Verdict.FILLED, Verdict.FROZEN, Verdict.GLITCH, Verdict.EXCLUDED]] = OUT
+    """By label, whether a row's return (or, with `levels`, its price) is in the sample."""
+    role = np.full(len(Label), IN, np.int8)
+    role[[Label.FILLED, Label.FROZEN, Label.GLITCH, Label.EXCLUDED]] = OUT
     if not levels:
-        role[[Verdict.FIRST_PRICE, Verdict.FIRST_MOVE, Verdict.GLITCH_END]] = OUT
-        role[[Verdict.RESUMED, Verdict.RESUMED_LATE, Verdict.RESUMED_FAR]] = OUT
-        role[Verdict.UNSETTLED] = FILTER_ONLY
+        role[[Label.FIRST_PRICE, Label.FIRST_MOVE, Label.GLITCH_END]] = OUT
+        role[[Label.RESUMED, Label.RESUMED_LATE, Label.RESUMED_FAR]] = OUT
+        role[Label.UNSETTLED] = FILTER_ONLY
     return role
 
 
-class Ledger(NamedTuple):
-    """Each row's verdicts. Later prices revise a row at most once, `delay` rows after it."""
+class RowLabels(NamedTuple):
+    """Each row's labels. Later prices revise a row at most once, `delay` rows after it."""
 
     early: Codes
     final: Codes
     delay: NDArray[np.int16]
 
     def known(self, rows: Ints, as_of: Ints) -> Codes:
-        """The verdict on each of `rows` at the close of the row beside it in `as_of`."""
+        """The label of each of `rows` at the close of the row beside it in `as_of`."""
         return np.where(rows + self.delay[rows] > as_of, self.early[rows], self.final[rows])
 
-    def ever(self, verdict: Verdict) -> Ints:
-        """The rows that have this verdict at some time."""
-        return np.flatnonzero((self.early == verdict.value) | (self.final == verdict.value))
+    def ever(self, label: Label) -> Ints:
+        """The rows that have this label at some time."""
+        return np.flatnonzero((self.early == label.value) | (self.final == label.value))
 
-    def record(self, rows: Ints | int, verdict: Verdict) -> None:
-        """Give a verdict that was known on the day."""
-        self.early[rows] = self.final[rows] = verdict
+    def record(self, rows: Ints | int, label: Label) -> None:
+        """Give a label that was known on the day."""
+        self.early[rows] = self.final[rows] = label
 
-    def revise(self, row: int, verdict: Verdict, as_of: int) -> None:
-        """Replace a row's verdict from a later row on."""
-        self.final[row], self.delay[row] = verdict, as_of - row
+    def revise(self, row: int, label: Label, as_of: int) -> None:
+        """Replace a row's label from a later row on."""
+        self.final[row], self.delay[row] = label, as_of - row
 
 
 @compiled(inline="always")
-def verdict_at(ledger: Ledger, row: int, as_of: int) -> int:
-    """`Ledger.known` for one row, in compiled code."""
-    return int(ledger.early[row] if row + ledger.delay[row] > as_of else ledger.final[row])
+def label_at(labels: RowLabels, row: int, as_of: int) -> int:
+    """`RowLabels.known` for one row, in compiled code."""
+    return int(labels.early[row] if row + labels.delay[row] > as_of else labels.final[row])
 
 
 class Factors(NamedTuple):
@@ -106,11 +105,3 @@ class Factors(NamedTuple):
         factors = np.ones(len(rows))
         factors[found] = self.final[np.searchsorted(self.rows, rows[found])]
         return factors
-
-
-@dataclass(frozen=True)
-class Decided:
-    """The rows that a person has settled."""
-
-    accepted: Ints
-    excluded: Ints

@@ -1,4 +1,4 @@
-"""When a symbol trades: its week, filled days, frozen runs and gaps."""
+"""Gaps, frozen prices and filled days, measured in the weekdays on which a symbol trades."""
 
 from collections.abc import Sequence
 from math import exp
@@ -9,28 +9,28 @@ from numpy.typing import NDArray
 from volatility.arrays import Days, Flags, Floats, Ints
 from volatility.compilation import compiled
 from volatility.screening.histories import Histories
-from volatility.screening.verdicts import Decided, Factors, Ledger, Verdict, verdict_at
+from volatility.screening.labels import Factors, Label, RowLabels, label_at
 from volatility.sessions import WEEKDAYS, are_holidays
 
 Masks = NDArray[np.uint8]
 
 FROZEN_SESSIONS = 5
 LONG_GAP = 7  # missed sessions; the longest yearly holidays, in China and Japan, close six
-NOTABLE = 0.25  # the least log move that is looked at, as the way back from a huge one
+LARGE = 0.25  # the least log move that is looked at, as the way back from a huge one
 
 _WEEK_MEMORY = 125  # price changes from which the week is learnt
 _WEEK_SHARE = 25  # a weekday trades if it has one in this many of them
 _WEEK_KNOWN = 30  # with fewer changes, Monday to Friday trade in any case
-_FAR = 3.0  # standard deviations of the move across a pause
-_LATE = 10  # sessions of pause after which the old returns are a poor guide ...
-_FORGOTTEN = 126  # ... and no guide at all
-_LOW, _HIGH = exp(-NOTABLE), exp(NOTABLE)
+_FAR = 3.0  # standard deviations of the move across a gap
+_LATE = 10  # sessions of a gap after which the old returns are a poor guide ...
+_TOO_LATE = 126  # ... and no guide at all
+_LOW, _HIGH = exp(-LARGE), exp(LARGE)
 
 
-def read_rhythm(
+def label_days(
     histories: Histories, calendars: Sequence[str | None]
-) -> tuple[Ledger, Masks, Ints]:
-    """The verdicts that timing gives, each row's week, and the rows with a notable move."""
+) -> tuple[RowLabels, Masks, Ints]:
+    """The labels that dates and repeats give, each row's week mask, and the large moves' rows."""
     size, close = len(histories.days), histories.close
     holiday, untraded = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
     if any(calendars) or histories.has("volume"):
@@ -43,57 +43,57 @@ def read_rhythm(
         recent = np.maximum(rows[:, None] - np.arange(1, 5), histories.firsts(rows)[:, None])
         counted = (histories.column("volume", recent) > 0).any(axis=1)
         untraded[rows] = counted & (~(volume > 0) | (volume == before))
-    ledger = Ledger(np.zeros(size, np.int8), np.zeros(size, np.int8), np.zeros(size, np.int16))
-    masks, notable = np.empty(size, np.uint8), np.zeros(size, np.bool_)
+    labels = RowLabels(np.zeros(size, np.int8), np.zeros(size, np.int8), np.zeros(size, np.int16))
+    masks, large = np.empty(size, np.uint8), np.zeros(size, np.bool_)
     arrays = histories.days, close, histories.ratio
-    _scan(histories.bounds, *arrays, holiday, untraded, ledger, masks, notable)
-    return ledger, masks, np.flatnonzero(notable)
+    _scan(histories.bounds, *arrays, holiday, untraded, labels, masks, large)
+    return labels, masks, np.flatnonzero(large)
 
 
-def pause_lengths(histories: Histories, ledger: Ledger, masks: Masks, rows: Ints) -> Floats:
-    """About how many sessions the move to each row spans, counted from the last sound price."""
-    elapsed = histories.days[rows] - histories.days[last_sound(ledger, rows - 1)]
+def gap_lengths(histories: Histories, labels: RowLabels, masks: Masks, rows: Ints) -> Floats:
+    """About how many sessions the move to each row spans, from the last price that moved."""
+    elapsed = histories.days[rows] - histories.days[last_unfrozen(labels, rows - 1)]
     sessions: Floats = np.round(elapsed / 7 * np.bitwise_count(masks[rows]))
     return sessions.clip(min=1)
 
 
-def judge_pauses(
-    histories: Histories, ledger: Ledger, masks: Masks, factors: Factors, decided: Decided
+def label_gaps(
+    histories: Histories, labels: RowLabels, masks: Masks, factors: Factors, decided: Ints
 ) -> None:
-    """Mark the pauses after which the forecast may be too low, the move being left out."""
-    rows = np.flatnonzero(ledger.early == Verdict.RESUMED.value)
-    rows = np.setdiff1d(rows, np.union1d(decided.accepted, decided.excluded))
-    sessions = pause_lengths(histories, ledger, masks, rows)
+    """Mark the gaps after which the forecast may be too low, the move being left out."""
+    rows = np.flatnonzero(labels.early == Label.RESUMED.value)
+    rows = np.setdiff1d(rows, decided)
+    sessions = gap_lengths(histories, labels, masks, rows)
     move = np.abs(np.log(histories.ratio[rows] / factors.at(rows)))
     far = move > _FAR * histories.usual_moves(rows) * np.sqrt(sessions)
-    ledger.record(rows[sessions > _LATE], Verdict.RESUMED_LATE)
-    ledger.record(rows[far | (sessions > _FORGOTTEN)], Verdict.RESUMED_FAR)
+    labels.record(rows[sessions > _LATE], Label.RESUMED_LATE)
+    labels.record(rows[far | (sessions > _TOO_LATE)], Label.RESUMED_FAR)
 
 
 @compiled()
-def last_sound(ledger: Ledger, rows: Ints) -> Ints:
+def last_unfrozen(labels: RowLabels, rows: Ints) -> Ints:
     """Each row; or, if its price is known by then to be frozen, the last row before the freeze."""
-    sound = rows.copy()
+    unfrozen = rows.copy()
     for index in range(len(rows)):
         row = rows[index]
         while True:
-            verdict = verdict_at(ledger, row, rows[index])
-            if verdict != Verdict.FROZEN and verdict != Verdict.FILLED:
+            label = label_at(labels, row, rows[index])
+            if label != Label.FROZEN and label != Label.FILLED:
                 break
             row -= 1
-            if verdict == Verdict.FROZEN or sound[index] != rows[index]:
-                sound[index] = row
-    return sound
+            if label == Label.FROZEN or unfrozen[index] != rows[index]:
+                unfrozen[index] = row
+    return unfrozen
 
 
 @compiled()
-def return_origins(ledger: Ledger, rows: Ints, firsts: Ints) -> Ints:
+def return_origins(labels: RowLabels, rows: Ints, firsts: Ints) -> Ints:
     """The row that each row's return starts from."""
     origins = rows.copy()
     for index in range(len(rows)):
-        for _ in range(2 if ledger.early[rows[index]] == Verdict.BRIDGE else 1):
+        for _ in range(2 if labels.early[rows[index]] == Label.BRIDGE else 1):
             origins[index] = max(origins[index] - 1, firsts[index])
-            while ledger.early[origins[index]] == Verdict.FILLED:
+            while labels.early[origins[index]] == Label.FILLED:
                 origins[index] -= 1
     return origins
 
@@ -106,16 +106,16 @@ def _scan(
     ratio: Floats,
     holiday: Flags,
     untraded: Flags,
-    ledger: Ledger,
+    labels: RowLabels,
     masks: Masks,
-    notable: Flags,
+    large: Flags,
 ) -> None:
-    early, final, delay = ledger
+    early, final, delay = labels
     weekdays = np.zeros(_WEEK_MEMORY, np.int64)  # of the latest changes, as a ring
     counts = np.zeros(7, np.int64)
     for symbol in range(len(bounds) - 1):
         first = bounds[symbol]
-        early[first] = final[first] = Verdict.FIRST_PRICE
+        early[first] = final[first] = Label.FIRST_PRICE
         masks[first] = mask = WEEKDAYS
         for weekday in range(7):
             counts[weekday] = 0
@@ -133,26 +133,26 @@ def _scan(
                 # A source that fills weekends fills holidays too, and those have no volume.
                 fills_holidays = untraded[row] and days[row] - last_filled < 7
                 if holiday[row] or not mask >> weekday & 1:
-                    early[row] = final[row] = Verdict.FILLED
+                    early[row] = final[row] = Label.FILLED
                     last_filled = days[row]
                     continue
                 repeats += 1
                 if repeats >= FROZEN_SESSIONS:
-                    early[row] = final[row] = Verdict.FROZEN
+                    early[row] = final[row] = Label.FROZEN
                 elif missed >= LONG_GAP or fills_holidays:
-                    early[row] = final[row] = Verdict.FILLED
+                    early[row] = final[row] = Label.FILLED
                 else:
-                    early[row] = final[row] = Verdict.UNCHANGED
+                    early[row] = final[row] = Label.UNCHANGED
                 if repeats == FROZEN_SESSIONS:
                     for earlier in range(last_change + 1, row):
-                        if early[earlier] == Verdict.UNCHANGED:
-                            final[earlier], delay[earlier] = Verdict.FROZEN, row - earlier
+                        if early[earlier] == Label.UNCHANGED:
+                            final[earlier], delay[earlier] = Label.FROZEN, row - earlier
                 continue
 
             if repeats >= FROZEN_SESSIONS or missed >= LONG_GAP:
-                early[row] = final[row] = Verdict.RESUMED
+                early[row] = final[row] = Label.RESUMED
             if ratio[row] < _LOW or ratio[row] > _HIGH:
-                notable[row] = True
+                large[row] = True
             repeats, last_change = 0, row
 
             counts[weekday] += 1
