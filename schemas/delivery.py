@@ -10,6 +10,9 @@ import polars as pl
 from schemas.errors import VolmillError
 from schemas.price_columns import VALUE_COLUMNS
 
+# Files this close in time were copied or checked out together: their times say nothing.
+COPIED_TOGETHER_NS = 60 * 10**9
+
 RAW_PRICES = pl.Schema(
     {
         "origin": pl.String,  # the file, archive member, redacted URL or query that held the row
@@ -35,6 +38,32 @@ class Document:
     layout: str = ""  # the settings that decide how the content is read
     options: str = ""  # the source's other settings
     reread_on: date | None = None  # as when a row that was dated in the future falls due
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A file, a sheet, an archive's member or a request, as it was last read."""
+
+    origin_id: int
+    origin: str
+    document: str
+    modified: int
+    run_id: str
+    calendar: str | None
+    earliest_date: date | None = None
+    first_date: date | None = None
+    last_date: date | None = None
+
+    def overrides(self, other: "Origin") -> bool:
+        """Whether this origin's prices prevail, whichever of the two was read first."""
+        together = self.run_id == other.run_id
+        if together and abs(self.modified - other.modified) < COPIED_TOGETHER_NS:
+            mine, theirs = self.last_date or date.min, other.last_date or date.min
+            if mine != theirs:
+                return mine > theirs
+        if self.modified != other.modified:
+            return self.modified > other.modified
+        return not together or self.origin >= other.origin
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
-"""The rules that a source's rows must meet to be stored, and the reasons for rejecting them."""
+"""The pandera schema of a source's rows. Its failures become `rejected_prices`."""
 
-from datetime import date, timedelta
+from datetime import date
 from functools import cache
 
 import pandera.polars as pa
@@ -8,94 +8,35 @@ import polars as pl
 from pandera.errors import SchemaErrors
 
 from schemas.delivery import RAW_PRICES
-from schemas.price_columns import CLOSE_COLUMNS, NOISE, VALUE_COLUMNS
-
-# Sydney and Auckland close while it is still the day before further west.
-DAYS_AHEAD = timedelta(days=1)
-REJECTIONS = pl.Schema(
-    {name: RAW_PRICES[name] for name in ("origin", "line", "symbol", "date", "text")}
-    | {"reason": pl.String}
-)
+from schemas.price_rules import price_rules, split_invalid
 
 
 @cache
 def price_schema(today: date, allow_non_positive: bool) -> pa.DataFrameSchema:
-    """Each check is named by the reason for a row that fails it. The first failure counts.
+    """A check for each of the rules, named by its reason."""
 
-    The key is left to `split_duplicates`, since its repeats may lie in different chunks.
-    """
+    def check(reason: str, rule: pl.Expr) -> pa.Check:
+        return pa.Check(lambda data: data.lazyframe.select(rule), error=reason)
 
-    def column(name: str, **rules: pl.Expr) -> pa.Column:
-        checks = [_check(reason, rule) for reason, rule in rules.items()]
-        return pa.Column(RAW_PRICES[name], checks, nullable=True, required=name != "adj_close")
-
-    def price(name: str) -> dict[str, pl.Expr]:
-        sign = {} if allow_non_positive else {"non_positive": pl.col(name) > 0}
-        return {"not_finite": pl.col(name).is_finite()} | sign
-
-    symbol, day, close = pl.col("symbol"), pl.col("date"), pl.col("close")
-    return pa.DataFrameSchema(
-        {
-            "symbol": column("symbol", missing_symbol=symbol.str.len_bytes().fill_null(0) > 0),
-            "date": column(
-                "date", bad_date=day.is_not_null(), future_date=day <= today + DAYS_AHEAD
-            ),
-            "close": column("close", bad_number=close.is_not_null(), **price("close")),
-            "adj_close": column("adj_close", **price("adj_close")),
-        }
-    )
-
-
-def _check(reason: str, rule: pl.Expr) -> pa.Check:
-    return pa.Check(lambda data: data.lazyframe.select(rule), error=reason)
+    columns = {}
+    for name, rules in price_rules(today, allow_non_positive).items():
+        checks = [check(*rule) for rule in rules.items()]
+        columns[name] = pa.Column(RAW_PRICES[name], checks, nullable=True, required=False)
+    return pa.DataFrameSchema(columns)
 
 
 def validate_prices(
     raw: pl.DataFrame, today: date, allow_non_positive: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The rows that were readable and pass `price_schema`, and the others as REJECTIONS."""
+    """The rows that were readable and pass the schema, and the others as REJECTIONS."""
     reasons = raw["problem"]
     try:
         price_schema(today, allow_non_positive).validate(raw, lazy=True)
     except SchemaErrors as errors:
-        failures = errors.failure_cases.unique("index", keep="first").sort("index")
-        if failures["index"].has_nulls():  # no row's fault, such as a column of the wrong type
+        first = errors.failure_cases.unique("index", keep="first").sort("index")
+        if first["index"].has_nulls():  # no row's fault, such as a column of the wrong type
             raise
         reasons = reasons.fill_null(
-            reasons.clear(raw.height).scatter(failures["index"], failures["check"])
+            reasons.clear(raw.height).scatter(first["index"], first["check"])
         )
-    valid, rejected = raw.drop("problem"), pl.DataFrame(schema=REJECTIONS)
-    if reasons.null_count() < raw.height:
-        invalid = reasons.is_not_null()
-        valid = valid.filter(~invalid)
-        rejected = as_rejections(raw.filter(invalid), pl.lit(reasons.drop_nulls()))
-    # An infinite volume is no reason to lose the day's close.
-    others = [name for name in VALUE_COLUMNS if name in raw.columns and name not in CLOSE_COLUMNS]
-    return valid.with_columns(
-        pl.when(pl.col(name).is_finite()).then(name)
-        for name in others
-        if not valid[name].is_finite().all()
-    ), rejected
-
-
-def split_duplicates(rows: pl.DataFrame, key: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Of rows sorted by `key`: the first of each set that agrees, and all of each that does not."""
-    is_repeat = pl.all_horizontal(pl.col(name) == pl.col(name).shift() for name in key)
-    repeats = rows.select(is_repeat.fill_null(False)).to_series()
-    if not repeats.any():
-        return rows, rows.clear()
-    in_set = repeats | repeats.shift(-1, fill_value=False)
-    sets = rows.with_columns(set=(~repeats).cum_sum()).with_row_index("row").filter(in_set)
-    prices = [pl.col(name) for name in CLOSE_COLUMNS if name in rows.columns]
-    spread = pl.any_horizontal(p.max() - p.min() > NOISE * p.abs().max() for p in prices)
-    disputed = sets.filter(spread.over("set"))["row"]
-    return rows.filter(~repeats.scatter(disputed, True)), rows[disputed]
-
-
-def as_rejections(rows: pl.DataFrame, reason: str | pl.Expr) -> pl.DataFrame:
-    """Rows as REJECTIONS. One that looked sound when it was read is spelled out from its values."""
-    values = [name for name in ("symbol", "date", *CLOSE_COLUMNS) if name in rows.columns]
-    return rows.with_columns(
-        text=pl.coalesce("text", pl.concat_str(values, separator=",", ignore_nulls=True)),
-        reason=pl.lit(reason) if isinstance(reason, str) else reason,
-    ).select(pl.col(name).cast(dtype) for name, dtype in REJECTIONS.items())
+    return split_invalid(raw, reasons)

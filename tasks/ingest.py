@@ -9,7 +9,7 @@ from prefect.cache_policies import NO_CACHE
 
 from schemas.delivery import Delivery, IngestResult
 from schemas.errors import VolmillError
-from schemas.price_validation import DAYS_AHEAD
+from schemas.price_rules import DAYS_AHEAD
 from schemas.settings.project import Project
 from schemas.settings.source import Source
 from sources.file_sources import FileSource, file_sources

@@ -4,6 +4,9 @@ import pytest
 from schemas.errors import VolmillError
 from schemas.settings.file_format import FileFormat
 from sources.files.reader import read_files
+from tests.store.ingester import ingester
+
+__all__ = ["ingester"]
 
 
 @pytest.fixture

@@ -54,3 +54,19 @@ def test_of_two_files_the_one_that_a_run_would_keep_is_shown(inspect, write, sec
     os.utime(write("p/a.csv", "symbol,date,close\nA,2024-01-15,1\nA,2024-01-16,1\n"), (0, 0))
     os.utime(write("p/b.csv", "symbol,date,close\nA,2024-01-15,2\n"), (0, seconds_later))
     assert inspect("p", "--format", "csv")[1].splitlines()[1] == f"A,2024-01-15,{close}.0,"
+
+
+def test_inspect_and_a_run_reject_the_same_rows_for_the_same_reasons(inspect, ingester):
+    rows = ["15,1,1", "16,0,1", "17,1,-1", "18,inf,1", "19,-inf,0", "22,1,1", "22,2,2", "23,x,1"]
+    text = "".join(f"2024-01-{row}\n" for row in rows)
+    ingester.deliver("A.csv", f"date,close,adj_close\n{text}2999-01-01,0,0\n")
+    assert ingester.table("rejected_prices")["reason"].to_list() == [
+        *["non_positive"] * 2,
+        *["not_finite"] * 2,
+        *["conflicting_duplicate"] * 2,
+        "bad_number",
+        "future_date",
+    ]
+    assert (
+        "1 bad_number, 2 conflicting_duplicate, 1 future_date, 2 non_positive, 2 not_finite"
+    ) in inspect("A.csv")[1]

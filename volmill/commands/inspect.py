@@ -8,14 +8,13 @@ from pathlib import Path
 import polars as pl
 
 from reports.text.formatting import counted, format_table, printable, printable_lines, write_csv
-from schemas.delivery import RAW_PRICES
+from schemas.delivery import RAW_PRICES, Origin
 from schemas.errors import VolmillError
 from schemas.price_columns import CLOSE_COLUMNS
-from schemas.price_validation import as_rejections, split_duplicates, validate_prices
+from schemas.price_rules import as_rejections, price_rules, split_duplicates, split_invalid
 from schemas.settings.project import Project
 from sources.files.explain import explain_file
 from sources.files.paths import find_files
-from warehouse.store.origins import Origin
 
 _SYMBOLS_SHOWN = 12
 _REJECTIONS_SHOWN = 5
@@ -33,7 +32,14 @@ def main(args: argparse.Namespace, project: Project) -> int:
             print(printable_lines(str(error)), file=sys.stderr)
             status = error.exit_status
             continue
-        valid, invalid = validate_prices(raw, project.today(), source.allow_non_positive)
+        # The schema's rules, without pandera: importing it would triple this command's time.
+        failures = [
+            pl.when(~rule).then(pl.lit(reason))
+            for name, rules in price_rules(project.today(), source.allow_non_positive).items()
+            for reason, rule in rules.items()
+            if name in raw.columns
+        ]
+        valid, invalid = split_invalid(raw, raw.select(pl.coalesce("problem", *failures))[:, 0])
         key = ["origin", "symbol", "date"]
         accepted, conflicting = split_duplicates(valid.sort(key, maintain_order=True), key)
         rejected = pl.concat([invalid, as_rejections(conflicting, "conflicting_duplicate")])

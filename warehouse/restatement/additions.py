@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from schemas.price_columns import CLOSE_COLUMNS, EVENT_COLUMNS, NOISE, VALUE_COLUMNS
-from schemas.price_validation import split_duplicates
+from schemas.price_rules import split_duplicates
 from warehouse.store.database import Database
 from warehouse.store.price_rows import row_keys, select_prices
 from warehouse.store.symbols import is_unadjusted

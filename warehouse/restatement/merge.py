@@ -7,7 +7,8 @@ import polars as pl
 
 from schemas.delivery import IngestResult
 from schemas.price_columns import VALUE_COLUMNS
-from schemas.price_validation import DAYS_AHEAD, split_duplicates, validate_prices
+from schemas.price_rules import DAYS_AHEAD, split_duplicates
+from schemas.price_validation import validate_prices
 from warehouse.restatement.additions import split_additions
 from warehouse.restatement.merge_state import MergeState
 from warehouse.restatement.reconcile import reconcile

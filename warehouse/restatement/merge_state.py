@@ -4,13 +4,13 @@ from dataclasses import asdict
 
 import polars as pl
 
-from schemas.delivery import Delivery, IngestResult
+from schemas.delivery import Delivery, IngestResult, Origin
 from schemas.errors import VolmillError
-from schemas.price_validation import REJECTIONS, as_rejections
+from schemas.price_rules import REJECTIONS, as_rejections
 from schemas.settings.source import Source
 from warehouse.store.change_log import ChangeLog
 from warehouse.store.database import Database
-from warehouse.store.origins import Origin, Origins
+from warehouse.store.origins import Origins
 from warehouse.store.symbols import Symbols
 from warehouse.store.tables import TABLES
 

@@ -1,43 +1,14 @@
-"""Where stored prices came from, and which origin prevails when two disagree."""
+"""The `origins` table: where stored prices came from."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from datetime import date
 
 import polars as pl
 
-from schemas.delivery import Document
+from schemas.delivery import Document, Origin
 from warehouse.store.database import Database
 from warehouse.store.tables import TABLES
-
-# Files this close in time were copied or checked out together: their times say nothing.
-COPIED_TOGETHER_NS = 60 * 10**9
-
-
-@dataclass(frozen=True)
-class Origin:
-    """A file, a sheet, an archive's member or a request, as it was last read."""
-
-    origin_id: int
-    origin: str
-    document: str
-    modified: int
-    run_id: str
-    calendar: str | None
-    earliest_date: date | None = None
-    first_date: date | None = None
-    last_date: date | None = None
-
-    def overrides(self, other: "Origin") -> bool:
-        """Whether this origin's prices prevail, whichever of the two was read first."""
-        together = self.run_id == other.run_id
-        if together and abs(self.modified - other.modified) < COPIED_TOGETHER_NS:
-            mine, theirs = self.last_date or date.min, other.last_date or date.min
-            if mine != theirs:
-                return mine > theirs
-        if self.modified != other.modified:
-            return self.modified > other.modified
-        return not together or self.origin >= other.origin
 
 
 class Origins:
