@@ -37,6 +37,7 @@ def _start_temporary() -> tuple[state.Server, subprocess.Popen[bytes]]:
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///:memory:",
         "PREFECT_PROFILES_PATH": os.devnull,
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+        "PYTHONWARNINGS": "ignore",
     }
     with process.listen(0) as listener:
         server = state.Server(process.address_of(listener), state.new_password())

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 
 from schemas.errors import VolmillError
 
@@ -16,6 +17,7 @@ NO_TELEMETRY = {
 def configure_prefect(verbose: bool) -> None:
     """Turn telemetry off, and keep Prefect's own logs off the terminal unless asked for."""
     os.environ.update(NO_TELEMETRY | without_proxy())
+    warnings.filterwarnings("ignore", "Failed to create the Prefect home")  # a run needs none
     log_errors_plainly()
     if not verbose:
         os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
