@@ -1,19 +1,19 @@
 """The backfill flow."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 
 from prefect import flow
 
-from flows.batches import Fitter, Progress
 from flows.parameters import Folder, Paths, check_range, chosen_models, listed
-from flows.runners import start_workers
-from flows.running import conclude, recorded, take_in_prices
+from flows.running import recorded, take_in_prices
+from flows.steps import Job, run_steps
+from schemas.errors import VolmillError
 from schemas.settings.project import Project
-from tasks.artifact import leave_summary
-from tasks.plan import note_changes, plan_range, read_context
-from tasks.progress import say, say_waiting
-from tasks.publish import publish
-from warehouse.writer import open_warehouse
+from tasks.plan import plan_range
+from volatility.batches.planning import Batch
+from warehouse.writer import Warehouse
 
 BATCHES_PER_WORKER = 3  # in a piece: the most that a kill loses, or a nightly run waits for
 
@@ -43,29 +43,22 @@ def backfill(
     with recorded(project, "backfill") as run:
         run.start_date, run.as_of = start, end
         check_range(start, end)
-        chosen = chosen_models(project, models)
-        context = read_context(project)
-        with open_warehouse(project.data_path, say_waiting) as warehouse:
-            problems = take_in_prices(project, warehouse, run, paths, project.today())
-            batches = plan_range(warehouse, chosen, listed(symbols), start, end)
+        job = _Backfill(run, recompute, BATCHES_PER_WORKER, start, end, symbols, models, paths)
+        chosen_models(project, models)
+        run_steps(project, job)
 
-        with start_workers(project.settings) as workers:
-            fitter = Fitter(run, context, workers, Progress(batches), recompute, problems)
-            size, published, problem = BATCHES_PER_WORKER * workers.count, False, None
-            for first in range(0, len(batches), size):
-                # The lock is given up after each piece, and anything may change meanwhile.
-                with open_warehouse(project.data_path, say_waiting) as warehouse:
-                    fitter.context = read_context(project)
-                    note_changes(project, warehouse, fitter.context, run)
-                    fitter.fit(warehouse, batches[first : first + size])
-                    if last := first + size >= len(batches) or workers.are_lost():
-                        problem = conclude(run, fitter.problems)
-                        warehouse.draft.changed |= published  # the run's row must be completed
-                    published |= publish(project, warehouse, run, None)
-                if last:
-                    break
-        if not published and not problem:
-            say("Nothing new: this range is published and up to date.")
-        leave_summary(project, run)
-        if problem:
-            raise problem
+
+@dataclass
+class _Backfill(Job):
+    start: date = date.min
+    end: date = date.max
+    symbols: str = ""
+    models: str = ""
+    paths: Paths = ()
+
+    def change_inputs(self, project: Project, warehouse: Warehouse) -> Sequence[VolmillError]:
+        return take_in_prices(project, warehouse, self.run, self.paths, project.today())
+
+    def plan(self, project: Project, warehouse: Warehouse) -> list[Batch]:
+        models = chosen_models(project, self.models)
+        return plan_range(warehouse, models, listed(self.symbols), self.start, self.end)

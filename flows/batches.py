@@ -19,13 +19,16 @@ from flows.runners import Workers
 from reports.text.formatting import some_of
 from schemas.errors import RunFailedError, VolmillError
 from schemas.run import Run
+from schemas.tables.heads import Heads
 from tasks.fit import Loader, fit_batch
-from tasks.plan import head_dates
 from tasks.progress import say
 from tasks.publish import score_forecasts
-from volatility.batches.compute import Outcome
-from volatility.batches.planning import Batch, head_thresholds
+from volatility.batches.compute import BatchResult
+from volatility.batches.heads import head_thresholds
+from volatility.batches.planning import Batch
 from volatility.screening import Context
+from warehouse.invalidation import check_definitions
+from warehouse.snapshots.heads import as_published, head_dates
 from warehouse.snapshots.update import Update
 from warehouse.writer import Warehouse
 
@@ -61,44 +64,46 @@ class Fitter:
     """Fits batches into a warehouse's draft, and collects what went wrong."""
 
     run: Run
-    context: Context
     workers: Workers
     progress: Progress
     recompute: bool = False
     problems: list[VolmillError] = field(default_factory=list)
 
-    def fit(self, warehouse: Warehouse, batches: Sequence[Batch]) -> None:
+    def fit(self, warehouse: Warehouse, context: Context, batches: Sequence[Batch]) -> None:
         """While the workers fit, this thread reads the next batch and writes out the last."""
-        revision = Update(warehouse.draft, self.run)
-        loader = Loader(warehouse, self.context, self.run.run_id, self.recompute)
-        thresholds = head_thresholds(batches, head_dates(warehouse))
-        running: deque[tuple[Batch, PrefectFuture[Outcome]]] = deque()
+        check_definitions(warehouse.draft, list({batch.model for batch in batches}))
+        update = Update(warehouse.draft, self.run)
+        loader = Loader(warehouse, context, self.run.run_id, self.recompute)
+        thresholds = head_thresholds(batches, head_dates(warehouse.draft))
+        running: deque[tuple[Batch, PrefectFuture[BatchResult]]] = deque()
         with self.run.timing("fit"):
             for batch, threshold in zip(batches, thresholds, strict=True):
-                work = quote(loader.load(batch, threshold))  # keeps Prefect from searching it
-                running.append((batch, self.workers.runner.submit(fit_batch, {"work": work})))
+                inputs = quote(loader.load(batch, threshold))  # keeps Prefect from searching it
+                running.append((batch, self.workers.runner.submit(fit_batch, {"inputs": inputs})))
                 if len(running) > self.workers.count:
-                    self._collect(revision, *running.popleft())
+                    self._collect(update, *running.popleft())
             while running:
-                self._collect(revision, *running.popleft())
+                self._collect(update, *running.popleft())
         with self.run.timing("publish"):
-            score_forecasts(revision)
+            score_forecasts(update)
 
-    def _collect(self, revision: Update, batch: Batch, future: PrefectFuture[Outcome]) -> None:
+    def _collect(self, update: Update, batch: Batch, future: PrefectFuture[BatchResult]) -> None:
         try:
-            outcome = future.result()
+            result = future.result()
         except Exception as lost:  # the worker itself failed; the other batches still count
-            outcome = Outcome(errors=dict.fromkeys(batch.spans["symbol"], lost))
-        for tables in outcome.tables:
-            revision.add(tables)
-        if outcome.errors:
-            error = next(iter(outcome.errors.values()))
+            result = BatchResult(errors=dict.fromkeys(batch.spans["symbol"], lost))
+        for tables in result.tables:
+            if Heads in tables:
+                tables[Heads] = as_published(update.draft, tables[Heads])
+            update.add(tables)
+        if result.errors:
+            error = next(iter(result.errors.values()))
             get_run_logger().error("".join(traceback.format_exception(error)))
             cause = error if isinstance(error, VolmillError) else repr(error)
             self.problems.append(
                 RunFailedError(
-                    f"{batch.model.name} failed for {some_of(list(outcome.errors))}: {cause}"
+                    f"{batch.model.name} failed for {some_of(list(result.errors))}: {cause}"
                 )
             )
-        outcome.tables.clear()  # Prefect holds on to a task's result until the flow ends
+        result.tables.clear()  # Prefect holds on to a task's result until the flow ends
         self.progress.advance(batch)

@@ -1,22 +1,22 @@
 """The nightly flow."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 from zoneinfo import ZoneInfo
 
 from prefect import flow
 from prefect.runtime import deployment, flow_run
 
-from flows.batches import Fitter, Progress
 from flows.parameters import Folder, Paths, check_not_future
-from flows.runners import start_workers
-from flows.running import conclude, recorded, take_in_prices
-from schemas.errors import RunFailedError
+from flows.running import recorded, take_in_prices
+from flows.steps import Job, run_steps
+from schemas.errors import RunFailedError, VolmillError
 from schemas.settings.project import Project
-from tasks.artifact import leave_summary
-from tasks.plan import newest_price_date, note_changes, plan_night, read_context
-from tasks.progress import say, say_waiting
-from tasks.publish import check_feed, publish
-from warehouse.writer import open_warehouse
+from tasks.plan import newest_price_date, plan_night
+from tasks.publish import check_feed
+from volatility.batches.planning import Batch
+from warehouse.writer import Warehouse
 
 
 @flow(name="nightly", persist_result=False)
@@ -32,25 +32,28 @@ def nightly(as_of: date | None = None, paths: Paths = (), folder: Folder = ".") 
     with recorded(project, "nightly") as run:
         due = as_of or _scheduled_date(project)
         check_not_future(project, due)
-        context = read_context(project)
-        with open_warehouse(project.data_path, say_waiting) as warehouse:
-            problems = take_in_prices(project, warehouse, run, paths, due or project.today())
-            newest = newest_price_date(warehouse)
-            run.as_of = due or newest
-            note_changes(project, warehouse, context, run)
-            if batches := plan_night(project, warehouse, run.as_of):
-                with start_workers(project.settings) as workers:
-                    fitter = Fitter(run, context, workers, Progress(batches))
-                    fitter.fit(warehouse, batches)
-                problems += fitter.problems
-            if due or not paths:  # a few files, given by hand, are not the whole feed
-                problems += map(RunFailedError, check_feed(project, warehouse, run.as_of))
-            problem = conclude(run, problems)
-            if not publish(project, warehouse, run, run.as_of):
-                say("Nothing new: the published results stand.")
-        leave_summary(project, run)
-        if problem:
-            raise problem
+        run_steps(project, _Night(run, due=due, paths=paths))
+
+
+@dataclass
+class _Night(Job):
+    due: date | None = None
+    paths: Paths = ()
+
+    def change_inputs(self, project: Project, warehouse: Warehouse) -> Sequence[VolmillError]:
+        return take_in_prices(project, warehouse, self.run, self.paths, self.due or project.today())
+
+    def plan(self, project: Project, warehouse: Warehouse) -> list[Batch]:
+        newest = newest_price_date(warehouse)
+        self.run.as_of = self.due or newest
+        return plan_night(project, warehouse, self.run.as_of)
+
+    def check(self, project: Project, warehouse: Warehouse) -> Sequence[VolmillError]:
+        tonight, manifest = self.due or newest_price_date(warehouse), warehouse.draft.manifest
+        # A few files, given by hand, are not the whole feed.
+        problems = check_feed(project, warehouse, tonight) if self.due or not self.paths else []
+        manifest.tonight = max(tonight, manifest.tonight or tonight)
+        return [RunFailedError(problem) for problem in problems]
 
 
 def _scheduled_date(project: Project) -> date | None:

@@ -1,13 +1,16 @@
 """The flow that withdraws a model's results."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from prefect import flow
 
-from flows.running import conclude, recorded
-from schemas.errors import VolmillError, suggestion
+from flows.running import recorded
+from flows.steps import Job, run_steps
+from schemas.errors import VolmillError
 from schemas.settings.project import Project
-from tasks.progress import say_waiting
-from tasks.publish import publish, withdraw
-from warehouse.writer import open_warehouse
+from tasks.publish import retire_model
+from warehouse.writer import Warehouse
 
 
 @flow(name="retire", persist_result=False)
@@ -19,10 +22,14 @@ def retire(model: str, folder: str = ".") -> None:
         folder: The project's folder.
     """
     project = Project.load(folder)
-    with recorded(project, "retire") as run, open_warehouse(project.data_path, say_waiting) as held:
-        known = held.draft.manifest.models
-        if model not in known:
-            raise VolmillError(f'No model "{model}" has published rows.{suggestion(model, known)}')
-        withdraw(held, model, run)
-        conclude(run, [])
-        publish(project, held, run, None)
+    with recorded(project, "retire") as run:
+        run_steps(project, _Retirement(run, model=model))
+
+
+@dataclass
+class _Retirement(Job):
+    model: str = ""
+
+    def change_inputs(self, project: Project, warehouse: Warehouse) -> Sequence[VolmillError]:
+        retire_model(warehouse, self.model, self.run)
+        return []

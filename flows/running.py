@@ -72,10 +72,3 @@ def combined(problems: Sequence[VolmillError], most: int = 20) -> VolmillError:
         lines.append(f"... and {len(problems) - most:,} more.")
     only_failures = all(isinstance(problem, RunFailedError) for problem in problems)
     return (RunFailedError if only_failures else VolmillError)("\n".join(lines))
-
-
-def conclude(run: Run, problems: Sequence[VolmillError]) -> VolmillError | None:
-    """Write the outcome into the run's row, ahead of its last commit."""
-    problem = combined(problems) if problems else None
-    run.end(problem)
-    return problem

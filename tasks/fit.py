@@ -6,10 +6,10 @@ import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from volatility.batches.compute import Outcome, Work, compute_batch
+from volatility.batches.compute import BatchInputs, BatchResult, compute_batch
 from volatility.batches.planning import Batch
 from volatility.screening import Context
-from warehouse.invalidation import standing_rows
+from warehouse.invalidation import up_to_date_rows
 from warehouse.writer import Warehouse
 
 
@@ -24,7 +24,7 @@ class Loader:
         calendars = warehouse.store.symbols().select("symbol", "calendar").drop_nulls()
         self.calendars: dict[str, str] = dict(calendars.iter_rows())
 
-    def load(self, batch: Batch, head_thresholds: pl.DataFrame) -> Work:
+    def load(self, batch: Batch, head_thresholds: pl.DataFrame) -> BatchInputs:
         """A batch with its prices, and without the rows that are published already."""
         store = self.warehouse.store
         symbols = sorted({*batch.spans["symbol"], *filter(None, [batch.model.x])})
@@ -33,18 +33,18 @@ class Loader:
             non_positive=store.non_positive(symbols),
             calendars={name: self.calendars[name] for name in symbols if name in self.calendars},
         )
-        standing = standing_rows(self.warehouse.draft, batch.model.name, batch.spans)
-        return Work(
+        published = up_to_date_rows(self.warehouse.draft, batch.model.name, batch.spans)
+        return BatchInputs(
             batch=batch,
             prices=store.read(symbols, batch.spans.select(pl.max("last")).item()),
             context=context,
-            standing=standing.clear() if self.recompute else standing,
+            up_to_date=published.clear() if self.recompute else published,
             head_thresholds=head_thresholds,
             run_id=self.run_id,
         )
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
-def fit_batch(work: Work) -> Outcome:
+def fit_batch(inputs: BatchInputs) -> BatchResult:
     """Screen, fit, forecast and validate one batch."""
-    return compute_batch(work)
+    return compute_batch(inputs)

@@ -11,7 +11,6 @@ from schemas.errors import VolmillError
 from schemas.run import Run
 from schemas.settings.model import Model
 from schemas.settings.project import Project
-from schemas.tables.bookkeeping import Heads
 from sources.side_files.corporate_actions import read_corporate_actions
 from sources.side_files.decisions import read_decisions
 from volatility.batches.planning import Batch, backfill_spans, covered, cut, nightly_spans
@@ -19,7 +18,7 @@ from volatility.screening import Context
 from volatility.sessions import check_calendar
 from warehouse import invalidation
 from warehouse.queries.results import require_known
-from warehouse.snapshots.withdrawal import withdraw_rows
+from warehouse.snapshots.withdrawal import withdraw_dates
 from warehouse.writer import Warehouse
 
 
@@ -43,9 +42,8 @@ def note_changes(project: Project, warehouse: Warehouse, context: Context, run: 
         facts.select("symbol", "date", entry=entry)
         for facts in (context.decisions, context.corporate_actions)
     )
-    invalidation.check_definitions(warehouse.draft, project.settings.models)
     orphans = invalidation.note_changes(warehouse, project.settings.models, adjustments)
-    withdraw_rows(warehouse.draft, orphans, run)
+    withdraw_dates(warehouse.draft, orphans, run)
 
 
 def newest_price_date(warehouse: Warehouse) -> date:
@@ -87,8 +85,3 @@ def plan_range(
             f"The newest stored price is of {newest_price_date(warehouse)}."
         )
     return batches
-
-
-def head_dates(warehouse: Warehouse) -> pl.DataFrame:
-    """The as_of of each series' newest row."""
-    return warehouse.draft.scan(Heads).select(invalidation.ROW).collect()

@@ -2,6 +2,8 @@
 
 import contextlib
 import io
+import re
+import signal
 import socket
 import subprocess
 import sys
@@ -18,6 +20,7 @@ from volmill.main import main
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BIN = Path(sys.executable).parent
 
 
@@ -107,3 +110,39 @@ class Mill:
     def table(self, name):
         """A whole table in order, without the columns that tell runs apart."""
         return self.sql(f"FROM {name} ORDER BY ALL").drop("run_id", strict=False)
+
+
+# Runs a command with small batches, and kills it on the n-th entry to a function.
+KILLER = """
+import itertools, os, pkgutil, signal, sys
+from volatility.batches import planning
+from volmill.main import main
+
+target, nth, *arguments = sys.argv[1:]
+owner, name = target.rsplit(".", 1)
+owner, calls = pkgutil.resolve_name(owner), itertools.count(1)
+real = getattr(owner, name)
+
+def fatal(*args, **kwargs):
+    if next(calls) == int(nth):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return real(*args, **kwargs)
+
+setattr(owner, name, fatal)
+planning.BATCH_COST = 10
+import flows.backfill
+flows.backfill.BATCHES_PER_WORKER = 1
+main(arguments)
+"""
+
+
+def kill_during(mill, target, nth, *command):
+    arguments = [sys.executable, "-c", KILLER, target, nth, "--dir", mill.folder, *command]
+    ended = subprocess.run(list(map(str, arguments)), capture_output=True, text=True)
+    assert ended.returncode == -signal.SIGKILL, ended.stderr
+
+
+def manual_blocks(language):
+    """Each fenced block of a language in the manual, after its page's name."""
+    fence = re.compile(rf"^```{language}\n(.*?)^```", re.MULTILINE | re.DOTALL)
+    return [(page.stem, text) for page in PAGES for text in fence.findall(page.read_text())]

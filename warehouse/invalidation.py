@@ -1,4 +1,4 @@
-"""Which published forecasts still stand: changed settings, prices and decisions."""
+"""Which published forecasts are out of date: changed settings, prices and decisions."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -7,13 +7,12 @@ import polars as pl
 
 from schemas.errors import VolmillError
 from schemas.settings.model import Model
-from schemas.tables.bookkeeping import Adjustments, Heads, Outdated
+from schemas.tables.base import ROW, SERIES
+from schemas.tables.bookkeeping import Adjustments, Outdated
 from schemas.tables.forecasts import Forecasts
+from schemas.tables.heads import Heads
 from warehouse.snapshots.draft import Draft
 from warehouse.writer import Warehouse
-
-SERIES = ["symbol", "model"]
-ROW = [*SERIES, "as_of"]
 
 # These change which rows exist or how they are found, not what they mean.
 _NOT_DEFINING = {"name", "symbols", "engine"}
@@ -24,20 +23,21 @@ def check_definitions(draft: Draft, models: Sequence[Model]) -> None:
     """Refuse settings that would put a second meaning under a name that has rows."""
     published = set(draft.scan(Heads).select("model").unique().collect()["model"])
     for model in models:
-        if model.name not in published:
-            continue
-        before = Model.model_validate(draft.manifest.models[model.name])
-        changes = [
-            f"{key} from {getattr(before, key)!r} to {value!r}"
-            for key, value in model
-            if key not in _NOT_DEFINING and value != getattr(before, key)
-        ]
-        if changes:
+        if model.name in published and (changes := _changes(draft, model)):
             raise VolmillError(
                 f'The model "{model.name}" has published rows, and its settings have changed: '
                 f"{', '.join(changes)}.\nGive the new settings a new name, or withdraw the old "
                 f"rows with `volmill retire {model.name}`. Nothing was changed."
             )
+
+
+def _changes(draft: Draft, model: Model) -> list[str]:
+    before = Model.model_validate(draft.manifest.models[model.name])
+    return [
+        f"{key} from {getattr(before, key)!r} to {value!r}"
+        for key, value in model
+        if key not in _NOT_DEFINING and value != getattr(before, key)
+    ]
 
 
 def note_changes(
@@ -64,10 +64,12 @@ def note_changes(
         own = heads.filter(model=name)
         regressor = changes.filter(pl.col("symbol") == pl.lit(settings["x"], pl.String))
         causes.append(own.join(regressor.select("date"), how="cross"))
+    published = set(heads["model"])
     for model in models:
         if manifest.models.get(model.name, {}).get("engine") != model.engine:
             causes.append(heads.filter(model=model.name).with_columns(date="as_of"))
-        manifest.models[model.name] = model.model_dump(mode="json", exclude={"symbols"})
+        if model.name not in published or not _changes(draft, model):
+            manifest.models[model.name] = model.model_dump(mode="json", exclude={"symbols"})
     reached = pl.concat(causes).filter(pl.col("date") <= pl.col("as_of"))
     return _mark(warehouse, reached.group_by(SERIES).agg(changed_on=pl.min("date")))
 
@@ -107,7 +109,7 @@ def heads_with_state(draft: Draft) -> pl.DataFrame:
     return heads.join(marked, on=ROW, how="left").with_columns(pl.col("outdated").fill_null(False))
 
 
-def standing_rows(draft: Draft, model: str, spans: pl.DataFrame) -> pl.DataFrame:
+def up_to_date_rows(draft: Draft, model: str, spans: pl.DataFrame) -> pl.DataFrame:
     """The symbol and as_of of forecasts around the spans that need not be computed again."""
     since, until = spans.select(pl.min("first"), pl.max("last")).row(0)
     published, outdated = (

@@ -7,11 +7,11 @@ from uuid import uuid4
 
 from schemas.errors import VolmillError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 FORMAT_FILE = "format.json"
 PRICE_STORE = "prices.duckdb"
-JOURNAL = "unpublished_runs"
+UNPUBLISHED_RUNS = "unpublished_runs"
 STAGING = "staging"
 CURRENT = "results/current"
 SNAPSHOTS = "results/snapshots"
@@ -23,26 +23,36 @@ VIEWS_LOCATION = "results.location"
 PRIVATE_PREFIX = "_"
 
 
+def stored_format(data: Path) -> int:
+    """The warehouse's format; 0 if there is none yet."""
+    path = data / FORMAT_FILE
+    return int(json.loads(path.read_bytes())["format"]) if path.exists() else 0
+
+
+def newer_volmill(data: Path) -> VolmillError:
+    """The refusal of a warehouse that this release would damage."""
+    return VolmillError(f"A newer volmill wrote {data}. Upgrade volmill. Nothing was changed.")
+
+
 def check_format(data: Path) -> None:
     """Refuse a warehouse that a newer volmill wrote, before anything in it is read or changed."""
-    if not (data / FORMAT_FILE).exists():
-        return
-    found = json.loads((data / FORMAT_FILE).read_bytes())["format"]
-    if found > FORMAT_VERSION:
-        raise VolmillError(
-            f"{data} is in format {found}, written by a newer volmill; this one reads format "
-            f"{FORMAT_VERSION}. Upgrade volmill. Nothing was changed."
-        )
+    if stored_format(data) > FORMAT_VERSION:
+        raise newer_volmill(data)
 
 
 def create_layout(data: Path) -> None:
-    """Make the warehouse's folders, and record its format."""
+    """Make the warehouse's folders."""
     check_format(data)
     if "?" in str(data):
         raise VolmillError(f'DuckDB cannot store under a path with a "?": rename {data.parent}.')
-    for folder in (SNAPSHOTS, JOURNAL):
+    for folder in (SNAPSHOTS, UNPUBLISHED_RUNS):
         (data / folder).mkdir(parents=True, exist_ok=True)
-    if not (data / FORMAT_FILE).exists():
+
+
+def record_format(data: Path) -> None:
+    """Keep older releases out, before anything is written that they would misread."""
+    check_format(data)
+    if stored_format(data) < FORMAT_VERSION:
         write_whole(data / FORMAT_FILE, json.dumps({"format": FORMAT_VERSION}))
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from schemas.run import Run
-from warehouse.layout import JOURNAL, write_whole
+from warehouse.layout import UNPUBLISHED_RUNS, write_whole
 
 MOST_ENTRIES = 100
 
@@ -13,7 +13,7 @@ def record(data: Path, run: Run) -> None:
     """Note a run. A full disk must not hide the error that is being noted."""
     with suppress(OSError):
         name = f"{run.started_at:%Y%m%dT%H%M%S.%f}-{run.run_id}.json"
-        write_whole(data / JOURNAL / name, run.model_dump_json())
+        write_whole(data / UNPUBLISHED_RUNS / name, run.model_dump_json())
         for old in _files(data)[:-MOST_ENTRIES]:
             old.unlink()
 
@@ -28,4 +28,4 @@ def entries(data: Path) -> dict[Path, Run]:
 
 
 def _files(data: Path) -> list[Path]:
-    return sorted((data / JOURNAL).glob("[0-9]*.json"))
+    return sorted((data / UNPUBLISHED_RUNS).glob("[0-9]*.json"))

@@ -8,13 +8,14 @@ from pathlib import Path
 import polars as pl
 
 from schemas.run import Run
-from schemas.tables.catalog import PUBLIC
+from schemas.tables.catalog import table_named
 from schemas.tables.runs import Runs
 from warehouse import unpublished_runs
-from warehouse.layout import PRICE_STORE, create_layout
+from warehouse.layout import PRICE_STORE, create_layout, record_format
 from warehouse.lock import write_lock
 from warehouse.snapshots import folders
 from warehouse.snapshots.draft import Draft
+from warehouse.snapshots.migration import migrate
 from warehouse.store.price_store import PriceStore
 
 
@@ -27,15 +28,15 @@ class Warehouse:
 
     def stage_prices(self) -> None:
         """Bring the published copies of the store's tables up to date."""
-        manifest, tables = self.draft.manifest, {table.__table__: table for table in PUBLIC}
+        manifest = self.draft.manifest
         if self.store.version() == manifest.price_version:
             return
         exported = self.store.export(manifest.price_version, self.draft.staging)
         if manifest.price_version == 0:
             for name in {file.table for file in exported}:
-                self.draft.clear(tables[name])
+                self.draft.clear(table_named(name))
         for file in exported:
-            self.draft.adopt(tables[file.table], file.partition, file.path)
+            self.draft.adopt(table_named(file.table), file.partition, file.path)
         manifest.price_version = self.store.version()
         self.draft.changed = True
 
@@ -58,8 +59,11 @@ def open_warehouse(data: Path, on_wait: Callable[[], None]) -> Iterator[Warehous
     """Take the lock, and finish off whatever an earlier run left half done."""
     create_layout(data)
     with write_lock(data, on_wait):
+        record_format(data)
         draft = Draft(data)
         try:
+            if migrate(draft):
+                draft = Draft(data)
             with PriceStore(data / PRICE_STORE) as store:
                 if store.version() < draft.manifest.price_version:  # restored from an older copy
                     draft.manifest.price_version = 0

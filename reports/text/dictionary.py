@@ -2,20 +2,9 @@
 
 import inspect
 
-import polars as pl
+from schemas.tables.base import Table, sql_type
+from schemas.tables.catalog import TABLES
 
-from schemas.tables.base import Table
-from schemas.tables.catalog import PUBLIC
-
-_SQL_TYPES = {
-    pl.String: "VARCHAR",
-    pl.Date: "DATE",
-    pl.Datetime: "TIMESTAMPTZ",
-    pl.Float64: "DOUBLE",
-    pl.Int64: "BIGINT",
-    pl.Int32: "INTEGER",
-    pl.Boolean: "BOOLEAN",
-}
 _INTRODUCTION = """\
 # Tables
 
@@ -30,7 +19,9 @@ infinity. [The method](method.md#statuses) explains `status` and `reason`.
 
 def data_dictionary() -> str:
     """All public tables, as Markdown."""
-    return "\n".join([_INTRODUCTION, *map(_section, PUBLIC)])
+    public = {t.__table__: t for t in TABLES if not t.__table__.startswith("_")}
+    index = ", ".join(f"[`{name}`](#{name})" for name in sorted(public))
+    return "\n".join([_INTRODUCTION, f"{index}.\n", *(_section(public[n]) for n in sorted(public))])
 
 
 def _section(table: type[Table]) -> str:
@@ -38,7 +29,7 @@ def _section(table: type[Table]) -> str:
     lines = [f"## {table.__table__}", "", f"{inspect.getdoc(table)}{key}", ""]
     lines += ["| Column | Type | Meaning |", "|---|---|---|"]
     for name, spec in table.to_schema().columns.items():
-        kind = _SQL_TYPES[table.polars_schema()[name].base_type()]
+        kind = sql_type(table.polars_schema()[name])
         lines.append(f"| `{name}` | {kind}{', or NULL' * spec.nullable} | {spec.description} |")
     return "\n".join(lines) + "\n"
 

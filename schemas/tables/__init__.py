@@ -1,1 +1,1 @@
-"""Each table, declared once: validation, DDL, Parquet metadata and docs derive from it."""
+"""Each table, declared once: validation, storage, views and docs derive from it."""

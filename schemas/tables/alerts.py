@@ -1,5 +1,7 @@
 """Screening's decisions."""
 
+from typing import ClassVar
+
 import polars as pl
 
 from schemas.tables.base import Table, column, number
@@ -24,7 +26,7 @@ class PriceAlerts(Table):
     """Each price that screening treated specially, with its evidence, as of the newest run."""
 
     __table__ = "price_alerts"
-    __key__ = ("symbol", "date")
+    __key__: ClassVar[tuple[str, ...]] = ("symbol", "date")
 
     symbol: pl.String = column("Ticker.")
     date: pl.Date = column("The date of the price in question.")

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from schemas.tables.base import column, number
+from schemas.tables.base import SERIES, Storage, column, number
 from schemas.tables.fits import ModelRow
 
 
@@ -12,7 +12,8 @@ class Backtests(ModelRow):
     """Tests of the point-in-time forecasts against the returns that followed."""
 
     __table__ = "backtests"
-    __key__ = ("symbol", "model", "measure", "test")
+    __key__ = (*SERIES, "measure", "test")
+    __storage__ = Storage(SERIES, "model")
 
     measure: pl.String = column(
         "The column of `forecasts` under test: `value_at_risk_95`, `value_at_risk_99`, "
@@ -58,7 +59,8 @@ class BacktestTallies(ModelRow):
     """Sums over the forecasts before `resume_from`, so that a run need not read those again."""
 
     __table__ = "_backtest_tallies"
-    __key__ = ("symbol", "model")
+    __key__ = SERIES
+    __storage__ = Storage(SERIES, "model")
 
     resume_from: pl.Date = column("The `as_of` of the first forecast that is not in the sums.")
     seen_through: pl.Date = column("That of the newest then; a change up to it voids the sums.")

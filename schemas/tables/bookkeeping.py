@@ -2,26 +2,16 @@
 
 import polars as pl
 
-from schemas.tables.base import Table, column
+from schemas.tables.base import ROW, Storage, Table, column
 from schemas.tables.fits import DatedRow
-from schemas.tables.forecasts import Latest
-
-
-class Heads(Latest):
-    """Each series' newest forecast, with the status that it had on its own date."""
-
-    __table__ = "_heads"
-
-    previous_as_of: pl.Date = column("The session before `as_of`.", nullable=True)
-    week_mask: pl.Int64 = column("The weekdays on which the symbol trades; bit 0 is Monday.")
-    calendar: pl.String = column("The symbol's exchange calendar.", nullable=True)
 
 
 class Outdated(DatedRow):
     """Published forecasts whose inputs have changed since."""
 
     __table__ = "_outdated"
-    __key__ = ("symbol", "model", "as_of")
+    __key__ = ROW
+    __storage__ = Storage(ROW, "year")
 
     changed_on: pl.Date = column("The date of the earliest input that changed.")
 

@@ -1,27 +1,22 @@
-"""Every table of a snapshot."""
+"""Every table of a snapshot: all that the modules of this package declare."""
 
-from schemas.tables.alerts import PriceAlerts
-from schemas.tables.backtests import Backtests, BacktestTallies
-from schemas.tables.base import Table
-from schemas.tables.bookkeeping import Adjustments, Heads, Outdated
-from schemas.tables.fits import Coefficients, ConditionalVolatility, Diagnostics, Fits
-from schemas.tables.forecasts import Forecasts, Latest, SupersededForecasts
-from schemas.tables.prices import PriceRevisions, Prices, RejectedPrices
-from schemas.tables.runs import Runs
+from importlib import import_module
+from pkgutil import iter_modules
 
-PUBLIC: tuple[type[Table], ...] = (
-    Latest,
-    Forecasts,
-    Fits,
-    Coefficients,
-    Diagnostics,
-    ConditionalVolatility,
-    Backtests,
-    Prices,
-    RejectedPrices,
-    PriceAlerts,
-    PriceRevisions,
-    SupersededForecasts,
-    Runs,
-)
-PRIVATE: tuple[type[Table], ...] = (Heads, Outdated, Adjustments, BacktestTallies)
+import schemas.tables
+from schemas.tables.base import DECLARED, Table
+
+for _module in iter_modules(schemas.tables.__path__):
+    import_module(f"schemas.tables.{_module.name}")
+
+TABLES = DECLARED
+
+
+def table_named(name: str) -> type[Table]:
+    """The declaration of a table."""
+    return next(table for table in TABLES if table.__table__ == name)
+
+
+def results(parent: type[Table] | None) -> list[type[Table]]:
+    """The tables that batches fill: those that are details of `parent`, or of no table."""
+    return [t for t in TABLES if t.__storage__.unit and t.__storage__.parent is parent]

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from schemas.tables.base import Table, column, number
+from schemas.tables.base import ROW, Storage, Table, column, number
 
 
 class ModelRow(Table):
@@ -22,7 +22,8 @@ class Fits(DatedRow):
     """One estimation. A fit that was not used for the forecast stays visible here."""
 
     __table__ = "fits"
-    __key__ = ("symbol", "model", "as_of")
+    __key__ = ROW
+    __storage__ = Storage(ROW, "year")
 
     window_start: pl.Date = column("The date of the first return in the fit.")
     n_obs: pl.Int64 = column("Returns in the likelihood.", ge=0)
@@ -50,7 +51,8 @@ class Coefficients(DatedRow):
     """A fit's estimates, in the units of the returns."""
 
     __table__ = "coefficients"
-    __key__ = ("symbol", "model", "as_of", "term")
+    __key__ = (*ROW, "term")
+    __storage__ = Storage(ROW, "year", parent=Fits)
 
     term: pl.String = column("`mu`, `ar1`, `ma1`, `x0`, `omega`, `alpha1`, `gamma1`, `beta1`, ...")
     estimate: pl.Float64 = number("The maximum-likelihood estimate.")
@@ -68,7 +70,8 @@ class Diagnostics(DatedRow):
     """Tests of a fit. A small p-value speaks against the model."""
 
     __table__ = "diagnostics"
-    __key__ = ("symbol", "model", "as_of", "test", "series", "lag")
+    __key__ = (*ROW, "test", "series", "lag")
+    __storage__ = Storage(ROW, "year", parent=Fits)
 
     test: pl.String = column(
         "`jarque_bera`, `shapiro_wilk`, `ljung_box`, `arch_lm`, `sign_bias`, "
@@ -80,19 +83,3 @@ class Diagnostics(DatedRow):
     lag: pl.Int32 = column("The test's lags; 0 where it has none.", ge=0)
     statistic: pl.Float64 = number("The test statistic.")
     p_value: pl.Float64 = number("Its p-value.", nullable=True, low=0)
-
-
-class ConditionalVolatility(ModelRow):
-    """The in-sample path of the newest fit. It knows the whole window: backtest on `forecasts`."""
-
-    __table__ = "conditional_volatility"
-    __key__ = ("symbol", "model", "date")
-
-    date: pl.Date = column("The session.")
-    daily_return: pl.Float64 = number(
-        "The session's return, percent, or its change in price; NULL where screening saw none.",
-        nullable=True,
-    )
-    volatility: pl.Float64 = number("The session's volatility, given the returns before it.", low=0)
-    std_residual: pl.Float64 = number("The session's shock divided by its volatility.")
-    as_of: pl.Date = column("The date of the last price that the path knows.")

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import polars as pl
 
-from schemas.tables.base import column, number
+from schemas.tables.base import ROW, SERIES, Storage, column, number
 from schemas.tables.fits import DatedRow
 
 STATUSES = ["ok", "fallback", "suspect", "stale", "unavailable"]
@@ -20,7 +20,8 @@ class Forecasts(DatedRow):
     """What was known of the next sessions at each close. Figures are NULL when `unavailable`."""
 
     __table__ = "forecasts"
-    __key__: ClassVar[tuple[str, ...]] = ("symbol", "model", "as_of")
+    __key__: ClassVar[tuple[str, ...]] = ROW
+    __storage__ = Storage(ROW, "year", superseded=True)
 
     fit_as_of: pl.Date = column("The `as_of` of its row in `fits`, if any.", nullable=True)
     target_date: pl.Date = column("The next session.", nullable=True)
@@ -61,7 +62,7 @@ class Latest(Forecasts):
     """Every known symbol's newest forecast, with its status as of the newest run."""
 
     __table__ = "latest"
-    __key__ = ("symbol", "model")
+    __key__ = SERIES
 
     as_of: pl.Date = column("The date of the last price that the row knows.", nullable=True)
     run_id: pl.String = column("The run that published the forecast.", nullable=True)
@@ -78,12 +79,3 @@ class Latest(Forecasts):
     change_from_revisions: pl.Float64 = number(
         "The part due to earlier prices that were corrected or settled since.", nullable=True
     )
-
-
-class SupersededForecasts(Forecasts):
-    """Published forecasts that a later run replaced or withdrew."""
-
-    __table__ = "superseded_forecasts"
-    __key__ = ("symbol", "model", "as_of", "superseded_by")
-
-    superseded_by: pl.String = column("The run that replaced the row.")

@@ -11,10 +11,9 @@ from reports.text.dictionary import data_dictionary
 from schemas.settings.model import Model
 from schemas.settings.source import Source
 from schemas.settings.top_level import Settings
-from tests.harness import ROOT, Mill
+from tests.harness import PAGES, ROOT, Mill, manual_blocks
 from volmill.arguments import parse
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PRINTED = {
     "init": r"Wrote .*volmill\.toml",
     "inspect": r"1,860 prices of 1 symbol accepted",
@@ -29,13 +28,7 @@ PRINTED = {
 
 
 def blocks(language):
-    """Each fenced block of a language, with its page as the test's id."""
-    fence = re.compile(rf"^```{language}\n(.*?)^```", re.MULTILINE | re.DOTALL)
-    return [
-        pytest.param(text, id=page.stem)
-        for page in PAGES
-        for text in fence.findall(page.read_text())
-    ]
+    return [pytest.param(text, id=page) for page, text in manual_blocks(language)]
 
 
 def commands(block):

@@ -1,15 +1,12 @@
 """Whatever stops a run, readers see one whole run, and the next run finishes the job."""
 
 import resource
-import signal
-import subprocess
-import sys
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from tests.harness import Mill, simulated_prices, wait_until
+from tests.harness import Mill, kill_during, simulated_prices, wait_until
 from volatility.batches import compute, planning
 
 PRICES = simulated_prices(["AAA", "BBB", "CCC"], days=320)
@@ -32,35 +29,6 @@ TABLES = [
     "price_revisions",
 ]
 BACKFILL = ["backfill", "--start", DAYS[260], "--end", DAYS[310]]
-
-# Runs a command with small batches, and kills it on the n-th entry to a function.
-KILLER = """
-import itertools, os, pkgutil, signal, sys
-from volatility.batches import planning
-from volmill.main import main
-
-target, nth, *arguments = sys.argv[1:]
-owner, name = target.rsplit(".", 1)
-owner, calls = pkgutil.resolve_name(owner), itertools.count(1)
-real = getattr(owner, name)
-
-def fatal(*args, **kwargs):
-    if next(calls) == int(nth):
-        os.kill(os.getpid(), signal.SIGKILL)
-    return real(*args, **kwargs)
-
-setattr(owner, name, fatal)
-planning.BATCH_COST = 10
-import flows.backfill
-flows.backfill.BATCHES_PER_WORKER = 1
-main(arguments)
-"""
-
-
-def kill_during(mill, target, nth, *command):
-    arguments = [sys.executable, "-c", KILLER, target, nth, "--dir", mill.folder, *command]
-    ended = subprocess.run(list(map(str, arguments)), capture_output=True, text=True)
-    assert ended.returncode == -signal.SIGKILL, ended.stderr
 
 
 def contents(mill):
@@ -96,7 +64,7 @@ def undisturbed(prefect_server, tmp_path_factory):
     [
         ("warehouse.store.database.Database.upsert", 1, 0),  # inside the store's transaction
         ("volatility.batches.compute.walk_forward", 2, 0),  # prices stored, some batches done
-        ("warehouse.snapshots.update.Update.set_backtests", 1, 0),  # most files staged
+        ("warehouse.snapshots.update.Update.finish", 2, 0),  # most files staged
         ("pathlib.Path.hardlink_to", 5, 0),  # the snapshot half linked
         ("warehouse.snapshots.folders._point_at", 1, 0),  # the snapshot whole, but not current
         ("warehouse.store.price_store.PriceStore.forget_changes", 1, 1),  # just after the swap

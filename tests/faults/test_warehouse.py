@@ -84,9 +84,8 @@ def test_a_newer_format_is_refused_and_left_alone(fed):
 
 def test_a_thousand_nights_leave_a_bounded_number_of_files_and_snapshots(tmp_path, monkeypatch):
     for slow in ("sync_to_disk", "ensure_views"):
-        monkeypatch.setattr(folders, slow, lambda _: None)
-    monkeypatch.setattr(draft, "PUBLIC", (Coefficients,))
-    monkeypatch.setattr(draft, "PRIVATE", ())
+        monkeypatch.setattr(folders, slow, lambda *_: None)
+    monkeypatch.setattr(draft, "TABLES", (Coefficients,))
     create_layout(tmp_path)
     days = [date(2020, 1, 1) + timedelta(days=count) for count in range(1000)]
     for day in days:

@@ -87,7 +87,7 @@ def test_same_results_with_a_worker_killed(prefect_server, cluster, tmp_path, mo
     local, far = project(tmp_path / "local"), project(tmp_path / "far", cluster.address)
     local("backfill", *RANGE)
 
-    monkeypatch.setattr(volatility.planning, "BATCH_COST", 1000)  # several batches
+    monkeypatch.setattr(volatility.batches.planning, "BATCH_COST", 1000)  # several batches
     killer = threading.Thread(target=lambda: kill(workers[wait_until(cluster.busy_worker)]))
     killer.start()
     far("backfill", *RANGE)
@@ -108,7 +108,7 @@ def test_a_lost_cluster_ends_the_run(loss, message, prefect_server, cluster, tmp
     victims = {"workers": cluster.add_workers("only")["only"], "scheduler": cluster.scheduler}
     mill = project(tmp_path / "far", cluster.address)
     monkeypatch.setattr(flows.cluster, "SECONDS_WITHOUT_WORKERS", 5)
-    monkeypatch.setattr(volatility.planning, "BATCH_COST", 500)  # several pieces
+    monkeypatch.setattr(volatility.batches.planning, "BATCH_COST", 500)  # several pieces
     killer = threading.Thread(
         target=lambda: wait_until(cluster.busy_worker) and kill(victims[loss])
     )

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from schemas.settings.model import Model
-from schemas.tables.fits import ConditionalVolatility
+from schemas.tables.heads import ConditionalVolatility
 from volatility.forecasts.walk_forward import walk_forward
 from volatility.price_batch import PriceBatch
 from volatility.returns import daily_returns, price_moves

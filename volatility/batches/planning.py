@@ -1,6 +1,6 @@
 """Which dates of which symbols a run computes, cut into batches of like cost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -76,25 +76,6 @@ def cut(model: Model, spans: pl.DataFrame, symbols: pl.DataFrame) -> list[Batch]
         cost, prices = cost + own_cost, prices + own_prices
         members.add(symbol)
     return [Batch(model, pl.DataFrame(group, schema=_SPANS, orient="row")) for group in groups]
-
-
-def head_thresholds(batches: Sequence[Batch], heads: pl.DataFrame) -> list[pl.DataFrame]:
-    """For each batch: its `symbol`s whose newest row becomes the head if it is `since` or later.
-
-    Of batches that are published together, only the one with a series' last span may move its head.
-    """
-    if not batches:
-        return []
-    spans = pl.concat(
-        batch.spans.with_columns(model=pl.lit(batch.model.name), batch=index)
-        for index, batch in enumerate(batches)
-    )
-    leading = (
-        spans.unique(["symbol", "model"], keep="last")
-        .join(heads, on=["symbol", "model"], how="left")
-        .select("batch", "symbol", since=pl.col("as_of").fill_null(date.min))
-    )
-    return [leading.filter(batch=index).drop("batch") for index in range(len(batches))]
 
 
 def _fit_cost(model: Model) -> float:

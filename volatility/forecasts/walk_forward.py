@@ -7,9 +7,8 @@ import polars as pl
 
 from schemas.settings.model import Model
 from schemas.tables.base import Tables
-from schemas.tables.bookkeeping import Heads
-from schemas.tables.fits import ConditionalVolatility
 from schemas.tables.forecasts import Forecasts
+from schemas.tables.heads import ConditionalVolatility, Heads
 from volatility.arrays import HORIZONS, Estimates, Ints, Windows, spread
 from volatility.forecasts.fit_tables import finite, fit_tables
 from volatility.forecasts.forecasting import forecast, model_returns

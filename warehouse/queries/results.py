@@ -11,6 +11,7 @@ import polars as pl
 
 from schemas.errors import VolmillError, suggestion
 from warehouse.layout import current_snapshot
+from warehouse.snapshots.manifest import Manifest
 from warehouse.snapshots.views import OFFLINE, create_views, ensure_views
 
 
@@ -31,11 +32,12 @@ class Results:
                 f"{data.parent} has no results yet. Make some with `volmill run PRICES.csv`, "
                 "or name another project with --dir."
             )
+        manifest = Manifest.of(snapshot)
         with suppress(OSError):  # a reader may have no right to write, and does not need the file
-            ensure_views(snapshot)
+            ensure_views(snapshot, manifest)
         with duckdb.connect(config=OFFLINE) as connection:
             connection.execute("SET enable_progress_bar = false")
-            create_views(connection, snapshot, private)
+            create_views(connection, snapshot, manifest, private)
             yield cls(snapshot, connection)
 
     def query(self, sql: str, params: Sequence[Any] | dict[str, Any] | None = None) -> pl.DataFrame:

@@ -1,17 +1,16 @@
 """The next snapshot, while it is being made: the current one's files, plus changes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import date
 from pathlib import Path
 from uuid import uuid4
 
 import polars as pl
 
-from schemas.tables.base import Table
-from schemas.tables.catalog import PRIVATE, PUBLIC
-from schemas.tables.fits import ConditionalVolatility
-from warehouse.layout import STAGING
+from schemas.tables.base import SERIES, Table
+from schemas.tables.catalog import TABLES
+from warehouse.layout import STAGING, newer_volmill
 from warehouse.snapshots import folders
 from warehouse.snapshots.manifest import Manifest, Part
 from warehouse.snapshots.parquet import write_table
@@ -21,11 +20,7 @@ MOST_SMALL_FILES = 8  # in one partition, before they are merged
 
 
 class Draft:
-    """Nothing is visible to readers until `commit`. The caller holds the write lock.
-
-    Dated tables are partitioned by year, so that the cost of a night's lookups does not grow with
-    the years behind it. The other large ones are partitioned by model.
-    """
+    """Nothing is visible to readers until `commit`. The caller holds the write lock."""
 
     def __init__(self, data: Path) -> None:
         self.data = data
@@ -72,7 +67,7 @@ class Draft:
         return pl.concat(found).collect() if found else table.no_rows()
 
     def append(self, table: type[Table], rows: pl.DataFrame) -> None:
-        """Add rows to a large table. Lookups and deletions do not see them until `flush`."""
+        """Add rows. Lookups and deletions do not see them until `flush`."""
         for partition, piece in _partitions(table, rows):
             buffer = self._buffers[table, partition]
             buffer.append(piece.select(table.polars_schema().names()))
@@ -87,20 +82,17 @@ class Draft:
             self._swap(table, [], [part])
         self._pending.clear()
 
-    def delete(self, table: type[Table], keys: pl.DataFrame) -> None:
-        """Remove the rows that match `keys`, rewriting only the files that hold some."""
-        for partition, doomed in _partitions(table, keys):
-            for part in self._candidates(table, *_bounds(doomed)):
-                if part.partition == partition:
-                    self._delete_from(table, part, doomed)
-
-    def extract(self, table: type[Table], which: pl.Expr) -> Iterator[pl.DataFrame]:
-        """Remove the rows that meet a condition, and hand them over file by file."""
-        for part in list(self._parts(table)):
-            rows = self._scan(table, [part])
-            if (removed := rows.filter(which).collect()).height:
-                self._rewrite(table, [part], rows.remove(which).collect())
-                yield removed
+    def delete(
+        self,
+        table: type[Table],
+        keys: pl.DataFrame,
+        keep: Callable[[pl.DataFrame], None] | None = None,
+    ) -> None:
+        """Remove the rows that match `keys`, and hand them to `keep` file by file."""
+        for partition, some in _partitions(table, keys):
+            for part in self._candidates(table, *_bounds(some)):
+                if partition in (part.partition, ""):
+                    self._delete_from(table, part, some, keep)
 
     def replace(self, table: type[Table], rows: pl.DataFrame) -> None:
         """Set all of a small table, unless it holds just these rows already."""
@@ -119,10 +111,23 @@ class Draft:
         """Remove all of a table's rows."""
         self._swap(table, self._parts(table), [])
 
+    def conform(self, table: type[Table]) -> None:
+        """Rewrite the files that lack some of the declared columns, with those as NULL."""
+        declared = table.polars_schema()
+        for part in list(self._parts(table)):
+            stored = pl.read_parquet_schema(self._files[part.name])
+            if stored.keys() - declared.keys():
+                raise newer_volmill(self.data)
+            if not part.rows:  # the commit writes it again
+                self._swap(table, [part], [])
+            elif list(stored) != declared.names():
+                rows = [table.no_rows(), self._scan(table, [part]).collect()]
+                self._rewrite(table, [part], pl.concat(rows, how="diagonal"))
+
     def commit(self) -> Path:
         """Publish every table at once."""
         self.flush()
-        for table in PUBLIC + PRIVATE:
+        for table in TABLES:
             self._merge_small_files(table)
             parts = self._parts(table)
             if filled := [part for part in parts if part.rows]:
@@ -155,19 +160,26 @@ class Draft:
         parts = self._parts(table)
         parts[:] = [part for part in parts if part.name not in names] + new
 
-    def _delete_from(self, table: type[Table], part: Part, keys: pl.DataFrame) -> None:
+    def _delete_from(
+        self,
+        table: type[Table],
+        part: Part,
+        keys: pl.DataFrame,
+        keep: Callable[[pl.DataFrame], None] | None,
+    ) -> None:
         rows = self._scan(table, [part])
-        if table is ConditionalVolatility:
-            # The manifest knows this table's symbols, which spares reading it every night.
-            hits, total = len(set(part.symbols).intersection(keys["symbol"])), len(part.symbols)
-        else:
-            matches = rows.join(keys.lazy(), on=keys.columns, how="semi")
+        matches = rows.join(keys.lazy(), on=keys.columns, how="semi", maintain_order="left")
+        if part.members is None:
             hits, total = matches.select(pl.len()).collect().item(), part.rows
+        else:
+            hits, total = len(set(part.members).intersection(keys["symbol"])), len(part.members)
+        if hits and keep:
+            keep(matches.collect())
         if hits == total:
             self._swap(table, [part], [])
         elif hits:
-            kept = rows.join(keys.lazy(), on=keys.columns, how="anti", maintain_order="left")
-            self._rewrite(table, [part], kept.collect())
+            left = rows.join(keys.lazy(), on=keys.columns, how="anti", maintain_order="left")
+            self._rewrite(table, [part], left.collect())
 
     def _rewrite(self, table: type[Table], old: list[Part], rows: pl.DataFrame) -> None:
         partition = old[0].partition if old else ""
@@ -181,7 +193,9 @@ class Draft:
         part = Part(name=f"{uuid4().hex}.parquet", partition=partition, rows=rows.height)
         if rows.height and "symbol" in rows.columns:
             symbols = rows["symbol"].rle().struct.field("value").unique().sort().to_list()
-            part.symbols = symbols if table is ConditionalVolatility else [symbols[0], symbols[-1]]
+            part.symbols = [symbols[0], symbols[-1]]
+            if (table.__storage__.unit, table.__storage__.partition) == (SERIES, "model"):
+                part.members = symbols
         if rows.height and "as_of" in table.__key__:
             part.dates = _date_range(rows)
         self._files[part.name] = self.staging / part.name
@@ -200,8 +214,12 @@ class Draft:
 
 
 def _partitions(table: type[Table], rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
-    by = pl.col("as_of").dt.year() if "as_of" in table.__key__ else pl.col("model")
-    labels = rows.select(by).to_series()
+    """The rows by partition; all under "" where the table has none, or the rows do not tell."""
+    by = table.__storage__.partition
+    if by == "model" or (by == "year" and "as_of" in rows.columns):
+        labels = rows["model"] if by == "model" else rows["as_of"].dt.year()
+    else:
+        labels = pl.repeat("", min(rows.height, 1), eager=True)
     distinct = labels.rle().struct.field("value").unique()
     for label in distinct:
         yield str(label), rows if len(distinct) == 1 else rows.filter(labels == label)

@@ -30,14 +30,14 @@ def recover(data: Path) -> Path | None:
     (data / STAGING).mkdir()
     snapshot = current_snapshot(data)
     if snapshot is not None and snapshot.parent != (data / SNAPSHOTS).resolve():
-        snapshot = _bring_home(data, snapshot)
+        snapshot = _move_into_snapshots(data, snapshot)
     for folder in _snapshots(data):
         if snapshot is None or folder.name > snapshot.name:
             _remove(data, folder)
     if snapshot is not None:
         if (data / CURRENT).resolve() != snapshot:
             _point_at(data, snapshot)
-        ensure_views(snapshot)
+        ensure_views(snapshot, Manifest.of(snapshot))
     return snapshot
 
 
@@ -51,7 +51,7 @@ def commit(data: Path, manifest: Manifest, files: Mapping[str, Path]) -> Path:
                 sync_to_disk(files[part.name])
             (snapshot / table / part.name).hardlink_to(files[part.name])
         sync_to_disk(snapshot / table)
-    ensure_views(snapshot)
+    ensure_views(snapshot, manifest)
     write_whole(snapshot / MANIFEST, manifest.model_dump_json())
     sync_to_disk(snapshot)
     sync_to_disk(snapshot.parent)
@@ -84,7 +84,7 @@ def _new_folder_name(data: Path, manifest: Manifest) -> Path:
     return (data / SNAPSHOTS).resolve() / name
 
 
-def _bring_home(data: Path, snapshot: Path) -> Path:
+def _move_into_snapshots(data: Path, snapshot: Path) -> Path:
     """A copy that followed the link made `current` a plain folder; make it a snapshot again."""
     return snapshot.rename(_new_folder_name(data, Manifest.of(snapshot)))
 

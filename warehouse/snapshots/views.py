@@ -8,22 +8,37 @@ from uuid import uuid4
 import duckdb
 
 from warehouse.layout import PRIVATE_PREFIX, VIEWS, VIEWS_LOCATION, sync_to_disk, write_whole
+from warehouse.snapshots.manifest import Manifest, declarations_digest
 
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 
 
-def create_views(connection: duckdb.DuckDBPyConnection, files: Path, private: bool = False) -> None:
-    """One view for each table folder in `files`."""
-    for folder in sorted(files.iterdir()):
-        if folder.is_dir() and (private or not folder.name.startswith(PRIVATE_PREFIX)):
-            pattern = f"{glob.escape(str(folder))}/*.parquet".replace("'", "''")
-            connection.execute(
-                f'CREATE VIEW "{folder.name}" AS '
-                f"FROM read_parquet('{pattern}', hive_partitioning = false)"
+def create_views(
+    connection: duckdb.DuckDBPyConnection, snapshot: Path, manifest: Manifest, private: bool = False
+) -> None:
+    """One view for each table. What an earlier release did not write is NULL, or has no rows."""
+    queries = {name: [_files_of(snapshot / name)] for name in manifest.parts}
+    if manifest.declarations != declarations_digest():
+        from schemas.tables.base import sql_type
+        from schemas.tables.catalog import TABLES
+
+        for table in TABLES:
+            nulls = (
+                f'NULL::{sql_type(t)} AS "{name}"' for name, t in table.polars_schema().items()
             )
+            no_rows = f"SELECT {', '.join(nulls)} WHERE false"
+            queries.setdefault(table.__table__, []).insert(0, no_rows)
+    for name, parts in queries.items():
+        if private or not name.startswith(PRIVATE_PREFIX):
+            connection.execute(f'CREATE VIEW "{name}" AS {" UNION ALL BY NAME ".join(parts)}')
 
 
-def ensure_views(snapshot: Path) -> None:
+def _files_of(folder: Path) -> str:
+    pattern = f"{glob.escape(str(folder))}/*.parquet".replace("'", "''")
+    return f"FROM read_parquet('{pattern}', hive_partitioning = false)"
+
+
+def ensure_views(snapshot: Path, manifest: Manifest) -> None:
     """Give a snapshot its database of pinned views, anew if the project has moved."""
     location = snapshot / VIEWS_LOCATION
     if location.exists() and location.read_text(encoding="utf-8") == str(snapshot):
@@ -33,7 +48,7 @@ def ensure_views(snapshot: Path) -> None:
     try:
         with duckdb.connect(partial, config=config) as connection:
             connection.execute("BEGIN")
-            create_views(connection, snapshot)
+            create_views(connection, snapshot, manifest)
             connection.execute("COMMIT")
             connection.execute("CHECKPOINT")  # closing would hide a failure to write
     except (duckdb.OperationalError, duckdb.FatalException) as error:  # such as a full disk

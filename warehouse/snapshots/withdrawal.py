@@ -1,39 +1,43 @@
-"""Taking published rows back. Their forecasts stay on record as superseded ones."""
+"""Taking published rows out of their tables."""
+
+from functools import partial
 
 import polars as pl
 
 from schemas.run import Run
-from schemas.tables.alerts import PriceAlerts
-from schemas.tables.backtests import Backtests, BacktestTallies
-from schemas.tables.bookkeeping import Heads, Outdated
-from schemas.tables.fits import ConditionalVolatility
+from schemas.tables.base import ROW, SERIES, Table
+from schemas.tables.catalog import results, table_named
 from schemas.tables.forecasts import Forecasts
-from warehouse.invalidation import ROW, SERIES
+from schemas.tables.heads import Heads
 from warehouse.snapshots.draft import Draft
-from warehouse.snapshots.update import FIT_TABLES, supersede
 
 
-def withdraw_rows(draft: Draft, keys: pl.DataFrame, run: Run) -> None:
-    """Remove some dates of some series. The next run gives them new heads and backtests."""
+def withdraw(draft: Draft, table: type[Table], keys: pl.DataFrame, run: Run) -> None:
+    """Remove the rows that match `keys`, with their details."""
+    for each in (table, *results(parent=table)):
+        keep = partial(_supersede, draft, each, run) if each.__storage__.superseded else None
+        draft.delete(each, keys, keep)
+
+
+def withdraw_dates(draft: Draft, keys: pl.DataFrame, run: Run) -> None:
+    """Remove some dates of some series, and what sums those series up. A run makes that anew."""
     if keys.is_empty():
         return
-    supersede(draft, draft.lookup(Forecasts, keys), run)
-    for table in (Forecasts, *FIT_TABLES, Outdated):
-        draft.delete(table, keys)
-    beheaded = draft.read(Heads).join(keys, on=ROW, how="semi").select(SERIES)
-    draft.delete(ConditionalVolatility, beheaded)
-    for scores in (Backtests, BacktestTallies):
-        draft.delete(scores, keys.select(SERIES))
-    for small, by in (Heads, SERIES), (PriceAlerts, ["symbol"]):
-        draft.replace(small, draft.read(small).join(beheaded, on=by, how="anti"))
+    heads = draft.read(Heads).join(keys, on=ROW, how="semi")
+    for table in results(parent=None):
+        own = heads if table is Heads else keys
+        withdraw(draft, table, own.select(table.__storage__.unit).unique(), run)
 
 
 def withdraw_model(draft: Draft, model: str, run: Run) -> None:
     """Remove all of a model's rows, so that its name is free."""
-    own = pl.col("model") == model
-    for forecasts in draft.extract(Forecasts, own):
-        supersede(draft, forecasts, run)
-    for table in (*FIT_TABLES, ConditionalVolatility, Backtests, BacktestTallies, Heads, Outdated):
-        for _ in draft.extract(table, own):
-            pass
+    for table in results(parent=None):
+        series = draft.scan(table).filter(model=model).select(SERIES).unique()
+        withdraw(draft, table, series.collect(), run)
     del draft.manifest.models[model]
+
+
+def _supersede(draft: Draft, table: type[Table], run: Run, rows: pl.DataFrame) -> None:
+    superseded = rows.with_columns(superseded_by=pl.lit(run.run_id))
+    draft.append(table_named(f"superseded_{table.__table__}"), superseded)
+    run.n_superseded += rows.height * (table is Forecasts)
