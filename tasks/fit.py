@@ -27,7 +27,7 @@ class Loader:
     def load(self, batch: Batch, head_thresholds: pl.DataFrame) -> BatchInputs:
         """A batch with its prices, and without the rows that are published already."""
         store = self.warehouse.store
-        symbols = sorted({*batch.spans["symbol"], *filter(None, [batch.model.x])})
+        symbols = sorted({*batch.spans["symbol"], *batch.model.other_symbols})
         context = replace(
             self.context,
             non_positive=store.non_positive(symbols),

@@ -72,6 +72,11 @@ class Model(Section):
         )
 
     @property
+    def other_symbols(self) -> tuple[str, ...]:
+        """The symbols whose prices each of the model's forecasts depends on, besides its own."""
+        return () if self.x is None else (self.x,)
+
+    @property
     def held_back(self) -> int:
         """The first values of a window, which differences and lags use up."""
         return self.d + max((self.ar, *self.x_lags))

@@ -29,7 +29,7 @@ class BatchInputs:
     def of(self, symbols: list[str]) -> Self:
         """The share of some of the symbols."""
         spans = self.batch.spans.filter(pl.col("symbol").is_in(symbols))
-        needed = pl.col("symbol").cast(pl.String).is_in([*symbols, self.batch.model.x])
+        needed = pl.col("symbol").cast(pl.String).is_in([*symbols, *self.batch.model.other_symbols])
         return replace(
             self, batch=replace(self.batch, spans=spans), prices=self.prices.filter(needed)
         )

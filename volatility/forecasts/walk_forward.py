@@ -77,7 +77,7 @@ class _TableBuilder:
                 ),
                 run_id=pl.lit(self.run_id),
             )
-            .select(Forecasts.polars_schema().names())
+            .drop(set(conditions.columns) - set(Forecasts.polars_schema()))
         )
 
     def heads(self, rows: Ints) -> pl.DataFrame:
