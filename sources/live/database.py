@@ -14,10 +14,9 @@ import pyarrow as pa
 
 from schemas.delivery import Delivery
 from schemas.errors import VolmillError
-from schemas.settings.secrets import masked
+from schemas.settings.secrets import expanded, masked, secrets_in
 from schemas.settings.source import Source
 from sources.files.reader import read_frame
-from sources.live.environment import expanded, secrets_in
 from sources.live.feed import TransientError
 
 SQLITE = "sqlite:///"
@@ -112,14 +111,11 @@ def _postgresql(cursor: Any, query: str) -> Iterator[pl.DataFrame]:
     cursor.execute(f"{query}\n")
     for batch in cursor.fetch_record_batch():
         # NUMERIC comes as an extension type over text.
-        plain = pl.DataFrame(batch.cast(pa.schema([_plain(field) for field in batch.schema])))
+        types = [(f.name, getattr(f.type, "storage_type", f.type)) for f in batch.schema]
+        plain = pl.DataFrame(batch.cast(pa.schema(types)))
         # An instant's date is the one that the server itself would give it.
         instants = pl.selectors.datetime(time_zone="*")
         yield plain.with_columns(instants.dt.convert_time_zone(zone).dt.replace_time_zone(None))
-
-
-def _plain(field: pa.Field) -> pa.Field:
-    return pa.field(field.name, getattr(field.type, "storage_type", field.type))
 
 
 def _sqlite(cursor: Any, query: str) -> Iterator[pl.DataFrame]:

@@ -1,7 +1,7 @@
 """What all live sources share: the span to ask for, pacing, retries, and giving up."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import date, timedelta
 from itertools import chain
@@ -42,14 +42,8 @@ class Vendor(Protocol):
     """One kind of live source."""
 
     takes_start: bool
-
-    @property
-    def origins(self) -> Sequence[str]:
-        """A name for each request, the same on every night and free of secrets."""
-
-    @property
-    def secrets(self) -> Sequence[str]:
-        """What must never reach a message or a table."""
+    origins: list[str]  # a name for each request, the same on every night and free of secrets
+    secrets: list[str]  # what must never reach a message or a table
 
     def fetch(self, origin: str, start: date, end: date) -> Delivery:
         """One attempt at the prices from `start` through `end`."""
@@ -124,10 +118,7 @@ class Feed:
         """The rows without the bar of a session that is still open."""
         try:
             for chunk in delivery.chunks:
-                if self._closed < date.max:
-                    days_open = (pl.col("date") - self._closed).dt.total_days()
-                    chunk = chunk.filter(days_open.ne_missing(1))
-                yield chunk
+                yield chunk.filter((pl.col("date") - self._closed).dt.total_days().ne_missing(1))
         except VolmillError as error:
             raise self._without_secrets(error) from None
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime, timedelta
 
-from schemas.errors import VolmillError
+from volatility.sessions import check_calendar
 
 # Free quotes lag by a quarter of an hour, and the closing auction takes a little longer.
 SETTLING = timedelta(minutes=20)
@@ -17,13 +17,12 @@ def last_closed_day(calendar: str) -> date:
     """The day before the exchange's first session whose close is not yet known."""
     import exchange_calendars
 
+    check_calendar(calendar)
     moment, month = now(), timedelta(days=31)
     try:
         closes = exchange_calendars.get_calendar(
             calendar, start=moment.date() - month, end=moment.date() + month
         ).closes
-    except exchange_calendars.errors.InvalidCalendarName:
-        raise VolmillError(f'calendar = "{calendar}" is not an exchange calendar.') from None
     except ValueError:  # the calendar's holidays are not recorded this far
         return date.max
     pending: date = closes[closes > moment - SETTLING].index[0].date()

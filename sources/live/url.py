@@ -13,11 +13,10 @@ import httpx
 
 from schemas.delivery import Delivery
 from schemas.errors import SourceUnavailableError, VolmillError
-from schemas.settings.secrets import ENVIRONMENT_VARIABLE, masked, redacted
+from schemas.settings.secrets import ENVIRONMENT_VARIABLE, expanded, masked, redacted, secrets_in
 from schemas.settings.source import Source
 from sources.files.formats.delimited import kind_of_other_text
 from sources.files.reader import read_reply
-from sources.live.environment import expanded, secrets_in
 from sources.live.feed import RefusedError, TransientError
 
 SILENCE_SECONDS = 30

@@ -28,7 +28,6 @@ _COLUMNS = {
 class Yahoo:
     """One request for each symbol."""
 
-    secrets = ()
     takes_start = True
 
     def __init__(self, source: Source) -> None:
@@ -42,6 +41,7 @@ class Yahoo:
         yfinance.config.debug.hide_exceptions = False
         yfinance.config.network.retries = 0
         self._yfinance = yfinance
+        self.secrets: list[str] = []
         self.origins = [PREFIX + symbol for symbol in source.yahoo or ()]
         for symbol in source.yahoo or ():
             # yfinance puts the symbol into the URL's path as it is.
@@ -58,17 +58,9 @@ class Yahoo:
             self._yfinance.data.YfData.cache_get.cache_clear()
             ticker = self._yfinance.Ticker(origin.removeprefix(PREFIX))
             history = ticker.history(
-                period=None,
-                interval="1d",
                 start=start.isoformat(),
                 end=(end + timedelta(days=1)).isoformat(),  # exclusive
-                prepost=False,
-                actions=True,
                 auto_adjust=False,
-                back_adjust=False,
-                repair=False,
-                keepna=False,
-                rounding=False,
                 timeout=TIMEOUT_SECONDS,
             )
             if history.empty:
