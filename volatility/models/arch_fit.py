@@ -3,9 +3,9 @@
 import numpy as np
 
 from schemas.settings.model import Model
-from volatility.arrays import Estimates, Flags, Floats
+from volatility.arrays import Estimates, Floats
 from volatility.models.arch_model import JointModel
-from volatility.models.inference import Inference
+from volatility.models.inference import infer
 from volatility.models.mean import Regression
 from volatility.models.persistence import variance_equation
 from volatility.models.polish import Point, polish, touched_limits
@@ -33,9 +33,8 @@ def fit(model: Model, regression: Regression) -> Estimates:
         estimates.presample[0] = np.mean(shocks**2) * scaling.unit**2
         estimates.log_likelihood[0] = point.log_likelihood - len(shocks) * np.log(scaling.unit)
         if converged:
-            inference = Inference(point, touched_limits(point, joint.limits()), jacobian)
-            estimates.std_errors[0], estimates.robust_std_errors[0] = inference.errors()
-            estimates.nyblom[0] = inference.nyblom()
+            inferred = infer(point, touched_limits(point, joint.limits()), jacobian)
+            estimates.std_errors[0], estimates.robust_std_errors[0], estimates.nyblom[0] = inferred
     return estimates
 
 
@@ -45,21 +44,18 @@ def _maximise(model: Model, joint: JointModel, guesses: list[Floats]) -> tuple[P
         values = joint.search(guess)
         if np.isfinite(height := joint.log_densities(values).sum()):
             found.append((height, values))
+    # |shock| makes the likelihood rough in the mean's terms.
+    rough = model.variance in ("egarch", "aparch") or model.distribution == "ged"
+    kinked = rough & (np.arange(len(model.terms)) < model.terms.index("omega"))
     best = None
     for height, values in sorted(found, key=lambda pair: -pair[0]):
         if best is not None and height < best.log_likelihood - _RIVAL:
             break
-        point, verified = polish(joint.log_densities, values, joint.limits(), _kinked(model))
+        point, verified = polish(joint.log_densities, values, joint.limits(), kinked)
         if verified and _is_usable(model, joint, point.values):
             return point, True
         best = best or point
     return best, False
-
-
-def _kinked(model: Model) -> Flags:
-    """The terms in which |shock| makes the likelihood rough: the mean's."""
-    rough = model.variance in ("egarch", "aparch") or model.distribution == "ged"
-    return rough & (np.arange(len(model.terms)) < model.terms.index("omega"))
 
 
 def _is_usable(model: Model, joint: JointModel, values: Floats) -> bool:

@@ -52,8 +52,7 @@ class _Egarch(_FromMeanSquare, EGARCH):
     def constraints(self) -> tuple[Any, Any]:
         """Large shocks may not lower the variance: the filter would never forget its start."""
         matrix, floor = super().constraints()
-        size = np.zeros(self.num_params)
-        size[1 : 1 + self.p] = 1
+        size = np.repeat((0.0, 1.0, 0.0), (1, self.p, self.o + self.q))
         return np.vstack((matrix, size)), np.append(floor, 0.0)
 
 
@@ -63,9 +62,7 @@ class _Aparch(_FromMeanSquare, APARCH):
 
     def constraints(self) -> tuple[Any, Any]:
         """arch keeps alpha + beta under 1, which cuts off stationary fits unless delta is 2."""
-        matrix = np.zeros((1, self.num_params))
-        matrix[0, 1 + self.p + self.o : -1] = -1
-        return matrix, np.array([-1.0])
+        return np.repeat([(0.0, -1.0, 0.0)], (1 + self.p + self.o, self.q, 1), 1), np.array([-1.0])
 
 
 class _SkewStudent(SkewStudent):
@@ -74,16 +71,12 @@ class _SkewStudent(SkewStudent):
         return [super().bounds(resids)[0], (-_LARGEST_SKEW, _LARGEST_SKEW)]
 
 
-def _process(model: Model) -> _FromMeanSquare:
+def _process(model: Model) -> Any:
     p, q = model.arch_lags, model.garch_lags
-    match model.variance:
-        case "constant":
-            return _Constant()
-        case "egarch":
-            return _Egarch(p, p, q)
-        case "aparch":
-            return _Aparch(p, p, q)
-    return _Garch(p, p if model.variance == "gjr" else 0, q)
+    if model.variance == "constant":
+        return _Constant()
+    kind = {"egarch": _Egarch, "aparch": _Aparch}.get(model.variance, _Garch)
+    return kind(p, 0 if model.variance == "garch" else p, q)
 
 
 class JointModel(ARCHModel):

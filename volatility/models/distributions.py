@@ -1,8 +1,7 @@
 """The standardised shocks' distributions: tails and expectations."""
 
-from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -11,9 +10,6 @@ from schemas.settings.model import Model
 from volatility.arrays import Estimates, Floats
 from volatility.formulas.quantiles import quantiles as quantile_function
 from volatility.models.terms import TermValues, positions
-
-if TYPE_CHECKING:
-    from arch.univariate import Distribution
 
 LEVELS = (0.05, 0.025, 0.01)
 SHORTFALL = 1  # the level whose tail mean is wanted
@@ -24,12 +20,11 @@ _SIZES = np.exp(np.arange(-16, 16, _SPACING))
 NODES = np.concatenate((-_SIZES[::-1], _SIZES))
 
 
-def arch_distribution(name: str) -> "Distribution":
+def arch_distribution(name: str) -> Any:
     """arch's class for one of our names."""
     from arch.univariate import GeneralizedError, Normal, SkewStudent, StudentsT
 
-    kinds: dict[str, Callable[[], Distribution]]
-    kinds = {"normal": Normal, "t": StudentsT, "skewt": SkewStudent, "ged": GeneralizedError}
+    kinds: Any = {"normal": Normal, "t": StudentsT, "skewt": SkewStudent, "ged": GeneralizedError}
     return kinds[name]()
 
 
@@ -53,8 +48,7 @@ def node_weights(name: str, shape: tuple[float, ...]) -> Floats:
 @lru_cache(maxsize=64)
 def strata(name: str, shape: tuple[float, ...], count: int) -> Floats:
     """The medians of `count` equally likely slices of the distribution."""
-    levels = (np.arange(count) + 0.5) / count
-    return quantile_function(name, levels, *shape)
+    return quantile_function(name, (np.arange(count) + 0.5) / count, *shape)
 
 
 @lru_cache(maxsize=64)
@@ -73,11 +67,8 @@ def tail_quantiles(model: Model, estimates: Estimates) -> Floats:
         tails = np.append(quantiles, -density / LEVELS[SHORTFALL])
         return np.tile(tails, (len(estimates.values), 1))
     # Between refits many windows share a fit.
-    shapes, which = np.unique(
-        estimates.values[:, positions(estimates.terms, "shape", "skew")],
-        axis=0,
-        return_inverse=True,
-    )
+    all_shapes = estimates.values[:, positions(estimates.terms, "shape", "skew")]
+    shapes, which = np.unique(all_shapes, axis=0, return_inverse=True)
     known = np.isfinite(shapes).all(axis=1)
     table = np.full((len(shapes), len(LEVELS) + 1), np.nan)
     if model.distribution == "t":

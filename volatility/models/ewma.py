@@ -17,9 +17,14 @@ _MEMORY = 1024  # an older return's weight is under 1e-28
 _WEIGHTS = _WEIGHT * _DECAY ** np.arange(_MEMORY)[::-1]
 
 
-def ewma_estimates(windows: Windows) -> Estimates:
-    """The zero-mean EWMA of each window, with no likelihood."""
-    return _estimates(EWMA, windows, np.zeros(len(windows)))
+def ewma_estimates(windows: Windows, model: Model = EWMA, mu: Floats | float = 0.0) -> Estimates:
+    """The EWMA of each window, around a mean of zero by default, with no likelihood."""
+    estimates = blank_estimates(model.terms, windows.lengths, by_arch=False)
+    estimates.values[:, -3:] = 0.0, _WEIGHT, _DECAY
+    means = np.full(len(windows), mu)
+    _presamples(windows.values, windows.start, windows.stop, means, estimates.presample)
+    estimates.converged[:] = estimates.presample > 0
+    return estimates
 
 
 def configured_estimates(model: Model, windows: Windows) -> Estimates:
@@ -27,7 +32,7 @@ def configured_estimates(model: Model, windows: Windows) -> Estimates:
     mu, error = np.zeros((2, len(windows)))
     if model.constant:
         _means(windows.values, windows.start, windows.stop, mu, error)
-    estimates = _estimates(model, windows, mu)
+    estimates = ewma_estimates(windows, model, mu)
     if model.constant:
         estimates.values[:, 0] = mu
         estimates.std_errors[:, 0] = estimates.robust_std_errors[:, 0] = error
@@ -42,14 +47,6 @@ def next_variance(mu: Floats, presample: Floats, windows: Windows) -> Floats:
     recent = np.empty(len(windows))
     _weighted_squares(windows.values, windows.last(_MEMORY).start, windows.stop, mu, recent)
     return recent + presample * _DECAY ** np.minimum(windows.lengths, _MEMORY)
-
-
-def _estimates(model: Model, windows: Windows, mu: Floats) -> Estimates:
-    estimates = blank_estimates(model.terms, windows.lengths, by_arch=False)
-    estimates.values[:, -3:] = 0.0, _WEIGHT, _DECAY
-    _presamples(windows.values, windows.start, windows.stop, mu, estimates.presample)
-    estimates.converged[:] = estimates.presample > 0
-    return estimates
 
 
 @compiled()

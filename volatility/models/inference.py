@@ -1,6 +1,7 @@
 """Standard errors and Nyblom's statistics. At a bound, those of the model with it imposed."""
 
 import numpy as np
+from numpy.linalg import inv, pinv
 from scipy.linalg import null_space
 
 from volatility.arrays import Floats
@@ -9,39 +10,21 @@ from volatility.models.polish import Point
 _NEGLIGIBLE = 1e-10
 
 
-class Inference:
-    """At a maximum, from the limits that it touches and the Jacobian to the data's units."""
+def infer(point: Point, touched: Floats, jacobian: Floats) -> tuple[Floats, Floats, Floats]:
+    """Plain and robust errors, in the Jacobian's units; Nyblom's statistics, the joint one last."""
+    # A term can drop out of the likelihood, as APARCH's gamma does when alpha is 0.
+    held = np.vstack((touched, np.eye(len(point.values))[~point.scores.any(axis=0)]))
+    free = null_space(held)
+    directions = point.units[:, None] * free
+    scores, to_terms = point.scores @ directions, jacobian @ directions
+    influence = to_terms @ pinv(directions.T @ point.information @ directions, hermitian=True)
+    plain = np.sum(influence * to_terms, axis=1)
+    robust = np.sum((scores @ influence.T) ** 2, axis=0)
+    varies = (np.linalg.norm(free, axis=1) > _NEGLIGIBLE) & (plain > 0)
+    plain, robust = np.sqrt(np.where(varies, [plain, robust], np.nan))
 
-    def __init__(self, point: Point, touched: Floats, jacobian: Floats) -> None:
-        # A term can drop out of the likelihood, as APARCH's gamma does when alpha is 0.
-        ignored = np.eye(len(point.values))[~point.scores.any(axis=0)]
-        held = np.vstack((touched, ignored))
-        free = null_space(held)
-        directions = point.units[:, None] * free
-        self._varies = np.linalg.norm(free, axis=1) > _NEGLIGIBLE
-        self._unbound = ~held.any(axis=0)
-        self._information = directions.T @ point.information @ directions
-        self._scores = point.scores @ directions
-        self._to_terms = jacobian @ directions
-        self._term_scores = point.scores @ np.linalg.inv(jacobian)
-
-    def errors(self) -> tuple[Floats, Floats]:
-        """From the Hessian, and from the sandwich."""
-        influence = self._to_terms @ _inverse(self._information)
-        plain = np.sum(influence * self._to_terms, axis=1)
-        robust = np.sum((self._scores @ influence.T) ** 2, axis=0)
-        plain, robust = np.sqrt(np.where(self._varies & (plain > 0), [plain, robust], np.nan))
-        return plain, robust
-
-    def nyblom(self) -> Floats:
-        """Each term's statistic, then the joint one."""
-        drift = np.mean(np.cumsum(self._term_scores, axis=0) ** 2, axis=0)
-        each = drift / np.sum(self._term_scores**2, axis=0)
-        sums = np.cumsum(self._scores, axis=0)
-        joint = np.sum(_inverse(self._scores.T @ self._scores) * (sums.T @ sums)) / len(sums)
-        # A score that a bound holds away from zero drifts whether or not its term is stable.
-        return np.append(np.where(self._unbound, each, np.nan), joint)
-
-
-def _inverse(matrix: Floats) -> Floats:
-    return np.asarray(np.linalg.pinv(matrix, hermitian=True), dtype=np.float64)
+    term_scores, sums = point.scores @ inv(jacobian), np.cumsum(scores, axis=0)
+    each = np.mean(np.cumsum(term_scores, axis=0) ** 2, axis=0) / np.sum(term_scores**2, axis=0)
+    joint = np.sum(pinv(scores.T @ scores, hermitian=True) * (sums.T @ sums)) / len(sums)
+    # A score that a bound holds away from zero drifts whether or not its term is stable.
+    return plain, robust, np.append(np.where(held.any(axis=0), np.nan, each), joint)

@@ -32,7 +32,6 @@ class Point:
     values: Floats
     log_likelihood: float
     scores: Floats  # session x term
-    gradient: Floats
     information: Floats  # minus the Hessian
     units: Floats  # each term's standard error were the others known
 
@@ -52,7 +51,7 @@ def polish(
         if gain < _FINISHED:
             break
         # An optimiser may end just past a limit, and the way back is downhill.
-        lowest = point.log_likelihood - allowed_loss + 2 * min(float(point.gradient @ step), 0.0)
+        lowest = point.log_likelihood - allowed_loss + 2 * min((point.scores @ step).sum(), 0.0)
         for length in 0.5 ** np.arange(12):
             values = _onto_bounds(point.values + length * step, *limits)
             if log_densities(values).sum() > lowest:
@@ -80,7 +79,7 @@ def _measure(log_densities: LogDensities, values: Floats, kinked: Flags) -> Poin
         second[i, j] = second[j, i] = (bend - bends[i] - bends[j]) / 2
     scores = (up - down).T / (2 * widths)
     information = -second / np.outer(widths, widths)
-    return Point(values, float(centre.sum()), scores, scores.sum(axis=0), information, units)
+    return Point(values, float(centre.sum()), scores, information, units)
 
 
 def touched_limits(point: Point, limits: tuple[Floats, Floats]) -> Floats:
@@ -96,7 +95,7 @@ def _distances(point: Point, matrix: Floats, floor: Floats) -> tuple[Floats, Flo
 
 def _newton_step(point: Point, matrix: Floats, floor: Floats) -> tuple[Floats, float]:
     """A feasible step, and what the quadratic model says is left to gain."""
-    gradient = point.gradient * point.units
+    gradient = point.scores.sum(axis=0) * point.units
     information = point.information * np.outer(point.units, point.units)
     normals, slack = _distances(point, matrix, floor)
     touching = slack < _TOUCHING

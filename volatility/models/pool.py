@@ -31,10 +31,8 @@ _fitting = threading.Lock()  # arch changes the process's warning filters as it 
 
 def fit_all(model: Model, regressions: list[Regression]) -> list[Estimates]:
     """arch's fit of each regression. Where it runs makes no difference to it."""
-    fit = partial(_fit, model)
-    if len(regressions) > _HANDFUL and (executor := _executor()):
-        return list(executor.map(fit, regressions))
-    return list(map(fit, regressions))
+    executor = _executor() if len(regressions) > _HANDFUL else None
+    return list((executor.map if executor else map)(partial(_fit, model), regressions))
 
 
 def _fit(model: Model, regression: Regression) -> Estimates:

@@ -44,7 +44,8 @@ class Scaling:
             columns, target = columns - centres[:, None], target - shift[0]
         sizes = np.sqrt(np.mean(columns**2, axis=1))
         standard = columns / sizes[:, None]
-        unit = float(np.sqrt(np.mean((target - least_squares(standard, target) @ standard) ** 2)))
+        errors = target - np.linalg.lstsq(standard.T, target)[0] @ standard
+        unit = float(np.sqrt(np.mean(errors**2)))
         sizes[positions(model.terms, "ar")] = unit  # which keeps the ar terms as they are
         to_slopes = np.diag(unit / sizes)
         if model.constant:
@@ -68,8 +69,3 @@ class Scaling:
             values[omega] *= self.unit**power
             jacobian[omega, positions(terms, "delta")] = values[omega] * np.log(self.unit)
         return values, jacobian
-
-
-def least_squares(columns: Floats, target: Floats) -> Floats:
-    """The slopes of a regression on columns x session."""
-    return np.asarray(np.linalg.lstsq(columns.T, target)[0], dtype=np.float64)

@@ -1,13 +1,10 @@
 """Where the search for a maximum begins, in standard units."""
 
-import itertools
-
 import numpy as np
 
 from schemas.settings.model import Model
 from volatility.arrays import Floats
 from volatility.models.mean import Regression
-from volatility.models.scaling import least_squares
 from volatility.models.terms import positions
 
 # Total alpha and beta: the usual case, short memory and very long memory each have their optima.
@@ -18,15 +15,14 @@ _SHAPES = {"normal": 0.0, "t": 6.0, "skewt": 6.0, "ged": 1.4}
 def starts(model: Model, regression: Regression) -> list[Floats]:
     """Each start of the mean and of the variance, at least once."""
     means, variances = _mean_starts(model, regression), _variance_starts(model)
-    pairs = zip(itertools.cycle(means), itertools.cycle(variances))
     count = max(len(means), len(variances))
-    return [mean + variance for mean, variance in itertools.islice(pairs, count)]
+    return [means[i % len(means)] + variances[i % len(variances)] for i in range(count)]
 
 
 def _mean_starts(model: Model, regression: Regression) -> list[Floats]:
     ar, ma = positions(model.terms, "ar"), positions(model.terms, "ma")
     plain = np.zeros(len(model.terms))
-    plain[: len(regression.columns)] = least_squares(regression.columns, regression.target)
+    plain[: len(regression.columns)] = np.linalg.lstsq(regression.columns.T, regression.target)[0]
     if not (model.ar and model.ma):
         return [plain]
     # The mean's own limits apply from here, and a price level's root may be just past them.
