@@ -30,7 +30,7 @@ def explain_file(
 def _findings(table: PriceGrid, rows: pl.DataFrame) -> dict[str, str]:
     header, plan, layout = table.header, table.plan, table.layout
     findings = {"format": table.grid.kind}
-    if table.grid.header_line is None:
+    if not table.grid.typed:
         place = f"line {header.row.line}" if header.row.line else "none"
         findings["header"] = f"{place}; the data starts on line {header.shape.first_line}"
     findings["symbol"] = f"from {plan.symbol_source}"

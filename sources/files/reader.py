@@ -1,5 +1,6 @@
 """Files, replies and frames as deliveries."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -151,4 +152,5 @@ def read_reply(content: bytes, origin: str, layout: FileFormat) -> Delivery:
 
 def read_frame(frame: pl.DataFrame, origin: str, layout: FileFormat) -> Delivery:
     """The prices in a typed frame, such as a query's result, with its rows counted from 1."""
-    return _delivery([table_of(frame_grid(origin, origin, "a frame", lambda: [frame]), layout)])
+    grid = frame_grid(origin, "a frame", lambda: [frame])
+    return _delivery([table_of(grid, InputFile(origin, origin, 0, io.BytesIO), layout)])

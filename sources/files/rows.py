@@ -12,11 +12,12 @@ from schemas.price_columns import CLOSE_COLUMNS, EVENT_COLUMNS, VALUE_COLUMNS
 from sources.files.formats.grid import Chunk
 from sources.files.layout.checks import check_one_row_a_day, structural_rows
 from sources.files.layout.price_grid import PriceGrid
-from sources.files.values.dates import Dates, to_dates
+from sources.files.values.dates import to_dates
 from sources.files.values.numbers import is_missing, mixed_marks, to_numbers
 from sources.files.values.symbol_spellings import unify_spellings
 
 _LONGEST_TEXT = 1_000
+_NO_EVENT = r"^\W*(?:[01](?:[.,]0*)?|1\s*[:/]\s*1)\W*$"
 _FIXES = {
     "bad_date": "Set date_format or columns.date",
     "bad_number": "Set decimal or columns.close",
@@ -75,7 +76,10 @@ class _Reader:
 
     def read(self, chunk: Chunk, is_last: bool) -> pl.DataFrame:
         table, height = self.table, chunk.lines.len()
-        dates = {column: self._dates(chunk.columns[column]) for column in table.columns("date")}
+        dates = {
+            column: to_dates(chunk.columns[column], table.layout.date_format, lambda: table.order)
+            for column in table.columns("date")
+        }
         # A wide table's series are stacked, so that each step runs once however many they are.
         rows = {"line": pl.concat([chunk.lines] * len(self.series))}
         if table.plan.day:
@@ -93,18 +97,12 @@ class _Reader:
 
         wanted = self._wanted(chunk)
         check_one_row_a_day(table, chunk, frame.head(height), dates, wanted)
-        if (
-            chunk.ragged is not None
-            or wanted is not None
-            or not self._is_plainly_valid(rows, cells)
-        ):
+        all_kept = chunk.ragged is None and wanted is None
+        if not (all_kept and self._is_plainly_valid(rows, cells)):
             frame = self._with_problems(frame, chunk, cells, wanted, is_last)
         if "symbol" in self.series[0].columns:
             frame = unify_spellings(frame)
         return self._under_one_symbol(frame)
-
-    def _dates(self, cells: pl.Series) -> Dates:
-        return to_dates(cells, self.table.layout.date_format, lambda: self.table.order)
 
     def _symbols(self, chunk: Chunk) -> pl.Series:
         height, first = chunk.lines.len(), self.series[0]
@@ -203,7 +201,7 @@ class _Reader:
         garbled = [pl.col(role).is_null() & ~pl.lit(absent[role]) for role in prices]
         garbled += [
             pl.col(role).is_null()
-            & pl.lit(~is_missing(cells[role]) & _not_zero_or_one(cells[role]))
+            & ~(is_missing(cells[role]) | cells[role].str.contains(_NO_EVENT))
             for role in EVENT_COLUMNS
             if role in cells and cells[role].dtype == pl.String
         ]
@@ -247,7 +245,3 @@ class _Reader:
 
 def _constant(text: str | None, count: int) -> pl.Series:
     return pl.Series([text], dtype=pl.String).new_from_index(0, count)
-
-
-def _not_zero_or_one(cells: pl.Series) -> pl.Series:
-    return ~cells.str.contains(r"^\W*(?:[01](?:[.,]0*)?|1\s*[:/]\s*1)\W*$")

@@ -27,8 +27,7 @@ def read_cells(path: Path) -> pl.DataFrame:
         grid = grids[0]
         index = _header_index(grid.head)
         header = header_at(grid.head, index, index + 1)
-        counts = frozenset(range(max(header.shape.counts) + 2))
-        shape = replace(header.shape, counts=counts)
+        shape = replace(header.shape, counts=range(max(header.shape.counts) + 2))
         chunks = list(grid.chunks(shape, frozenset()))
     places: dict[str, int] = {}
     for place, name in enumerate(map(normalise, header.names)):
@@ -47,9 +46,7 @@ def read_cells(path: Path) -> pl.DataFrame:
             for name, place in places.items()
         }
         frames.append(pl.DataFrame({"line": chunk.lines, **cells}).filter(~comment))
-    return pl.concat(frames).filter(
-        pl.any_horizontal(False, *(pl.col(p).is_not_null() for p in places))
-    )
+    return pl.concat(frames).filter(pl.any_horizontal(False, pl.exclude("line").is_not_null()))
 
 
 def _header_index(rows: list[Row]) -> int:

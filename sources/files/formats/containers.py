@@ -6,8 +6,8 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
@@ -37,7 +37,7 @@ class InputFile:
     """A file, a reply, or a file in an archive."""
 
     origin: str
-    name: str
+    name: str  # the path that may hint at a symbol or a date
     size: int
     opener: Opener
     neighbours: Callable[[], list["InputFile"]] = list  # in the same folder or archive
@@ -71,8 +71,7 @@ def disk_file(path: Path, base: Path) -> InputFile:
 
 def reply_file(content: bytes, origin: str) -> InputFile:
     """Bytes in hand."""
-    name = origin.partition("?")[0]
-    return InputFile(origin, name, len(content), lambda: nullcontext(io.BytesIO(content)))
+    return InputFile(origin, origin.partition("?")[0], len(content), partial(io.BytesIO, content))
 
 
 def _magic(file: InputFile) -> bytes:
@@ -118,8 +117,7 @@ def grids_of(file: InputFile, layout: FileFormat) -> list[Grid]:
     """The tables of cells in a file: one, or one for each worksheet."""
     magic = _magic(file)
     if magic == _PARQUET:
-        frames = partial(_parquet_frames, file)
-        return [frame_grid(file.origin, file.name, "Parquet", frames)]
+        return [frame_grid(file.origin, "Parquet", partial(_parquet_frames, file))]
     if magic in (_ZIP, _OLD_EXCEL):
         content = _whole(file)
         if magic == _ZIP:
@@ -128,10 +126,9 @@ def grids_of(file: InputFile, layout: FileFormat) -> list[Grid]:
                     raise VolmillError(f"{file.origin}: an archive in an archive. Unpack it.")
                 check_unpacked(file.origin, sum(e.file_size for e in archive.infolist()), file.size)
                 check_workbook(file.origin, archive)
-        return list(sheet_grids(file.origin, file.name, content, layout))
-    if magic.startswith(_GZIP):
-        file = replace(file, opener=partial(_gunzipped, file.opener))
-    return [text_grid(file.origin, file.name, file.opener, file.size, layout)]
+        return list(sheet_grids(file.origin, content, layout))
+    opener = partial(_gunzipped, file.opener) if magic.startswith(_GZIP) else file.opener
+    return [text_grid(file.origin, opener, file.size, layout)]
 
 
 def _whole(file: InputFile) -> bytes:

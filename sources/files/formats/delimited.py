@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cache, partial
-from itertools import islice
 from typing import IO
 
 import polars as pl
@@ -38,34 +37,30 @@ _OTHER_TEXT = {
 }
 
 
-def text_grid(origin: str, name: str, opener: Opener, size: int, layout: FileFormat) -> Grid:
+def text_grid(origin: str, opener: Opener, size: int, layout: FileFormat) -> Grid:
     """The text that `opener` gives, as cells; `size` is what it takes on disk."""
     blocks = partial(_blocks, origin, opener, size, layout.encoding)
-    start = list(islice(blocks(), 1))
-    text = start[0] if start else ""
+    text = next(blocks(), "")
     if text.count("\0", 0, 200) > 5:  # UTF-16 with no byte-order mark
         raise _wrong_encoding(origin, "UTF-8")
     if kind := kind_of_other_text(text):
         raise VolmillError(
             f"{origin}: it is {kind}, not a table of prices. Download or export it again, as CSV."
         )
-    lines = list(map(str.rstrip, _first_lines(text, HEAD_ROWS + (layout.header_row or 0))))
-    separator = _separator(lines)
-    check_limit(origin, max(line.count(separator) for line in lines) + 1, MAX_COLUMNS, "columns")
-    lines = _first_lines(text, len(lines))
+    most = HEAD_ROWS + (layout.header_row or 0)
+    lines = text.split("\n", most)[:most]
+    trimmed = list(map(str.rstrip, lines))
+    separator = _separator(trimmed)
+    check_limit(origin, max(line.count(separator) for line in trimmed) + 1, MAX_COLUMNS, "columns")
     head = [row for row in _rows(lines, separator) if any(row.cells)]
     # A short file is in hand already.
-    source = start.__iter__ if len(text) < BLOCK_CHARACTERS - 1 else blocks
+    source = [text].__iter__ if len(text) < BLOCK_CHARACTERS - 1 else blocks
     # Nobody who writes decimal commas separates cells with bare commas, unless a spreadsheet does.
     implies_dot = separator == "," and not re.search(
         r'"[\d.,]+"|\d\.\d\d\.\d\d', "\n".join(lines[-5:])
     )
     kind = f"text separated by {_SEPARATORS[separator]}"
-    return Grid(origin, name, kind, head, partial(_chunks, origin, source, separator), implies_dot)
-
-
-def _first_lines(text: str, count: int) -> list[str]:
-    return [line[0] for line in islice(re.finditer("^.*", text, re.M), count)]
+    return Grid(origin, kind, head, partial(_chunks, origin, source, separator), implies_dot)
 
 
 def _blocks(origin: str, opener: Opener, size: int, encoding: str) -> Iterator[str]:
@@ -232,21 +227,17 @@ def _regular_chunk(
         '"' in block or block.count(separator) != rows * (shape.usual_count - 1)
     ):
         return None
-    return Chunk(_padded(columns, shape), numbers, cache(partial(_lines, block)))
-
-
-def _padded(columns: list[pl.Series], shape: Shape) -> list[pl.Series]:
-    return columns + [columns[0].clear(columns[0].len()) for _ in range(len(columns), shape.width)]
+    return Chunk(columns, numbers, cache(partial(_lines, block)))
 
 
 def _irregular_chunk(block: str, numbers: pl.Series, separator: str, shape: Shape) -> Chunk:
     """The block with each odd line split by hand, so that it cannot disturb its neighbours."""
     text = _lines(block)
-    mark = re.escape(separator) if separator == "|" else separator
+    mark = separator.replace("|", r"\|")
     cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
     bare = text.str.replace_all('"[^"]*"', "x") if '"' in block else text
     sound = bare.str.count_matches(separator, literal=True) == shape.usual_count - 1
-    sound &= bare.str.ends_with(separator * max(0, shape.usual_count - shape.width))
+    sound &= bare.str.ends_with(separator * (shape.usual_count - shape.width))
     if '"' in block:
         sound &= text.str.contains(rf"^{cell}(?:{mark}{cell})*$")
     odd = range(text.len()) if separator == " " else (~sound).arg_true().to_list()
@@ -265,7 +256,7 @@ def _irregular_chunk(block: str, numbers: pl.Series, separator: str, shape: Shap
         for taken in range(index + 1, index + length):
             lines[taken], written[taken] = "", separator * (shape.usual_count - 1)
     columns = _read_csv("\n".join(written) + "\n", separator, shape.usual_count, frozenset())
-    return Chunk(_padded(columns, shape), numbers, lambda: text, pl.Series(ragged))
+    return Chunk(columns, numbers, lambda: text, pl.Series(ragged))
 
 
 def _quoted(cell: str) -> str:

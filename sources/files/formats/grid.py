@@ -1,16 +1,18 @@
 """A table of cells, whatever held it: text, a worksheet or a typed frame."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
+import polars.selectors as cs
 
 from sources.files.formats.limits import MAX_COLUMNS, check_limit
 from sources.files.values.dates import without_impossible_dates
 
 HEAD_ROWS = 100
 CHUNK_CELLS = 2_000_000
+_NO_CELLS = cs.nested() | cs.binary() | cs.object() | cs.duration()
 
 
 class Row(NamedTuple):
@@ -30,8 +32,8 @@ class Shape:
 
     first_line: int
     width: int  # a filled cell past this many columns makes a row ragged
-    usual_count: int  # of cells in a row
-    counts: frozenset[int]  # that a sound row may have
+    usual_count: int  # of cells in a row; never less than the width
+    counts: Collection[int]  # that a sound row may have
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,13 @@ class Grid:
     """Cells that can be read any number of times."""
 
     origin: str
-    name: str  # the path that may hint at a symbol or a date
     kind: str
     head: list[Row]
     # The columns in the second argument may come as floats, if they hold only bare numbers.
     chunks: Callable[[Shape, frozenset[int]], Iterator[Chunk]]
     # Whether the format itself makes 119.381 a decimal.
     implies_dot: bool = False
-    header_line: int | None = None  # where the format itself fixes it
+    typed: bool = False  # whether the format itself names the columns
     sheet: str | None = None
 
 
@@ -89,23 +90,17 @@ def _frame_chunk(rows: pl.DataFrame, first_line: int) -> Chunk:
     return Chunk(rows.get_columns(), lines, text)
 
 
-def frame_grid(
-    origin: str, name: str, kind: str, frames: Callable[[], Iterable[pl.DataFrame]]
-) -> Grid:
+def frame_grid(origin: str, kind: str, frames: Callable[[], Iterable[pl.DataFrame]]) -> Grid:
     """Typed frames as a grid. `frames` gives at least one, which may have no rows."""
 
     def plain() -> Iterator[pl.DataFrame]:
         for frame in frames():
             check_limit(origin, frame.width, MAX_COLUMNS, "columns")
-            yield pl.DataFrame([_plain(column) for column in frame if _is_flat(column.dtype)])
+            yield pl.DataFrame([_plain(column) for column in frame.drop(_NO_CELLS)])
 
     first = next(plain())
     head = [Row(0, [column.strip() for column in first.columns]), *head_of(first, 1, 30)]
-    return Grid(origin, name, kind, head, lambda shape, _: frame_chunks(plain(), shape), True, 0)
-
-
-def _is_flat(dtype: pl.DataType) -> bool:
-    return not dtype.is_nested() and dtype not in (pl.Binary, pl.Object, pl.Duration)
+    return Grid(origin, kind, head, lambda shape, _: frame_chunks(plain(), shape), True, typed=True)
 
 
 def _plain(column: pl.Series) -> pl.Series:
@@ -114,6 +109,4 @@ def _plain(column: pl.Series) -> pl.Series:
         return column.cast(pl.String).cast(pl.Float64)
     if column.dtype in (pl.Date, pl.Datetime):
         return without_impossible_dates(column)
-    if column.dtype.is_numeric():
-        return column
-    return column.cast(pl.String)
+    return column if column.dtype.is_numeric() else column.cast(pl.String)

@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from functools import partial
 
 import polars as pl
 
@@ -11,9 +11,6 @@ from schemas.errors import VolmillError
 from schemas.settings.file_format import FileFormat
 from sources.files.formats.grid import HEAD_ROWS, Grid, frame_chunks, head_of
 from sources.files.formats.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_limit
-
-if TYPE_CHECKING:
-    import fastexcel
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
@@ -39,17 +36,19 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def sheet_grids(origin: str, name: str, content: bytes, layout: FileFormat) -> Iterator[Grid]:
+def sheet_grids(origin: str, content: bytes, layout: FileFormat) -> Iterator[Grid]:
     """The sheet that the settings name, else every visible one that has cells."""
     import fastexcel
 
     try:
         book = fastexcel.read_excel(content)
         for sheet in _chosen(origin, book.sheet_names, layout.sheet):
-            cells = _cells(book, sheet, even_hidden=layout.sheet is not None)
-            if cells.height:
+            load = partial(book.load_sheet, sheet, header_row=None, skip_rows=0)
+            texts = load(dtypes="string")
+            if texts.width and (texts.visible == "visible" or layout.sheet is not None):
                 label = f"{origin}[{sheet}]" if len(book.sheet_names) > 1 else origin
-                yield _grid(label, name, sheet, cells, layout)
+                cells = _exact_cells(texts.to_polars(), load(dtypes="float").to_polars())
+                yield _grid(label, sheet, cells, layout)
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise VolmillError(
@@ -60,25 +59,16 @@ def sheet_grids(origin: str, name: str, content: bytes, layout: FileFormat) -> I
 def _chosen(origin: str, sheets: list[str], wanted: str | int | None) -> list[str]:
     if wanted is None:
         return sheets
-    found = [
-        sheet
-        for place, sheet in enumerate(sheets, 1)
-        if wanted == place or str(wanted).casefold() == sheet.casefold()
-    ]
-    if not found:
-        raise VolmillError(
-            f'{origin}: there is no sheet "{wanted}". Set sheet to one of: {", ".join(sheets)}.'
-        )
-    return found[:1]
+    for place, sheet in enumerate(sheets, 1):
+        if wanted == place or str(wanted).casefold() == sheet.casefold():
+            return [sheet]
+    raise VolmillError(
+        f'{origin}: there is no sheet "{wanted}". Set sheet to one of: {", ".join(sheets)}.'
+    )
 
 
-def _cells(book: "fastexcel.ExcelReader", sheet: str, even_hidden: bool) -> pl.DataFrame:
-    loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
-    if not loaded.width or (loaded.visible != "visible" and not even_hidden):
-        return pl.DataFrame()
-    texts = loaded.to_polars()
-    floats = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    # As text, numbers come rounded to nine decimals; as floats, 0700 loses its zero.
+def _exact_cells(texts: pl.DataFrame, floats: pl.DataFrame) -> pl.DataFrame:
+    """As text, numbers come rounded to nine decimals; as floats, 0700 loses its zero."""
     return pl.DataFrame(
         exact.cast(pl.String).zip_with(
             (text.cast(pl.Float64, strict=False) != exact).fill_null(False), text
@@ -87,16 +77,9 @@ def _cells(book: "fastexcel.ExcelReader", sheet: str, even_hidden: bool) -> pl.D
     )
 
 
-def _grid(origin: str, name: str, sheet: str, cells: pl.DataFrame, layout: FileFormat) -> Grid:
+def _grid(origin: str, sheet: str, cells: pl.DataFrame, layout: FileFormat) -> Grid:
     head = head_of(cells, 1, HEAD_ROWS + (layout.header_row or 0))
     # A number cell never shows a trailing zero: 119.380 was typed as text.
-    typed = any(re.fullmatch(r"\d{1,3}\.\d\d0", cell) for row in head for cell in row.cells)
-    return Grid(
-        origin,
-        name,
-        "a worksheet",
-        head,
-        lambda shape, _: frame_chunks([cells], shape),
-        implies_dot=not typed,
-        sheet=sheet,
-    )
+    dot = not any(re.fullmatch(r"\d{1,3}\.\d\d0", cell) for row in head for cell in row.cells)
+    chunks = partial(frame_chunks, [cells])
+    return Grid(origin, "a worksheet", head, lambda shape, _: chunks(shape), dot, sheet=sheet)

@@ -88,7 +88,7 @@ def structural_rows(table: PriceGrid, chunk: Chunk, rows: pl.DataFrame, is_last:
                 f"{table.grid.origin}: a second table, with other columns, starts on line {line}. "
                 "Put each table in a file of its own."
             )
-        elif cells[0].startswith("#") and not cells[0].startswith(("##", "#N/A", "#REF", "#VALUE")):
+        elif re.match("#(?!#|N/A|REF|VALUE)", cells[0]):  # a comment, and no spreadsheet's error
             found.append(line)
         elif is_last and last_dated is not None and line > last_dated:
             whole = chunk.ragged is None or not chunk.ragged[line - chunk.lines[0]]
@@ -106,7 +106,5 @@ def structural_rows(table: PriceGrid, chunk: Chunk, rows: pl.DataFrame, is_last:
 def _is_header(cells: list[str], date_column: int) -> bool:
     if any(map(looks_like_number, cells)) or sum(map(bool, cells)) < 2:
         return False
-    names_a_date = any("date" in roles_of(cell) for cell in cells)
-    return (names_a_date and any(map(is_price, cells))) or (
-        normalise(cells[date_column]) == "date" and all(cells)
-    )
+    priced = any("date" in roles_of(cell) for cell in cells) and any(map(is_price, cells))
+    return priced or (normalise(cells[date_column]) == "date" and all(cells))

@@ -60,13 +60,6 @@ _NAMES = {
         adj_open adj_high adj_low adj_volume capital_gains trades year month weekday index row""",
 }
 
-_ROLES: dict[str, dict[str, int]] = {}
-for _role, _names in _NAMES.items():
-    for _rank, _name in enumerate(_names.split()):
-        _key = unicodedata.normalize("NFKD", _name.replace("_", ""))
-        _ROLES.setdefault(re.sub(r"\W", "", _key), {})[_role] = _rank
-
-
 _UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\W*$|[ _](?:in )?(?:usd|eur|gbp|chf|jpy|inr)$", re.I)
 _NUMBERING = re.compile(r"^\d\. ")
 _PLACEHOLDER = re.compile(r"unnamed(_\d+.*)?|index_level_\d+|level_\d+|column_?\d+|")
@@ -78,6 +71,12 @@ def normalise(header: str) -> str:
     letters = unicodedata.normalize("NFKD", header.casefold())
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
     return "_".join(re.findall(r"[^\W_]+", plain))
+
+
+_ROLES: dict[str, dict[str, int]] = {}
+for _role, _names in _NAMES.items():
+    for _rank, _name in enumerate(_names.split()):
+        _ROLES.setdefault(normalise(_name).replace("_", ""), {})[_role] = _rank
 
 
 @lru_cache(maxsize=1 << 16)

@@ -60,9 +60,7 @@ class Columns:
         roles = (*VALUE_COLUMNS, "symbol", "time")
         found = {role: min(ranked[role])[1] for role in roles if role in ranked}
         # yfinance's history() gives these two beside a Close that it has adjusted already.
-        if {"dividends", "stock_splits"} <= set(
-            map(normalise, names.values())
-        ) and "close" in found:
+        if "close" in found and {"dividends", "stock_splits"} <= {*map(normalise, names.values())}:
             found.setdefault("adj_close", found["close"])
         return found
 
@@ -81,8 +79,7 @@ class Columns:
         if name == "name":
             return len(set(values)) > 1  # else a vendor's own constant
         days = [] if self.date is None else self.header.values(self.date)
-        counts_rows = len(set(values)) == len(set(days)) == len(values) > 1
-        return not counts_rows
+        return not len(set(values)) == len(set(days)) == len(values) > 1  # else it counts rows
 
     def holds_dates(self, column: int) -> bool:
         """Whether most of a column's first cells are dates."""

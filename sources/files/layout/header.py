@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from schemas.errors import VolmillError
 from schemas.price_columns import VALUE_COLUMNS
@@ -28,7 +29,7 @@ class Header:
     sample: list[Row]  # the first data rows
     shape: Shape
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """One for each column."""
         return [self.row.cell(column) for column in range(self.shape.width)]
@@ -40,15 +41,14 @@ class Header:
 
 def is_date(cell: str, layout: FileFormat) -> bool:
     """Whether a cell is a date, as the settings spell them or in any usual way."""
-    if layout.date_format and read_formatted(cell, layout.date_format).day_first:
-        return True
-    return looks_like_date(cell)
+    as_set = layout.date_format and read_formatted(cell, layout.date_format).day_first
+    return bool(as_set) or looks_like_date(cell)
 
 
 def find_header(grid: Grid, layout: FileFormat) -> Header:
     """The header that the format or the settings fix, else the one that the cells suggest."""
     rows = grid.head
-    if grid.header_line is not None:
+    if grid.typed:
         return header_at(rows, 0, 1)
     if layout.header_row == 0:
         return _headless(rows)
@@ -62,7 +62,7 @@ def find_header(grid: Grid, layout: FileFormat) -> Header:
     else:
         index = _named_row(rows, layout)
     if index is None:
-        first = next((i for i, row in enumerate(rows) if _is_data(row, layout)), None)
+        first = next((i for i, row in enumerate(rows) if is_data(row, layout)), None)
         if first is None:
             raise VolmillError(
                 f"{grid.origin}: no table of dates and prices was found. If there is one, set "
@@ -79,16 +79,12 @@ def find_header(grid: Grid, layout: FileFormat) -> Header:
     return header_at(rows, index, start)
 
 
-def has_data(grid: Grid, layout: FileFormat) -> bool:
-    """Whether a worksheet has rows of dates and numbers, as a sheet of notes has not."""
-    return any(_is_data(row, layout) for row in grid.head)
-
-
 def _has_date(row: Row, layout: FileFormat) -> bool:
     return any(is_date(cell, layout) for cell in row.cells[:LEADING_COLUMNS])
 
 
-def _is_data(row: Row, layout: FileFormat) -> bool:
+def is_data(row: Row, layout: FileFormat) -> bool:
+    """Whether a row holds a date and a number."""
     others = (cell for cell in row.cells if cell and not is_date(cell, layout))
     return _has_date(row, layout) and any(
         looks_like_number(cell) or cell.lower() in MISSING for cell in others
@@ -111,10 +107,10 @@ def _named_row(rows: list[Row], layout: FileFormat) -> int | None:
     """The row above the data that is most like a header."""
     merits = {}
     for index, row in enumerate(rows):
-        if not _is_data(row, layout):
+        if not is_data(row, layout):
             merits[index] = _merit(row, layout)
         elif max(merits.values(), default=0) >= _SURE or all(
-            _is_data(below, layout) for below in rows[index + 1 : index + 3]
+            is_data(below, layout) for below in rows[index + 1 : index + 3]
         ):
             break
     best = max(merits, key=lambda i: (merits[i], sum(map(bool, rows[i].cells)), -i), default=None)
@@ -146,10 +142,7 @@ def _merit(row: Row, layout: FileFormat) -> int:
 
 
 def _filled_width(row: Row) -> int:
-    width = len(row.cells)
-    while width and not row.cells[width - 1]:
-        width -= 1
-    return width
+    return next((place for place in range(len(row.cells), 0, -1) if row.cells[place - 1]), 0)
 
 
 def _row_of_symbols(rows: list[Row], first_data: int, layout: FileFormat) -> int | None:
@@ -176,7 +169,7 @@ def _row_of_symbols(rows: list[Row], first_data: int, layout: FileFormat) -> int
 
 def _headless(rows: list[Row]) -> Header:
     count = Counter(len(row.cells) for row in rows[:_SAMPLE_ROWS]).most_common(1)[0][0]
-    shape = Shape(rows[0].line, count, count, frozenset({count}))
+    shape = Shape(rows[0].line, count, count, {count})
     return Header(Row(0, [""] * count), [], [], rows[:_SAMPLE_ROWS], shape)
 
 
@@ -186,13 +179,13 @@ def header_at(rows: list[Row], index: int, start: int) -> Header:
     counts = Counter(len(data.cells) for data in sample if len(data.cells) > 1)
     usual = max(counts, key=lambda n: (counts[n], n == len(row.cells)), default=len(row.cells))
     whole = [data for data in sample if len(data.cells) == usual]
-    if usual == len(row.cells) + 1 and all(data.cells[-1] for data in whole) and _row_names(whole):
+    # R's write.table starts each row with its number, which has no header.
+    numbered = all(data.cells[0] == str(n) and data.cells[-1] for n, data in enumerate(whole, 1))
+    if usual == len(row.cells) + 1 and numbered:
         row = Row(row.line, ["", *row.cells])
-    width = max(map(_filled_width, rows[index + 1 : start]), default=0)
-    width = max(width, _filled_width(row))
-    if usual <= len(row.cells) and 2 * sum(_filled_width(data) > width for data in whole) > len(
-        whole
-    ):
+    width = max(map(_filled_width, [row, *rows[index + 1 : start]]))
+    wider = sum(_filled_width(data) > width for data in whole)
+    if usual <= len(row.cells) and 2 * wider > len(whole):
         width = len(row.cells)  # columns with data but no name
     sound = {width, len(row.cells)}
     # Rows may all leave out a last column of remarks, or all end in a separator.
@@ -201,18 +194,7 @@ def header_at(rows: list[Row], index: int, start: int) -> Header:
             sound.add(usual)
     elif 2 * sum(_filled_width(data) <= width for data in whole) > len(whole):
         sound.add(usual)
-    first_line = sample[0].line if sample else _line_after(rows[start - 1])
-    shape = Shape(
-        first_line, width, max(usual, width) if usual in sound else width, frozenset(sound)
-    )
+    last = rows[start - 1]
+    first_line = sample[0].line if sample else last.line + 1 + "".join(last.cells).count("\n")
+    shape = Shape(first_line, width, max(usual, width) if usual in sound else width, sound)
     return Header(row, rows[:index], rows[index + 1 : start], sample, shape)
-
-
-def _line_after(row: Row) -> int:
-    return row.line + 1 + sum(cell.count("\n") for cell in row.cells)
-
-
-def _row_names(rows: list[Row]) -> bool:
-    """Whether rows start with a label that has no header, as R's write.table leaves them."""
-    labels = [row.cells[0] for row in rows]
-    return labels == [str(number) for number in range(1, len(rows) + 1)]

@@ -8,8 +8,6 @@ from datetime import date
 import polars as pl
 
 from schemas.price_columns import CLOSE_COLUMNS, VALUE_COLUMNS
-from schemas.settings.file_format import FileFormat
-from sources.files.formats.grid import Grid
 from sources.files.layout.column_names import (
     is_unnamed,
     is_vague_price,
@@ -55,10 +53,9 @@ class ColumnPlan:
         return {series.symbol for series in self.series if series.symbol and self.guessed}
 
 
-def plan_table(grid: Grid, header: Header, layout: FileFormat) -> ColumnPlan:
+def plan_table(columns: Columns, file_name: str) -> ColumnPlan:
     """What a table's columns hold; VolmillError if it is in doubt."""
-    columns = Columns(grid.origin, header, layout)
-    plan = _plan(columns, grid.name)
+    plan, layout = _plan(columns, file_name), columns.layout
     if layout.symbol:
         if len(plan.series) > 1:
             raise columns.refusal(

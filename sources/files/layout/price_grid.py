@@ -1,7 +1,7 @@
 """A grid whose header and columns are understood, and the conventions that its cells prove."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,11 +14,12 @@ from schemas.settings.file_format import FileFormat
 from sources.files.formats.containers import InputFile, grids_of, read_errors
 from sources.files.formats.grid import Chunk, Grid
 from sources.files.layout.column_names import is_price
-from sources.files.layout.header import Header, find_header, has_data
+from sources.files.layout.columns import Columns
+from sources.files.layout.header import Header, find_header, is_data
 from sources.files.layout.plan import ColumnPlan, plan_table
 from sources.files.values.dates import Order, decide_order, doubtful_order
 from sources.files.values.file_names import family_of, symbol_from_name
-from sources.files.values.numbers import DecimalEvidence, doubtful_mark, proves_dot
+from sources.files.values.numbers import decimal_evidence, doubtful_mark, proves_dot
 
 _SIBLINGS_ASKED = 40
 
@@ -34,7 +35,7 @@ class PriceGrid:
     header: Header
     plan: ColumnPlan
     layout: FileFormat
-    file: InputFile | None = None
+    file: InputFile
     # Shared by the tables of one source, so that a folder's files are asked once.
     families: Families = field(default_factory=dict)
     # What was decided on the way, and why, by topic.
@@ -61,7 +62,7 @@ class PriceGrid:
         with read_errors(self.grid.origin):
             yield from self.grid.chunks(self.header.shape, floats - keys)
 
-    def _cells(self, columns: list[int]) -> Iterator[pl.Series]:
+    def _cells(self, columns: Collection[int]) -> Iterator[pl.Series]:
         """The text in some columns, without ragged rows, whose cells may have shifted."""
         for chunk in self.chunks():
             texts = [chunk.columns[c] for c in columns if chunk.columns[c].dtype == pl.String]
@@ -75,13 +76,6 @@ class PriceGrid:
         """Every spelling in the date columns."""
         parts = self._cells(self.columns("date"))
         return {cell for cells in parts for cell in cells.drop_nulls().unique().to_list()}
-
-    def marks(self, columns: list[int]) -> DecimalEvidence:
-        """What these columns prove of the decimal mark."""
-        evidence = DecimalEvidence()
-        for cells in self._cells(columns):
-            evidence.add(cells)
-        return evidence
 
     @cached_property
     def order(self) -> Order:
@@ -102,11 +96,11 @@ class PriceGrid:
         if self.layout.decimal:
             return self.layout.decimal
         origin, prices = self.grid.origin, self.columns(*CLOSE_COLUMNS)
-        own = self.marks(prices)
+        own = decimal_evidence(self._cells(prices))
         mark, reason = own.verdict(origin), "the prices prove it"
         if mark is None:
             keys = self.columns("date", "symbol", *CLOSE_COLUMNS)
-            rest = self.marks(sorted(set(range(self.header.shape.width)) - set(keys)))
+            rest = decimal_evidence(self._cells(set(range(self.header.shape.width)) - set(keys)))
             if not (rest.dot and rest.comma):
                 mark, reason = rest.verdict(origin), "the other columns prove it"
         if mark is None and own.doubtful:
@@ -121,16 +115,9 @@ class PriceGrid:
 
     def _siblings(self) -> list[Evidence]:
         """What the files beside this one show, where they differ only in their names' digits."""
-        if self.file is None:
-            return []
-        folder, _, name = self.file.name.rpartition("/")
-        key = (folder, family_of(name), *self.header.names)
+        key = (self.file.name.rpartition("/")[0], family_of(self.file.name), *self.header.names)
         if key not in self.families:
-            family = [
-                other
-                for other in self.file.neighbours()
-                if family_of(other.name.rpartition("/")[2]) == family_of(name)
-            ]
+            family = [f for f in self.file.neighbours() if family_of(f.name) == key[1]]
             asked = random.Random(0).sample(family, min(len(family), _SIBLINGS_ASKED))
             found = (self._evidence_of(other) for other in asked if len(family) > 1)
             self.families[key] = [evidence for evidence in found if evidence]
@@ -141,16 +128,17 @@ class PriceGrid:
             table = open_tables(sibling, self.layout)[0]
             if table.header.names != self.header.names:
                 return None
-            marks = table.marks(table.columns(*CLOSE_COLUMNS))
+            marks = decimal_evidence(table._cells(table.columns(*CLOSE_COLUMNS)))
             return table.distinct_dates(), marks.verdict(sibling.origin)
         except VolmillError:
             return None  # it gets its own message when it is read
 
 
-def table_of(grid: Grid, layout: FileFormat) -> PriceGrid:
+def table_of(grid: Grid, file: InputFile, layout: FileFormat) -> PriceGrid:
     """The prices in a grid; VolmillError if it holds none, or their columns are in doubt."""
     header = find_header(grid, layout)
-    return PriceGrid(grid, header, plan_table(grid, header, layout), layout)
+    plan = plan_table(Columns(grid.origin, header, layout), file.name)
+    return PriceGrid(grid, header, plan, layout, file)
 
 
 def open_tables(file: InputFile, layout: FileFormat) -> list[PriceGrid]:
@@ -158,13 +146,13 @@ def open_tables(file: InputFile, layout: FileFormat) -> list[PriceGrid]:
     with read_errors(file.origin):
         grids = grids_of(file, layout)
     if len(grids) > 1:
-        grids = [grid for grid in grids if has_data(grid, layout)] or grids[:1]
+        grids = [g for g in grids if any(is_data(row, layout) for row in g.head)] or grids[:1]
     if not grids:
         raise VolmillError(f"{file.origin}: the workbook is empty. Export it again.")
     if len(grids) == 1:
-        return [replace(table_of(grids[0], layout), file=file)]
+        return [table_of(grids[0], file, layout)]
     with suppress(VolmillError):
-        tables = [table_of(grid, layout) for grid in grids]
+        tables = [table_of(grid, replace(file, neighbours=list), layout) for grid in grids]
         if _belong_together(tables):
             return [_named_by_sheet(table) if table.plan.guessed else table for table in tables]
     sheets = " or ".join(f'"{grid.sheet}"' for grid in grids)
@@ -185,7 +173,7 @@ def _belong_together(tables: list[PriceGrid]) -> bool:
 
 
 def _named_by_sheet(table: PriceGrid) -> PriceGrid:
-    book = table.grid.name.rpartition("/")[2]
+    book = table.file.name.rpartition("/")[2]
     symbol = symbol_from_name(f"{book}/{table.grid.sheet}")
     series = [replace(table.plan.series[0], symbol=symbol)]
     return replace(table, plan=replace(table.plan, series=series, symbol_source="the sheet's name"))

@@ -134,9 +134,8 @@ def epoch_moment(count: float, unit: int) -> datetime:
 def looks_like_date(cell: str) -> bool:
     """Whether a cell is a date even with no header to say so."""
     stamp = read_stamp(cell)
-    if stamp.number is not None and stamp.day_first is None:
-        seconds = stamp.number / epoch_unit(stamp.number)
-        return 6e8 < seconds < 3e9 and stamp.number % 10 == 0
-    if stamp.number is not None and stamp.day_first is not None:
+    if stamp.number is None:
+        return stamp.day_first is not None or stamp.month_first is not None
+    if stamp.day_first:
         return 1900 <= stamp.day_first.year < 2100
-    return stamp.day_first is not None or stamp.month_first is not None
+    return 6e8 < stamp.number / epoch_unit(stamp.number) < 3e9 and stamp.number % 10 == 0

@@ -88,7 +88,7 @@ def to_dates(cells: pl.Series, date_format: str | None, order: Callable[[], Orde
     if may_be_iso and (iso := _iso_dates(cells)):
         return iso
     # However long the column, it has only a few thousand distinct dates.
-    distinct = cells.drop_nulls().unique()
+    distinct = cells.drop_nulls().unique().sort()
     texts = distinct.cast(pl.String).to_list()
     if date_format and not cells.dtype.is_temporal():
         stamps = [read_formatted(text, date_format) for text in texts]
@@ -96,12 +96,10 @@ def to_dates(cells: pl.Series, date_format: str | None, order: Callable[[], Orde
         stamps = _with_counts_read([read_stamp(text) for text in texts])
     month_first = any(stamp.needs_order for stamp in stamps) and order() == "month first"
     found = [stamp.month_first if month_first else stamp.day_first for stamp in stamps]
-    if not texts:
-        return Dates(pl.repeat(None, cells.len(), dtype=pl.Date, eager=True))
     if cells.dtype == pl.String:
         places = cells.cast(pl.Enum(distinct)).to_physical()
     else:
-        places = cells.replace_strict(distinct, range(len(texts)), default=None)
+        places = cells.rank("dense") - 1
     times = [stamp.time for stamp in stamps]
     return Dates(
         pl.Series(found, dtype=pl.Date).gather(places),
@@ -122,21 +120,14 @@ def _iso_dates(cells: pl.Series) -> Dates | None:
             return None
         times = times if len(endings) > 1 else None
     days = cells.str.to_date("%Y-%m-%d", strict=False, cache=cells.len() > 20_000)
-    return Dates(days, times) if not days.has_nulls() and _in_range(days) else None
-
-
-def _in_range(days: pl.Series) -> bool:
-    numbers = days.to_physical()
-    ends = (numbers.min(), numbers.max())
-    return all(isinstance(end, int) and end in _DAY_NUMBERS for end in ends)
+    ends = days.to_physical().min(), days.to_physical().max()
+    in_range = not days.has_nulls() and all(end in _DAY_NUMBERS for end in ends)
+    return Dates(days, times) if in_range else None
 
 
 def without_impossible_dates(moments: pl.Series) -> pl.Series:
     """Typed dates or times, with null for a database's "infinity" and the like."""
-    days = moments.cast(pl.Date)
-    if _in_range(days):
-        return moments
-    return moments.set(~days.is_between(EARLIEST, _LATEST).fill_null(True), None)
+    return moments.set(~moments.cast(pl.Date).is_between(EARLIEST, _LATEST).fill_null(True), None)
 
 
 def _with_counts_read(stamps: list[Stamp]) -> list[Stamp]:

@@ -32,13 +32,8 @@ _GENERIC_WORDS = """
     daily stocks? chart series timeseries time close closing eod ohlcv? untitled new results? query
     grid part input copy of market share index my raw workbook report"""
 _GENERIC = re.compile(rf"(?:(?:{'|'.join(_GENERIC_WORDS.split())})[\d_]*)+")
+_SUFFIXES = re.compile(rf"(?<=.)(?:{'|'.join(map(re.escape, PRICE_SUFFIXES))}|\.dat|\.prn)+$", re.I)
 _DAY_IN_NAME = re.compile(r"(?<!\d)(?:\d{4}([-_.]?)\d\d\1\d\d|\d\d-?[A-Za-z]{3}-?\d{4})(?!\d)")
-
-
-def _stem(path: PurePosixPath) -> str:
-    while path.suffix.lower() in PRICE_SUFFIXES or path.suffix.lower() in (".dat", ".prn"):
-        path = path.with_suffix("")
-    return path.name
 
 
 def symbol_from_name(name: str) -> str:
@@ -47,7 +42,7 @@ def symbol_from_name(name: str) -> str:
     for folder in reversed(path.parent.parts):
         if partition := re.fullmatch(r"(?:symbol|ticker)=(.+)", folder, re.I):
             return partition[1]
-    symbol = stem = _stem(path).strip()
+    symbol = stem = _SUFFIXES.sub("", path.name).strip()
     if (stooq := _STOOQ.fullmatch(stem)) and (stooq[2] or stooq[3]):
         return ".".join(filter(None, stooq.groups()[:2])).upper()
     for decoration in _DECORATIONS:
@@ -68,4 +63,4 @@ def date_from_name(name: str) -> date | None:
 
 def family_of(name: str) -> str:
     """A name without its dates: the files of one daily download share it."""
-    return re.sub(r"\d+(?:-?[A-Za-z]{3}-?\d+)?", "#", name)
+    return re.sub(r"\d+(?:-?[A-Za-z]{3}-?\d+)?", "#", PurePosixPath(name).name)

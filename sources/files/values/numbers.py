@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -48,14 +48,9 @@ def has_fraction(cell: str) -> bool:
     return len(cell) < 40 and re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", cell) is not None
 
 
-def holds_words(cells: Iterable[str]) -> bool:
+def holds_words(cells: list[str]) -> bool:
     """Whether a column's first cells hold text, and no number."""
-    present = False
-    for cell in cells:
-        if looks_like_number(cell):
-            return False
-        present = present or cell.lower() not in MISSING
-    return present
+    return not any(map(looks_like_number, cells)) and not MISSING.issuperset(map(str.lower, cells))
 
 
 def proves_dot(cell: str) -> bool:
@@ -108,50 +103,34 @@ def _spelled_out(cells: pl.Series, decimal: str, scaled: bool) -> pl.Series:
     return frame.select(pl.when(valid).then(number)).collect(engine="in-memory").to_series()
 
 
-@dataclass
-class DecimalEvidence:
+class DecimalEvidence(NamedTuple):
     """Counts of the cells that only one decimal mark can explain."""
 
-    dot: int = 0
-    comma: int = 0
-    doubtful: str | None = None  # a cell that the two marks read differently
-
-    def add(self, cells: pl.Series) -> None:
-        """Count more cells."""
-        plain_dot, plain_comma = (cells.str.contains(_PLAIN[mark]) for mark in ".,")
-        self.dot += int(plain_dot.sum())
-        self.comma += int(plain_comma.sum())
-        cells = cells.filter(~(plain_dot | plain_comma))
-        if cells.is_empty():
-            return
-        cell = pl.col("cell")
-        dot, comma = (cell.str.contains(_pattern(mark)) for mark in ".,")
-        dots, commas, doubtful = (
-            cells.to_frame("cell")
-            .lazy()
-            .filter(cell.str.contains("[.,]"))
-            .select(_bare(cell).str.replace(r"\s*[KkMB%]$", ""))
-            .select(
-                dots=(dot & ~comma).sum(),
-                commas=(comma & ~dot).sum(),
-                doubtful=cell.filter(dot & comma).first(),
-            )
-            .collect(engine="in-memory")
-            .row(0)
-        )
-        self.dot += dots
-        self.comma += commas
-        self.doubtful = self.doubtful or doubtful
+    dot: int
+    comma: int
+    doubtful: str | None  # a cell that the two marks read differently
 
     def verdict(self, origin: str) -> str | None:
         """The mark that the cells prove, if any."""
-        if min(self.dot, self.comma) > max(1, _STRAY_SHARE * max(self.dot, self.comma)):
+        fewer, more = sorted((self.dot, self.comma))
+        if fewer > max(1, _STRAY_SHARE * more) or fewer == more > 0:
             raise mixed_marks(origin)
-        if self.dot == self.comma:
-            if self.dot:
-                raise mixed_marks(origin)
-            return None
-        return "." if self.dot > self.comma else ","
+        return ("." if self.dot > self.comma else ",") if more else None
+
+
+def decimal_evidence(columns: Iterable[pl.Series]) -> DecimalEvidence:
+    """What columns of text prove of the decimal mark."""
+    dots, commas, doubtful = 0, 0, None
+    for cells in columns:
+        plain_dot, plain_comma = (cells.str.contains(_PLAIN[mark]) for mark in ".,")
+        rest = cells.filter(~(plain_dot | plain_comma) & cells.str.contains("[.,]"))
+        dots, commas = dots + int(plain_dot.sum()), commas + int(plain_comma.sum())
+        if rest.len():
+            rest = pl.select(_bare(pl.lit(rest)).str.replace(r"\s*[KkMB%]$", "")).to_series()
+            dot, comma = (rest.str.contains(_pattern(mark)) for mark in ".,")
+            dots, commas = dots + int((dot & ~comma).sum()), commas + int((comma & ~dot).sum())
+            doubtful = doubtful or next(iter(rest.filter(dot & comma)), None)
+    return DecimalEvidence(dots, commas, doubtful)
 
 
 def mixed_marks(origin: str) -> VolmillError:
@@ -173,8 +152,7 @@ def doubtful_mark(origin: str, example: str) -> VolmillError:
 def parse_numbers(cells: pl.Series, origin: str = "", decimal: str | None = None) -> pl.Series:
     """A whole column as floats, null where unreadable; VolmillError if the mark is in doubt."""
     if decimal is None and cells.dtype == pl.String:
-        evidence = DecimalEvidence()
-        evidence.add(cells)
+        evidence = decimal_evidence([cells])
         decimal = evidence.verdict(origin)
         # With nothing to compare it with, a lone 0.205 or 1.125 is what it seems; 1,125 is not.
         if decimal is None and evidence.doubtful and "," in evidence.doubtful:
