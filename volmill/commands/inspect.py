@@ -18,6 +18,7 @@ from sources.files.paths import find_files
 
 _SYMBOLS_SHOWN = 12
 _REJECTIONS_SHOWN = 5
+_CLOSES = pl.selectors.by_name(CLOSE_COLUMNS, require_all=False)
 
 
 def main(args: argparse.Namespace, project: Project) -> int:
@@ -44,7 +45,7 @@ def main(args: argparse.Namespace, project: Project) -> int:
         accepted, conflicting = split_duplicates(valid.sort(key, maintain_order=True), key)
         rejected = pl.concat([invalid, as_rejections(conflicting, "conflicting_duplicate")])
         if args.format == "csv":
-            prices.append(accepted.select(*key, *_price_columns(accepted)))
+            prices.append(accepted.select(*key, _CLOSES))
             modified = path.stat().st_mtime_ns
             for name, last in valid.group_by("origin").agg(pl.max("date")).iter_rows():
                 origins.append(Origin(0, name, name, modified, "", None, last_date=last))
@@ -57,10 +58,6 @@ def main(args: argparse.Namespace, project: Project) -> int:
     if prices:
         _print_csv(prices, origins)
     return status
-
-
-def _price_columns(rows: pl.DataFrame) -> list[str]:
-    return [name for name in CLOSE_COLUMNS if name in rows.columns]
 
 
 def _print_csv(prices: list[pl.DataFrame], origins: list[Origin]) -> None:
@@ -99,7 +96,7 @@ def _tally(rejected: pl.DataFrame) -> str:
 
 
 def _print_rows(accepted: pl.DataFrame, rejected: pl.DataFrame) -> None:
-    price = pl.coalesce(reversed(_price_columns(accepted))).sort_by("date")
+    price = pl.coalesce(reversed(accepted.select(_CLOSES).columns)).sort_by("date")
     symbols = accepted.group_by("symbol").agg(
         prices=pl.len(),
         first_date=pl.col("date").min(),

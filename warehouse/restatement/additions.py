@@ -7,6 +7,7 @@ import polars as pl
 
 from schemas.price_columns import CLOSE_COLUMNS, EVENT_COLUMNS, NOISE, VALUE_COLUMNS
 from schemas.price_rules import split_duplicates
+from warehouse.restatement.comparison import differ
 from warehouse.store.database import Database
 from warehouse.store.price_rows import row_keys, select_prices
 from warehouse.store.symbols import is_unadjusted
@@ -63,9 +64,7 @@ def _restated(old: pl.DataFrame, new: pl.DataFrame) -> pl.Series:
         if name in new.columns:
             differs |= old[name].is_null() & new[name].is_not_null()
             if name in (*CLOSE_COLUMNS, *EVENT_COLUMNS):
-                differs |= ((new[name] - old[name]).abs() > NOISE * old[name].abs()).fill_null(
-                    False
-                )
+                differs |= pl.Series(differ(old[name].to_numpy(), new[name].to_numpy()))
     return new["rank"].filter(differs)
 
 

@@ -1,7 +1,5 @@
 """Whether delivered prices can be the series that is stored under their symbol."""
 
-from datetime import date, timedelta
-
 import numpy as np
 
 from warehouse.restatement.comparison import (
@@ -59,7 +57,7 @@ def contradiction(
         return None
     return (
         f"they disagree on the {len(at)} shared day{'s' * (len(at) > 1)} "
-        f"({new[-1]:g} against {old[-1]:g} on {as_date(stored.days[at[-1]])})"
+        f"({new[-1]:g} against {old[-1]:g} on {stored.dates[at[-1]]})"
     )
 
 
@@ -79,13 +77,8 @@ def false_return(merged: History, *versions: History) -> str | None:
     worst = int(np.argmax(np.where(false, error, 0)))
     return (
         "they are adjusted differently, and joining them would make up a move of "
-        f"{np.expm1(moves[worst]):.1%} on {as_date(merged.days[worst + 1])}"
+        f"{np.expm1(moves[worst]):.1%} on {merged.dates[worst + 1]}"
     )
-
-
-def as_date(day: int) -> date:
-    """The date of a day counted from 1970."""
-    return date(1970, 1, 1) + timedelta(days=int(day))
 
 
 def _leap(stored: History, incoming: History) -> str | None:
@@ -105,6 +98,6 @@ def _leap(stored: History, incoming: History) -> str | None:
     if abs(np.log(new / old)) <= reach:
         return None
     return (
-        f"they share no day, and {new:g} on {as_date(incoming.days[row])} is far from "
-        f"{old:g} on {as_date(stored.days[nearest])}"
+        f"they share no day, and {new:g} on {incoming.dates[row]} is far from "
+        f"{old:g} on {stored.dates[nearest]}"
     )

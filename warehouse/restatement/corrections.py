@@ -1,8 +1,7 @@
 """Applying delivered rows to one symbol's history: re-basing, corrections and precedence."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,17 +17,6 @@ from warehouse.restatement.comparison import (
 from warehouse.restatement.history import ADJUSTED, CLOSE, EVENTS, OPEN, SPLIT, History, Indices
 
 
-class Correction(NamedTuple):
-    """A row of `price_revisions`, in the store's terms."""
-
-    day: int
-    old_close: float
-    new_close: float
-    old_adj_close: float
-    new_adj_close: float
-    origin_id: int
-
-
 @dataclass
 class Restatement:
     """A symbol's history, and what the delivery has changed in it so far."""
@@ -37,22 +25,11 @@ class Restatement:
     overruled: dict[tuple[int, int], float]  # (origin, day) -> the close that lost
     overrides: Callable[[int, int], bool]  # whether one origin prevails over another
     newly_overruled: dict[tuple[int, int], float] = field(default_factory=dict)
-    revisions: list[Correction] = field(default_factory=list)
+    # day, the old and new close, the old and new adjusted close, and the new origin
+    revisions: list[tuple[float, ...]] = field(default_factory=list)
     changed_days: list[int] = field(default_factory=list)  # returns may differ from the earliest
     rebased: bool = False
     longest_dispute: int = 0  # consecutive days on which the newest delivery said otherwise
-
-    def copy(self) -> "Restatement":
-        """A copy to change, which can be thrown away."""
-        return replace(
-            self,
-            history=History.joined([self.history]),
-            overruled=dict(self.overruled),
-            newly_overruled=dict(self.newly_overruled),
-            revisions=list(self.revisions),
-            changed_days=list(self.changed_days),
-            longest_dispute=0,
-        )
 
     def overlap(self, incoming: History) -> tuple[Indices, Indices]:
         """The stored rows and the incoming rows of the days that both have."""
@@ -64,7 +41,7 @@ class Restatement:
     def apply(self, incoming: History, *, may_rebase: bool = True) -> Flags:
         """Take in one origin's rows. Returns which of them lost to a newer origin's."""
         at, shared = self.overlap(incoming)
-        lost = np.zeros(len(incoming), bool)
+        lost, self.longest_dispute = np.zeros(len(incoming), bool), 0
         if len(at):
             prevails = self._prevails(incoming, at, shared)
             explained = np.zeros((len(at), 2), bool)
@@ -115,7 +92,7 @@ class Restatement:
             return factor.agrees
         marker = last if partial else len(at) - 1
         self._take_over(at[marker : marker + 1], int(incoming.origins[0]))
-        if partial and not any(revision.day == through for revision in self.revisions):
+        if partial and not any(revision[0] == through for revision in self.revisions):
             self._record(stored[at[last : last + 1]], incoming[shared[last : last + 1]])
             self.changed_days.append(stored.days[at[last] + 1])
         stored.scale(column, factor.value, stored.days <= through)
@@ -202,9 +179,5 @@ class Restatement:
                 self.overruled[key] = self.newly_overruled[key] = close
 
     def _record(self, old: History, new: History) -> None:
-        self.revisions.extend(
-            Correction(int(day), was[CLOSE], now[CLOSE], was[ADJUSTED], now[ADJUSTED], int(origin))
-            for day, was, now, origin in zip(
-                old.days, old.values.tolist(), new.values.tolist(), new.origins, strict=True
-            )
-        )
+        prices = [rows.values[:, column] for column in (CLOSE, ADJUSTED) for rows in (old, new)]
+        self.revisions.extend(zip(old.days.tolist(), *prices, new.origins, strict=True))

@@ -63,13 +63,18 @@ class History:
     def __getitem__(self, rows: slice | Indices | Flags) -> "History":
         return History(self.days[rows], self.values[rows], self.origins[rows])
 
+    @property
+    def dates(self) -> NDArray[np.datetime64]:
+        """The days as dates."""
+        return self.days.astype("M8[D]")
+
     def frame(self) -> pl.DataFrame:
         """The inverse of `of`."""
         values = pl.DataFrame(
             {name: self.values[:, index] for index, name in enumerate(VALUE_COLUMNS)},
             nan_to_null=True,
         )
-        return values.with_columns(date=pl.Series(self.days).cast(pl.Date), origin_id=self.origins)
+        return values.with_columns(date=self.dates, origin_id=self.origins)
 
     def modelled(self) -> Floats:
         """The prices that returns are taken from."""

@@ -30,9 +30,7 @@ def merge_delivery(merge: MergeState, spool: Spool, today: date) -> IngestResult
         if accepted.height:
             spool.add(_with_origin_ids(merge, accepted))
 
-    delivered = spool.symbols().rename(
-        {"first_date": "delivered_from", "last_date": "delivered_to"}
-    )
+    delivered = spool.symbols()
     named = pl.concat([delivered["symbol"], *(rows["symbol"] for rows in merge.rejected)])
     named = named.filter(named.str.len_bytes() > 0)
     merge.symbols.register(named)
@@ -95,7 +93,8 @@ def _guessed(merge: MergeState, batch: pl.DataFrame, rows: pl.DataFrame) -> pl.S
     rank, origin = pl.col("rank"), pl.col("origin_id")
     starts = ((rank != rank.shift()) | (origin != origin.shift())).fill_null(True)
     pairs = rows.select(rank, origin).filter(starts).unique()
-    newcomer = ~pairs["origin_id"].is_in(merge.origins.accepted_before().implode())
+    accepted_before = merge.origins.earlier.drop_nulls("earliest_date")["origin_id"]
+    newcomer = ~pairs["origin_id"].is_in(accepted_before.implode())
     has_prices = batch["n_prices"].gather(pairs["rank"]) > 0
     shared = pairs["rank"].is_duplicated() | (has_prices & newcomer)
     return pairs["rank"].filter(guessed.gather(pairs["rank"]) & shared)

@@ -26,11 +26,11 @@ class MergeState:
         self.origins = Origins(database, delivery.documents, run_id, source.calendar)
         # Unchanged files under new layout settings: what was stored from them is taken to be wrong.
         misread = database.query(
-            "SELECT name FROM documents old JOIN new USING (name, digest) "
-            "WHERE old.layout <> new.layout AND NOT new.live",
+            "SELECT origin_id FROM documents old JOIN new USING (name, digest) "
+            "JOIN origins ON document = name WHERE old.layout <> new.layout AND NOT new.live",
             new=self.documents,
         )
-        self.misread = set(self.origins.stored_of(misread["name"])["origin_id"])
+        self.misread = set(misread["origin_id"])
         self.log = ChangeLog(database, run_id)
         self.result = IngestResult()
         self.rejected = [pl.DataFrame(schema=REJECTIONS)]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import deepcopy
 
 import numpy as np
 import polars as pl
@@ -10,16 +11,11 @@ from schemas.errors import VolmillError
 from schemas.tables.prices import PriceRevisions
 from warehouse.restatement.comparison import DAYS_FOR_ANOTHER_SERIES, Flags
 from warehouse.restatement.contradictions import contradiction, false_return
-from warehouse.restatement.corrections import Correction, Restatement
+from warehouse.restatement.corrections import Restatement
 from warehouse.restatement.history import History, Indices
 from warehouse.restatement.merge_state import MergeState
 from warehouse.store import price_writes
-from warehouse.store.price_rows import (
-    among,
-    in_groups,
-    spans,
-    stored_rows,
-)
+from warehouse.store.price_rows import among, in_groups, spans, stored_rows
 
 
 def reconcile(merge: MergeState, rows: pl.DataFrame) -> None:
@@ -91,8 +87,8 @@ def _restate(
     continues_itself = not len(at) and (not len(stored) or origin.origin_id in stored.origins)
     why = None if continues_itself else contradiction(stored, incoming, at, shared, guessed=guessed)
     if why is None:
-        after = before.copy()
-        lost = after.apply(History.joined([incoming]), may_rebase=not misread)
+        after = deepcopy(before)
+        lost = after.apply(deepcopy(incoming), may_rebase=not misread)
         if len(at) and after.longest_dispute >= DAYS_FOR_ANOTHER_SERIES:
             why = false_return(after.history, stored, incoming)
         if why is None:
@@ -123,25 +119,22 @@ def _write(merge: MergeState, stored: pl.DataFrame, restatements: dict[int, Rest
     merge.result.prices_added += rows.height - stored.height
 
     changes, claims, revisions = [], [], []
-    for (symbol_id, each), symbol in zip(
-        restatements.items(), merge.symbols.names(ids), strict=True
-    ):
+    for symbol_id, each in restatements.items():
+        symbol = merge.symbols.table["symbol"][symbol_id]
         if each.rebased:
             merge.result.rebased.add(symbol)
         if each.changed_days:
             changes.append((symbol, int(min(each.changed_days))))
         claims += [(symbol_id, *key, close) for key, close in each.newly_overruled.items()]
         revisions += [
-            (symbol, *revision[:-1], merge.origins[revision.origin_id].origin, merge.run_id)
-            for revision in each.revisions
+            (symbol, *revision, merge.origins[int(origin_id)].origin, merge.run_id)
+            for *revision, origin_id in each.revisions
         ]
     merge.log.returns_changed(_frame(changes, ["symbol", "date"]))
     claimed = _frame(claims, ["symbol_id", "origin_id", "date", "close"])
     merge.database.upsert("overruled", claimed, "symbol_id", "origin_id", "date")
     if revisions:
-        revised = _frame(
-            revisions, ["symbol", "date", *Correction._fields[1:-1], "source", "run_id"]
-        )
+        revised = _frame(revisions, PriceRevisions.polars_schema().names())
         merge.database.insert("price_revisions", PriceRevisions.checked(revised.fill_nan(None)))
         merge.log.table_changed("price_revisions")
         merge.result.prices_revised += len(revisions)

@@ -10,8 +10,7 @@ from warehouse.store.tables import REREAD_FILES
 
 def withdraw(merge: MergeState, symbols: pl.DataFrame, delivered: pl.DataFrame | None) -> None:
     """Remove these symbols' misread rows, unless `delivered` has their dates."""
-    misread_origins = merge.origins.earlier.filter(pl.col("origin_id").is_in(list(merge.misread)))
-    spans = misread_origins.select("origin_id", "first_date", "last_date")
+    spans = merge.origins.earlier.filter(pl.col("origin_id").is_in(list(merge.misread)))
     for group in in_groups(symbols.filter(pl.col("n_prices") > 0), pl.col("n_prices")):
         ids = group["symbol_id"]
         stored = stored_rows(merge.database, group)

@@ -26,11 +26,10 @@ class ChangeLog:
         """Note a change to a table that has no partitions."""
         self._partitions.add((table, WHOLE))
 
-    def prices_changed(self, symbol_ids: pl.Series, *, recent: bool) -> None:
-        """Note a change to these symbols' recent or clustered rows."""
-        if symbol_ids.is_empty():
-            return
-        parts = [RECENT] if recent else pl.select(partition_of(pl.lit(symbol_ids))).to_series()
+    def prices_changed(self, rows: pl.DataFrame) -> None:
+        """Note a change to rows with these values of `symbol_id` and `recent`."""
+        part = pl.when("recent").then(pl.lit(RECENT)).otherwise(partition_of(pl.col("symbol_id")))
+        parts = rows.select("symbol_id", "recent").unique().select(part.unique()).to_series()
         self._partitions.update(("prices", part) for part in parts)
 
     def returns_changed(self, rows: pl.DataFrame) -> None:

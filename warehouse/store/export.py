@@ -61,13 +61,9 @@ def _contents(
         if (table.__table__, WHOLE) in changed:
             yield table, WHOLE, database.query(f"FROM {table.__table__} ORDER BY {order}, rowid")
     symbols = database.query("FROM symbols ORDER BY symbol_id")
-    names = {
-        "symbol_id": symbols["symbol"],
-        "origin_id": database.query("SELECT origin AS source FROM origins ORDER BY origin_id")[
-            :, 0
-        ],
-        "run_number": database.query("SELECT run_id FROM runs ORDER BY run_number")[:, 0],
-    }
+    origins = database.query("SELECT origin AS source FROM origins ORDER BY origin_id")
+    runs = database.query("SELECT run_id FROM runs ORDER BY run_number")
+    names = {"symbol_id": symbols["symbol"], "origin_id": origins[:, 0], "run_number": runs[:, 0]}
     if ("prices", RECENT) in changed:
         yield Prices, RECENT, _prices(database, "recent", symbols, names)
     wanted = symbols.with_columns(partition=partition_of(pl.col("symbol_id"))).filter(

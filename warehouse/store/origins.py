@@ -15,18 +15,14 @@ class Origins:
     """All known origins, and those of the delivery that is being merged."""
 
     def __init__(
-        self,
-        database: Database,
-        documents: Iterable[Document],
-        run_id: str,
-        calendar: str | None,
+        self, database: Database, documents: Iterable[Document], run_id: str, calendar: str | None
     ) -> None:
         self._database = database
         self._documents = {document.name: document for document in documents}
         self._run_id, self._calendar = run_id, calendar
         self._stored = database.query("FROM origins ORDER BY origin_id")
         self._ids: dict[str, int] = dict(self._stored.select("origin", "origin_id").iter_rows())
-        self.earlier = self.stored_of(self._documents)
+        self.earlier = self._stored.filter(pl.col("document").is_in(list(self._documents)))
         self.delivered: dict[int, Origin] = {}
 
     def __getitem__(self, origin_id: int) -> Origin:
@@ -36,17 +32,7 @@ class Origins:
 
     def before(self, origin_id: int) -> Origin | None:
         """The origin as it was before this delivery; None if it is new."""
-        if origin_id >= self._stored.height:
-            return None
-        return Origin(*self._stored.row(origin_id))
-
-    def stored_of(self, documents: Iterable[str]) -> pl.DataFrame:
-        """The origins that these documents held before this delivery."""
-        return self._stored.filter(pl.col("document").is_in(list(documents)))
-
-    def accepted_before(self) -> pl.Series:
-        """The ids of this delivery's origins whose prices were accepted in an earlier one."""
-        return self.earlier.filter(pl.col("earliest_date").is_not_null())["origin_id"]
+        return Origin(*self._stored.row(origin_id)) if origin_id < self._stored.height else None
 
     def note(self, name: str, first: date | None = None, last: date | None = None) -> int:
         """Count an origin, and a span of its accepted dates, as delivered. Returns its id."""

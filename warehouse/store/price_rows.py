@@ -22,14 +22,9 @@ def select_prices(
     last: date = date.max,
 ) -> pl.DataFrame:
     """`symbol_id`, `date` and `columns` of some symbols' rows, in no particular order."""
-    bounds = [
-        f"date {comparison} '{day}'"
-        for comparison, day in ((">=", first), ("<=", last))
-        if date.min < day < date.max
-    ]
     return database.query(
         f"SELECT {', '.join(['symbol_id', 'date', *columns])} FROM prices "
-        f"WHERE {' AND '.join([among(symbol_ids), *bounds])}"
+        f"WHERE {among(symbol_ids)} AND date BETWEEN '{first}' AND '{last}'"
     )
 
 

@@ -22,9 +22,9 @@ def append(log: ChangeLog, rows: pl.DataFrame) -> None:
     """Add rows that are grouped by symbol. They are this run's, unless they have a `run_number`."""
     if "run_number" not in rows.columns:
         rows = rows.with_columns(run_number=pl.lit(log.run_number, pl.Int32))
-    recent = rows.height < CLUSTERED_ROWS
-    log.database.insert("prices", rows.with_columns(recent=pl.lit(recent)))
-    log.prices_changed(spans(rows["symbol_id"])[0], recent=recent)
+    recent = pl.lit(rows.height < CLUSTERED_ROWS).alias("recent")
+    log.database.insert("prices", rows.with_columns(recent))
+    log.prices_changed(spans(rows["symbol_id"])[0].to_frame("symbol_id").with_columns(recent))
 
 
 def delete(log: ChangeLog, rows: pl.DataFrame) -> None:
@@ -33,7 +33,7 @@ def delete(log: ChangeLog, rows: pl.DataFrame) -> None:
         f"DELETE FROM prices USING other WHERE {_SAME_ROW} AND {_of_symbols(rows)}",
         other=rows.select(KEY),
     )
-    _touched(log, rows)
+    log.prices_changed(rows)
 
 
 def replace(log: ChangeLog, old: pl.DataFrame, new: pl.DataFrame) -> None:
@@ -51,7 +51,7 @@ def replace(log: ChangeLog, old: pl.DataFrame, new: pl.DataFrame) -> None:
     changed = both.filter(differs & is_stored)
     if changed.height > UPDATED_ROWS:
         log.database.run(f"DELETE FROM prices WHERE {among(old['symbol_id'])}")
-        _touched(log, old)
+        log.prices_changed(old)
         append(log, both.select(*new.columns, "run_number"))
         return
     if changed.height:
@@ -61,7 +61,7 @@ def replace(log: ChangeLog, old: pl.DataFrame, new: pl.DataFrame) -> None:
             f"FROM other WHERE {_SAME_ROW} AND {_of_symbols(changed)}",
             other=changed.select(*KEY, *columns),
         )
-        _touched(log, changed)
+        log.prices_changed(changed)
     append(log, both.filter(~is_stored).select(new.columns))
 
 
@@ -71,20 +71,15 @@ def cluster_recent_rows(log: ChangeLog) -> None:
         "SELECT (SELECT count(*) FROM prices WHERE recent) AS recent, count(*) FROM symbols"
     ).row(0)
     if recent > np.clip(RECENT_NIGHTS * symbols, *RECENT_ROWS):
-        moved = log.database.query("SELECT DISTINCT symbol_id FROM prices WHERE recent")[:, 0]
+        moved = log.database.query(
+            "SELECT DISTINCT symbol_id, unnest([true, false]) AS recent FROM prices WHERE recent"
+        )
         log.database.run(
             "INSERT INTO prices SELECT * REPLACE (false AS recent) FROM prices WHERE recent "
             "ORDER BY symbol_id, date; DELETE FROM prices WHERE recent"
         )
-        log.prices_changed(moved, recent=False)
-        log.prices_changed(moved, recent=True)
+        log.prices_changed(moved)
 
 
 def _of_symbols(rows: pl.DataFrame) -> str:
     return among(rows["symbol_id"], "prices.symbol_id")
-
-
-def _touched(log: ChangeLog, rows: pl.DataFrame) -> None:
-    for recent in (True, False):
-        ids = rows["symbol_id"].filter(rows["recent"] == recent).unique()
-        log.prices_changed(ids, recent=recent)

@@ -12,6 +12,9 @@ from warehouse.store.price_rows import date_ranges, spans
 
 ROWS_IN_MEMORY = 1_000_000
 BLOCK_ROWS = 8_192
+_RUNS = pl.Schema(
+    {"symbol": pl.String, "n_rows": pl.Int64, "offset": pl.Int64, "first": pl.Date, "last": pl.Date}
+)
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class _Chunk:
     """Rows sorted by symbol."""
 
     rows: pl.DataFrame | Path
-    runs: pl.DataFrame  # symbol, n_rows, offset, first_date, last_date
+    runs: pl.DataFrame  # _RUNS: where each symbol's rows lie
 
     def slice(self, offset: int, length: int) -> pl.DataFrame:
         if isinstance(self.rows, pl.DataFrame):
@@ -57,13 +60,12 @@ class Spool:
         self._chunks.append(_Chunk(path, runs))
 
     def symbols(self) -> pl.DataFrame:
-        """symbol, n_rows, first_date and last_date; sorted."""
-        schema = {"symbol": pl.String, "n_rows": pl.Int64, "first_date": pl.Date}
-        none = pl.DataFrame(schema=schema | {"last_date": pl.Date})
+        """symbol, n_rows, delivered_from and delivered_to; sorted."""
+        none = pl.DataFrame(schema=_RUNS)
         return (
-            pl.concat([none, *(chunk.runs.select(none.columns) for chunk in self._chunks)])
+            pl.concat([none, *(chunk.runs for chunk in self._chunks)])
             .group_by("symbol")
-            .agg(pl.sum("n_rows"), pl.min("first_date"), pl.max("last_date"))
+            .agg(pl.sum("n_rows"), delivered_from=pl.min("first"), delivered_to=pl.max("last"))
             .sort("symbol")
         )
 
@@ -95,4 +97,4 @@ def _by_symbol(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         n_rows = np.bincount(codes).astype(np.int64)
     offsets = np.cumsum(n_rows) - n_rows
     columns = [names, pl.Series(n_rows), pl.Series(offsets), *date_ranges(rows["date"], offsets)]
-    return rows, pl.DataFrame(columns, ["symbol", "n_rows", "offset", "first_date", "last_date"])
+    return rows, pl.DataFrame(columns, _RUNS)

@@ -60,8 +60,7 @@ class Symbols:
 
     def update(self, rows: pl.DataFrame) -> None:
         """Overwrite the given columns of the rows with these `symbol_id`s."""
-        if rows.height:
-            self.table = self.table.update(rows, on="symbol_id", include_nulls=True)
+        self.table = self.table.update(rows, on="symbol_id", include_nulls=True)
 
     def extend(self, added: pl.DataFrame) -> None:
         """Take in the summary of rows that were added."""

@@ -7,18 +7,10 @@ import duckdb
 import polars as pl
 
 from schemas.price_columns import CLOSE_COLUMNS, VALUE_COLUMNS
+from schemas.tables.base import sql_type
 from schemas.tables.prices import PriceRevisions, RejectedPrices
 
 REREAD_FILES = "UPDATE documents SET reread_on = DATE '0001-01-01' WHERE NOT live"
-
-_SQL_TYPES = {
-    pl.String: "VARCHAR",
-    pl.Date: "DATE",
-    pl.Float64: "DOUBLE",
-    pl.Int32: "INTEGER",
-    pl.Int64: "BIGINT",
-    pl.Boolean: "BOOLEAN",
-}
 
 # No primary keys: their indexes make loading ten times slower. Merging keeps the keys unique.
 TABLES: dict[str, Mapping[str, Any]] = {
@@ -87,6 +79,7 @@ def create_or_migrate(connection: duckdb.DuckDBPyConnection) -> None:
     """Add the tables and columns that the store lacks, inside the caller's transaction."""
     listing = "SELECT table_name, list(column_name) FROM duckdb_columns() WHERE NOT internal"
     stored = dict(connection.sql(f"{listing} GROUP BY ALL").fetchall())
+    added = set()
     for table, schema in TABLES.items():
         if table not in stored:
             columns = ", ".join(_definition(table, name) for name in schema)
@@ -98,9 +91,7 @@ def create_or_migrate(connection: duckdb.DuckDBPyConnection) -> None:
             if former in stored[table]:
                 change = f"RENAME COLUMN {former} TO {name}"
             connection.execute(f"ALTER TABLE {table} {change}")
-    added = {
-        name for table in stored.keys() & TABLES for name in TABLES[table].keys() - stored[table]
-    }
+            added.add(name)
     if added:  # the published copies lack the new columns too
         connection.execute(
             "UPDATE partitions SET version = (SELECT max(version) + 1 FROM partitions)"
@@ -111,4 +102,4 @@ def create_or_migrate(connection: duckdb.DuckDBPyConnection) -> None:
 
 def _definition(table: str, name: str) -> str:
     method = f" USING COMPRESSION {_PRICE_COMPRESSION.get(name, 'rle')}" * (table == "prices")
-    return f'"{name}" {_SQL_TYPES[TABLES[table][name].base_type()]}{method}'
+    return f'"{name}" {sql_type(TABLES[table][name])}{method}'
