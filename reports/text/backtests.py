@@ -76,14 +76,12 @@ def format_overview(tests: pl.DataFrame) -> list[str]:
     """A section for each model and sample, pooled over the symbols."""
     sections = []
     for (model,), sample, rows in split_samples(tests, "model"):
-        scored = pl.col("n_obs").sum()
+        scored = pl.when(pl.col("breaches").count() > 0).then(pl.sum("n_obs"))
         pooled = rows.group_by(
             pl.col("measure").replace(MEASURES), TEST.replace(TESTS), maintain_order=True
         ).agg(
-            breached=pl.when(pl.col("breaches").count() > 0).then(pl.sum("breaches") / scored),
-            expected=pl.when(pl.col("breaches").count() > 0).then(
-                pl.sum("expected_breaches") / scored
-            ),
+            breached=pl.sum("breaches") / scored,
+            expected=pl.sum("expected_breaches") / scored,
             tested=FAILS.count(),
             failing=FAILS.sum(),
         )

@@ -1,11 +1,13 @@
 """How the published forecasts held up."""
 
-from typing import Any
+from functools import partial
 
 import polars as pl
 
 from schemas.tables.base import SERIES, Storage, column, number
 from schemas.tables.fits import ModelRow
+
+_count = partial(number, low=0)
 
 
 class Backtests(ModelRow):
@@ -49,10 +51,6 @@ class Backtests(ModelRow):
         nullable=True,
     )
     ewma_qlike: pl.Float64 = number("The same for `ewma_volatility`.", nullable=True)
-
-
-def _count(description: str) -> Any:
-    return number(description, low=0)
 
 
 class BacktestTallies(ModelRow):

@@ -13,7 +13,7 @@ Sums = Mapping[str, Floats]
 # A measure, a test, and that test's columns of `backtests`; NaN stands for NULL.
 Result = tuple[str, str, dict[str, NDArray[Any]]]
 
-ZONES = ("green", "yellow", "red")
+_ZONES = np.array(["green", "yellow", "red"])
 _ZONE_STARTS = (0.95, 0.9999)  # cumulative probabilities, from the Basel Committee (1996)
 _TAIL = 0.025
 _FEWEST_TO_COMPARE = 30  # below this, a Newey-West variance is too rough for a p-value
@@ -46,23 +46,21 @@ def _value_at_risk(sums: Sums, level: str, rate: float) -> Iterator[Result]:
         ("christoffersen_independence", independence, 1),
         ("christoffersen_conditional_coverage", coverage + independence, 2),
     ):
-        p_value = special.erfc(np.sqrt(statistic / 2)) if freedom == 1 else np.exp(-statistic / 2)
+        p_value = special.chdtrc(freedom, statistic)
         yield measure, test, counts | {"statistic": statistic, "p_value": p_value}
 
     at_most = special.bdtr(breaches, n.astype(np.int64), rate)
     at_least = special.bdtrc(breaches - 1, n.astype(np.int64), rate)
     # In a handful of sessions even no breach at all has a cumulative probability above 95%.
     zone = np.where(breaches > 0, np.digitize(at_most, _ZONE_STARTS), 0)
-    light = {"statistic": at_most, "p_value": at_least, "zone": zone}
+    light = {"statistic": at_most, "p_value": at_least, "zone": _ZONES[zone]}
     yield measure, "traffic_light", counts | light
 
 
 def _likelihood_ratio(hits: Floats, trials: Floats, rate: Floats | float) -> Floats:
     """Twice the binomial log-likelihood at the observed rate, less that at `rate`."""
-    half = special.rel_entr(hits, trials * rate) + special.rel_entr(
-        trials - hits, trials * (1 - rate)
-    )
-    ratio: Floats = np.maximum(2 * half, 0)
+    misses = special.rel_entr(trials - hits, trials * (1 - rate))
+    ratio: Floats = np.maximum(2 * (special.rel_entr(hits, trials * rate) + misses), 0)
     return ratio
 
 

@@ -76,8 +76,7 @@ def _fill(
 def _lag_products(x: Floats, n: int, products: Floats) -> None:
     """The sum of x[t] x[t + k] over the first n values, for each lag k."""
     # Zeros past the end let every lag run over the same range.
-    for t in range(_PRODUCTS):
-        x[n + t] = 0.0
+    x[n : n + _PRODUCTS] = 0.0
     for lag in range(0, _PRODUCTS, _BLOCK):
         ahead = x[lag:]
         s0 = s1 = s2 = s3 = s4 = s5 = s6 = 0.0

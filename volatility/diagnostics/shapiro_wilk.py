@@ -24,6 +24,7 @@ _LOG_DEVIATION = (-0.4803, -0.082676, 0.0030302)
 _SORTED_TOGETHER = 32  # windows; their copies stay in the processor's cache
 
 
+@np.errstate(divide="ignore", over="ignore")
 def shapiro_wilk(residuals: Residuals) -> tuple[Floats, Floats]:
     """W and its p-value for each window; NaN outside FEWEST to MOST residuals."""
     lengths = np.diff(residuals.bounds)
@@ -33,14 +34,14 @@ def shapiro_wilk(residuals: Residuals) -> tuple[Floats, Floats]:
         windows = testable[first : first + _SORTED_TOGETHER]
         counts = lengths[windows]
         # Single precision halves the cost of the sort, and moves W by under 1e-7.
-        ordered = np.empty((len(windows), counts.max()), np.float32)
-        _copy(residuals.standardized, residuals.bounds[windows], counts, ordered)
+        ordered = np.full((len(windows), counts.max()), np.inf, np.float32)  # padding sorts last
+        for row, start, count in zip(ordered, residuals.bounds[windows], counts, strict=True):
+            row[:count] = residuals.standardized[start : start + count]
         ordered.sort()
         weights = np.concatenate([_weights(count) for count in counts.tolist()])
         w[windows] = _squared_correlations(ordered, counts, weights, np.empty(len(windows)))
     log_n = np.log(np.clip(lengths, FEWEST, MOST))
-    with np.errstate(divide="ignore"):
-        score = (np.log1p(-w) - polyval(log_n, _MEAN)) / np.exp(polyval(log_n, _LOG_DEVIATION))
+    score = (np.log1p(-w) - polyval(log_n, _MEAN)) / np.exp(polyval(log_n, _LOG_DEVIATION))
     return w, special.ndtr(-score)
 
 
@@ -54,21 +55,6 @@ def _weights(n: int) -> Floats:
     scores *= np.sqrt((1 - 2 * np.square(ends).sum()) / (total - 2 * np.square(scores[:2]).sum()))
     scores[:2] = ends
     return scores
-
-
-@compiled()
-def _copy(values: Floats, starts: Ints, counts: Ints, rows: Singles) -> None:
-    """One window a row, padded with what sorts last."""
-    for window in range(len(rows)):
-        source, row, padding = (
-            values[starts[window] :],
-            rows[window],
-            rows[window, counts[window] :],
-        )
-        for t in range(counts[window]):
-            row[t] = source[t]
-        for t in range(len(padding)):
-            padding[t] = np.inf
 
 
 @compiled(fastmath=ANY_ORDER)
