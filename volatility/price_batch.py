@@ -14,23 +14,18 @@ class PriceBatch:
         self.screen = Screen(prices, context)
         self._histories = self.screen.histories
         self.days = self._histories.days
-        self._positions = {symbol: index for index, symbol in enumerate(self._histories.symbols)}
 
     def rows_of(self, symbol: str) -> range:
         """A symbol's rows; none if it has no prices."""
-        index = self._positions.get(symbol)
+        index = self._histories.symbols.index_of(symbol)
         return range(0) if index is None else range(*self._histories.bounds[index : index + 2])
 
     def rows_between(self, spans: pl.DataFrame) -> Ints:
         """The rows within spans of `symbol`, `first` and `last` date, ascending."""
-        starts, counts = np.zeros((2, spans.height), np.int64)
-        days = spans.select("symbol", pl.col("first", "last").to_physical())
-        for index, (symbol, first, last) in enumerate(days.iter_rows()):
-            own = self.rows_of(symbol)
-            edges = np.array([first, last + 1], np.int32)
-            low, high = self.days[own.start : own.stop].searchsorted(edges)
-            starts[index], counts[index] = own.start + low, max(high - low, 0)
-        return np.unique(spread(starts, counts))
+        spans = self._histories.locate(spans.rename({"first": "date"}))
+        starts, last = spans["row"].to_numpy(), spans["last"].to_physical().to_numpy()
+        stops = self._histories.search(spans["owner"].to_numpy(), last + 1)
+        return np.unique(spread(starts, (stops - starts).clip(min=0)))
 
     def symbols(self, rows: Ints) -> pl.Series:
         """Each row's symbol."""
@@ -50,14 +45,7 @@ class PriceBatch:
         if refit == "daily":
             return rows
         period = as_dates(self.days[rows]).dt.truncate("1w" if refit == "weekly" else "1mo")
-        first_days = period.to_physical().to_numpy()
-        refit_rows = rows
-        while True:
-            earlier = self.previous(refit_rows)
-            moving = (earlier < refit_rows) & (self.days[earlier] >= first_days)
-            if not moving.any():
-                return refit_rows
-            refit_rows = np.where(moving, earlier, refit_rows)
+        return self._histories.search(self._histories.owners(rows), period.to_physical().to_numpy())
 
 
 def as_dates(days: Days) -> pl.Series:

@@ -65,25 +65,17 @@ def find_actions(histories: Histories, listed: pl.DataFrame) -> Actions:
             factor, move = factor * np.exp(size), move - size
 
     more, steps = _restated(histories)
-    more, steps = more[~np.isin(more, rows)], steps[~np.isin(more, rows)]
-    order = np.argsort(np.concatenate((rows, more)))
-    return Actions(
-        rows=np.concatenate((rows, more))[order],
-        split=np.concatenate((split, 1 / steps))[order],
-        dividend=np.concatenate((dividend, np.zeros(len(more))))[order],
-        restated=order >= len(rows),
-        factor=np.concatenate((factor, steps))[order],
-    )
+    every, first = np.unique(np.r_[rows, more], return_index=True)  # a stated action wins
+    facts = np.hstack(([split, dividend, factor], [1 / steps, 0 * steps, steps]))
+    split, dividend, factor = facts[:, first]
+    return Actions(every, split, dividend, first >= len(rows), factor)
 
 
 def _stated(histories: Histories, listed: pl.DataFrame) -> tuple[Ints, Floats, Floats]:
     """Rows, splits and dividends. One dated between two prices belongs to the later."""
     found: dict[str, dict[int, float]] = {"split": {}, "dividend": {}}
     located = histories.locate(listed) if len(listed) else None
-    for name, none, combined in (
-        ("split", 1, pl.col("split").product()),
-        ("dividend", 0, pl.col("dividend").sum()),
-    ):
+    for name, none, combined in ("split", 1, pl.Expr.product), ("dividend", 0, pl.Expr.sum):
         if histories.has(name):
             values = histories.column(name)
             rows = np.flatnonzero((values > 0) & (values != none))
@@ -91,7 +83,7 @@ def _stated(histories: Histories, listed: pl.DataFrame) -> tuple[Ints, Floats, F
         if located is not None:
             inside = located["row"].to_numpy() < histories.bounds[located["owner"].to_numpy() + 1]
             given = located.filter(inside, pl.col(name) > 0, pl.col(name) != none)
-            found[name].update(given.group_by("row").agg(combined).iter_rows())
+            found[name].update(given.group_by("row").agg(combined(pl.col(name))).iter_rows())
     rows = np.array(sorted(found["split"] | found["dividend"]), np.int64)
     rows = rows[rows > histories.firsts(rows)]
     split = np.array([found["split"].get(row, 1.0) for row in rows.tolist()])

@@ -1,5 +1,6 @@
 """Screening's decisions in words and numbers, as known at one row of each symbol."""
 
+from bisect import bisect
 from collections.abc import Iterator
 from math import exp
 from typing import NamedTuple
@@ -28,8 +29,6 @@ _EXPLANATIONS = {
 
 
 class _Alert(NamedTuple):
-    owner: int
-    day: int
     kind: str
     action: str
     settled: bool
@@ -42,18 +41,23 @@ class _Alert(NamedTuple):
     sessions: int | None = None
 
 
+_Alerts = Iterator[tuple[int, _Alert]]  # each with its row
+
+
 def list_alerts(found: Findings, rows: Ints) -> pl.DataFrame:
     """PriceAlerts. Where a date has several, the first of the sources below wins."""
     histories = found.histories
     known = np.full(len(histories.symbols), -1)
     known[histories.owners(rows)] = rows
-    sources = _rejected, _jumps, _splits, _gaps, _non_positive, _frozen, _dividends, _filled
-    alerts = [alert for source in sources for alert in source(found, known)]
+    alerts = list(_rejected(found, known))
+    for source in _jumps, _splits, _gaps, _non_positive, _frozen, _dividends, _filled:
+        for row, alert in source(found, known):
+            alerts.append((bisect(histories.bounds, row) - 1, int(histories.days[row]), *alert))
     schema = pl.Schema({**PriceAlerts.polars_schema(), "symbol": pl.Int64(), "date": pl.Int32()})
-    frame = pl.DataFrame(alerts, schema, orient="row")
     numbers = pl.col(pl.Float64)
     return (
-        frame.unique(("symbol", "date"), keep="first")
+        pl.DataFrame(alerts, schema, orient="row")
+        .unique(("symbol", "date"), keep="first")
         .sort("symbol", "date")
         .with_columns(
             pl.lit(histories.symbols).gather(pl.col("symbol")),
@@ -63,35 +67,30 @@ def list_alerts(found: Findings, rows: Ints) -> pl.DataFrame:
     )
 
 
-def _visible(found: Findings, known: Ints, rows: Ints) -> tuple[Ints, Ints]:
-    """Those of the rows that are known, and their owners."""
-    owners = found.histories.owners(rows)
-    seen = rows <= known[owners]
-    return rows[seen], owners[seen]
+def _visible(found: Findings, known: Ints, rows: Ints) -> Ints:
+    """Those of the rows that are known."""
+    return rows[rows <= known[found.histories.owners(rows)]]
 
 
-def _labelled(found: Findings, known: Ints, *wanted: Label) -> tuple[Ints, Ints]:
-    """The rows known to have one of the labels, and their owners."""
-    final = found.labels.final
-    matches = np.logical_or.reduce([final == label.value for label in wanted])
-    rows, owners = _visible(found, known, np.flatnonzero(matches))
-    already = found.labels.known(rows, known[owners]) == final[rows]
-    return rows[already], owners[already]
+def _labelled(found: Findings, known: Ints, *wanted: Label) -> Ints:
+    """The rows known to have one of the labels."""
+    rows = np.flatnonzero(np.logical_or.reduce([found.labels.final == one.value for one in wanted]))
+    rows = _visible(found, known, rows)
+    return rows[np.isin(found.labels.known(rows, known[found.histories.owners(rows)]), wanted)]
 
 
-def _runs(starts: np.ndarray) -> Iterator[tuple[int, int]]:
-    """The position and length of each run, given flags on their first members."""
-    first = np.flatnonzero(starts)
-    return zip(first.tolist(), np.diff(first, append=len(starts)).tolist(), strict=True)
+def _runs(rows: Ints, keys: Ints) -> list[Ints]:
+    """The rows, cut wherever the key beside them changes."""
+    return np.split(rows, np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1)))[1:]
 
 
-def _jumps(found: Findings, known: Ints) -> Iterator[_Alert]:
-    histories, labels = found.histories, found.labels
-    owners = histories.owners(np.array([jump.row for jump in found.jumps], np.int64))
-    for jump, owner in zip(found.jumps, owners.tolist(), strict=True):
-        revised = jump.row + int(labels.delay[jump.row]) <= known[owner]
+def _jumps(found: Findings, known: Ints) -> _Alerts:
+    labels = found.labels
+    owners = found.histories.owners(np.array([jump.row for jump in found.jumps], np.int64))
+    for jump, as_of in zip(found.jumps, known[owners].tolist(), strict=True):
+        revised = jump.row + int(labels.delay[jump.row]) <= as_of
         label = Label((labels.final if revised else labels.early)[jump.row])
-        if jump.row > known[owner] or label not in _EXPLANATIONS:
+        if jump.row > as_of or label not in _EXPLANATIONS:
             continue
         kind, action, conclusion = _EXPLANATIONS[label]
         facts = f"The price went to {exp(jump.move):.4g}x"
@@ -103,26 +102,16 @@ def _jumps(found: Findings, known: Ints) -> Iterator[_Alert]:
         if np.isnan(jump.move):
             kind, facts = "non_positive", "This price or the one before is not positive"
         taken = jump.final if revised else jump.early
-        yield _Alert(
-            owner,
-            int(histories.days[jump.row]),
-            kind,
-            action,
-            label != Label.UNSETTLED,
-            f"{facts}. {conclusion}",
-            exp(jump.move),
-            exp(taken) if taken else None,
-            100 * jump.usual,
-            jump.volume,
-            100 * jump.day_range,
-        )
+        words = kind, action, label != Label.UNSETTLED, f"{facts}. {conclusion}"
+        ratios = exp(jump.move), exp(taken) if taken else None
+        yield jump.row, _Alert(*words, *ratios, 100 * jump.usual, jump.volume, 100 * jump.day_range)
 
 
-def _splits(found: Findings, known: Ints) -> Iterator[_Alert]:
-    histories, actions = found.histories, found.actions
-    rows, owners = _visible(found, known, actions.rows[actions.split != 1])
-    for row, owner, at in zip(rows, owners, np.searchsorted(actions.rows, rows), strict=True):
-        split, factor = float(actions.split[at]), float(actions.factor[at])
+def _splits(found: Findings, known: Ints) -> _Alerts:
+    actions = found.actions
+    rows = _visible(found, known, actions.rows[actions.split != 1])
+    for row, at in zip(rows, np.searchsorted(actions.rows, rows), strict=True):
+        split, factor = actions.split[at], actions.factor[at]
         stated = f"A split of {split:.4g}:1" if split > 1 else f"A split of 1:{1 / split:.4g}"
         if actions.restated[at]:
             text = f"The stated previous close is {factor:.4g}x the last close, and stands in."
@@ -131,80 +120,61 @@ def _splits(found: Findings, known: Ints) -> Iterator[_Alert]:
         else:
             text = f"{stated} is stated, but the prices are already adjusted for it."
         action = "adjusted" if factor != 1 else "kept"
-        day, ratio = int(histories.days[row]), float(histories.ratio[row])
-        yield _Alert(int(owner), day, "split", action, True, text, ratio, factor)
+        yield row, _Alert("split", action, True, text, found.histories.ratio[row], factor)
 
 
-def _dividends(found: Findings, known: Ints) -> Iterator[_Alert]:
+def _dividends(found: Findings, known: Ints) -> _Alerts:
     actions = found.actions
-    applied = (actions.split == 1) & (actions.factor != 1)
-    rows, owners = _visible(found, known, actions.rows[applied])
-    for first, count in _runs(np.diff(owners, prepend=-1) != 0):
-        row = rows[first + count - 1]
-        at = np.searchsorted(actions.rows, row)
+    rows = _visible(found, known, actions.rows[(actions.split == 1) & (actions.factor != 1)])
+    for run in _runs(rows, found.histories.owners(rows)):
+        at, count = np.searchsorted(actions.rows, run[-1]), len(run)
         text = f"A dividend of {actions.dividend[at]:g} is added back to the close"
         text += f", as were {count - 1} before it." if count > 1 else "."
-        day, factor = int(found.histories.days[row]), float(actions.factor[at])
-        owner = int(owners[first])
-        yield _Alert(owner, day, "dividend", "adjusted", True, text, factor=factor, sessions=count)
+        factor = actions.factor[at]
+        yield run[-1], _Alert("dividend", "adjusted", True, text, factor=factor, sessions=count)
 
 
-def _gaps(found: Findings, known: Ints) -> Iterator[_Alert]:
+def _gaps(found: Findings, known: Ints) -> _Alerts:
     histories, labels = found.histories, found.labels
-    resumed = Label.RESUMED, Label.RESUMED_LATE, Label.RESUMED_FAR
-    rows, owners = _labelled(found, known, *resumed)
+    rows = _labelled(found, known, Label.RESUMED, Label.RESUMED_LATE, Label.RESUMED_FAR)
     far = labels.final[rows] == Label.RESUMED_FAR.value
     # The quiet end of a frozen run belongs to that run's alert.
     worth = far | (histories.days[rows] - histories.days[rows - 1] > 7)
-    rows, owners, far = rows[worth], owners[worth], far[worth]
+    rows, far = rows[worth], far[worth]
     lengths = gap_lengths(histories, labels, found.masks, rows).astype(np.int64)
-    facts = owners, histories.days[rows], far, histories.ratio[rows], histories.usual_moves(rows)
-    for sessions, owner, day, is_far, ratio, usual in zip(
-        lengths.tolist(), *(fact.tolist() for fact in facts), strict=True
-    ):
-        text = (
-            f"The move to {ratio:.4g}x spans about {sessions} sessions, so it is no day's return."
-        )
+    facts = rows, lengths, far, histories.ratio[rows], 100 * histories.usual_moves(rows)
+    for row, length, is_far, ratio, usual in zip(*(fact.tolist() for fact in facts), strict=True):
+        text = f"The move to {ratio:.4g}x spans about {length} sessions, so it is no day's return."
         if is_far:
             text += " The returns before it may understate the risk."
-        yield _Alert(
-            owner, day, "gap", "excluded", not is_far, text, ratio, None, 100 * usual,
-            sessions=sessions,
-        )  # fmt: skip
+        yield row, _Alert("gap", "excluded", not is_far, text, ratio, None, usual, sessions=length)
 
 
-def _frozen(found: Findings, known: Ints) -> Iterator[_Alert]:
-    histories = found.histories
-    rows, owners = _labelled(found, known, Label.FROZEN)
-    filled = np.flatnonzero(found.labels.final == Label.FILLED.value)
-    sessions = rows - np.searchsorted(filled, rows)
-    for first, count in _runs(np.diff(sessions, prepend=-2) != 1):
-        row = rows[first]
-        text = f"The close stood at {histories.close[row]:g} for {count} more sessions."
-        day = int(histories.days[row])
-        yield _Alert(int(owners[first]), day, "frozen", "excluded", True, text, sessions=count)
+def _frozen(found: Findings, known: Ints) -> _Alerts:
+    rows = _labelled(found, known, Label.FROZEN)
+    sessions = rows - np.searchsorted(_labelled(found, known, Label.FILLED), rows)
+    for run in _runs(rows, sessions - np.arange(len(rows))):
+        text = f"The close stood at {found.histories.close[run[0]]:g} for {len(run)} more sessions."
+        yield run[0], _Alert("frozen", "excluded", True, text, sessions=len(run))
 
 
-def _filled(found: Findings, known: Ints) -> Iterator[_Alert]:
-    rows, owners = _labelled(found, known, Label.FILLED)
-    for first, count in _runs(np.diff(owners, prepend=-1) != 0):
-        text = f"From here on, {count} prices only repeat the last on days without trading."
-        day = int(found.histories.days[rows[first]])
-        yield _Alert(int(owners[first]), day, "filled", "excluded", True, text, sessions=count)
+def _filled(found: Findings, known: Ints) -> _Alerts:
+    rows = _labelled(found, known, Label.FILLED)
+    for run in _runs(rows, found.histories.owners(rows)):
+        text = f"From here on, {len(run)} prices only repeat the last on days without trading."
+        yield run[0], _Alert("filled", "excluded", True, text, sessions=len(run))
 
 
-def _non_positive(found: Findings, known: Ints) -> Iterator[_Alert]:
-    histories = found.histories
-    rows, owners = _visible(found, known, np.flatnonzero(histories.close <= 0))
-    for first, count in _runs((np.diff(rows, prepend=-2) != 1) | (rows == histories.firsts(rows))):
-        row = rows[first]
-        text = f"The source allows the close of {histories.close[row]:g}, "
+def _non_positive(found: Findings, known: Ints) -> _Alerts:
+    rows = _visible(found, known, np.flatnonzero(found.histories.close <= 0))
+    for run in _runs(rows, rows + found.histories.owners(rows) - np.arange(len(rows))):
+        text = f"The source allows the close of {found.histories.close[run[0]]:g}, "
         text += 'but only returns = "difference" or "none" can use it.'
-        day = int(histories.days[row])
-        yield _Alert(int(owners[first]), day, "non_positive", "kept", True, text, sessions=count)
+        yield run[0], _Alert("non_positive", "kept", True, text, sessions=len(run))
 
 
-def _rejected(found: Findings, known: Ints) -> Iterator[_Alert]:
+def _rejected(found: Findings, known: Ints) -> Iterator[tuple[object, ...]]:
+    """Whole lines of the table, since a rejected price has no row."""
     if found.rejected is None:
         return
     newest = known[found.rejected["owner"].to_numpy()]
@@ -212,12 +182,11 @@ def _rejected(found: Findings, known: Ints) -> Iterator[_Alert]:
         found.rejected.with_columns(pl.col("row").clip(upper_bound=pl.Series(newest + 1)))
         .filter(newest >= 0)
         .group_by("owner", "row", maintain_order=True)
-        .agg(pl.col("date").first().to_physical(), pl.col("decision").first(), pl.len())
+        .agg(pl.first("date").to_physical(), pl.first("decision").is_not_null(), pl.len())
     )
-    for owner, _, day, decision, count in runs.iter_rows():
+    for owner, _, day, settled, count in runs.iter_rows():
         text = "A zero or negative price was rejected"
         text += f", and {count - 1} more after it." if count > 1 else "."
-        if decision is None:
+        if not settled:
             text += " If such prices are real, set allow_non_positive for the source."
-        settled = decision is not None
-        yield _Alert(owner, day, "non_positive", "rejected", settled, text, sessions=count)
+        yield owner, day, *_Alert("non_positive", "rejected", settled, text, sessions=count)

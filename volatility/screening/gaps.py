@@ -117,8 +117,7 @@ def _scan(
         first = bounds[symbol]
         early[first] = final[first] = Label.FIRST_PRICE
         masks[first] = mask = WEEKDAYS
-        for weekday in range(7):
-            counts[weekday] = 0
+        counts[:] = 0
         changes, slot, repeats, last_change, last_filled = 0, 0, 0, first, days[first] - 8
         for row in range(first + 1, bounds[symbol + 1]):
             weekday = (days[row] + 3) % 7

@@ -57,23 +57,20 @@ class Histories:
         series = self.moves[name] if name == "adj_close" else self._prices[name]
         return series.gather(rows.ravel()).cast(pl.Float64).to_numpy().reshape(rows.shape)
 
+    def search(self, owners: np.ndarray, days: np.ndarray) -> Ints:
+        """Each owner's first row on or after the day beside it, or one past its last."""
+        return _search(self.days, self.bounds, owners.astype(np.int64), days.astype(np.int64))
+
     def locate(self, facts: pl.DataFrame) -> pl.DataFrame:
         """The facts about these symbols, in order, with `owner`, `row` and `priced`.
 
-        `row` is the symbol's first on or after the date, or one past its last; `priced` says
-        whether it has that very date.
+        `row` is as in `search`; `priced` says whether it has that very date.
         """
         owners = self.symbols.to_frame("symbol").with_row_index("owner")
         found = facts.with_columns(pl.col("symbol").cast(pl.String)).join(owners, on="symbol")
         found = found.sort("owner", "date", maintain_order=True)
         owner, days = found["owner"].to_numpy(), found["date"].to_physical().to_numpy()
-        rows = np.zeros(len(found), np.int64)
-        for index, start, count in zip(
-            *np.unique(owner, return_index=True, return_counts=True), strict=True
-        ):
-            first, stop = self.bounds[index : index + 2]
-            part = slice(start, start + count)
-            rows[part] = first + np.searchsorted(self.days[first:stop], days[part])
+        rows = self.search(owner, days)
         priced = self.days[np.minimum(rows, self.bounds[owner + 1] - 1)] == days
         return found.with_columns(pl.col("owner").cast(pl.Int64), row=rows, priced=priced)
 
@@ -94,6 +91,14 @@ class Histories:
         level = self.moves["level"].to_numpy()
         step = level[rows] / self.close[rows] * self.close[rows - 1] / level[rows - 1]
         return Factors(rows, step, step)
+
+
+@compiled()
+def _search(days: Days, bounds: Ints, owners: Ints, wanted: Ints) -> Ints:
+    rows = bounds[owners]
+    for index, owner in enumerate(owners):
+        rows[index] += np.searchsorted(days[bounds[owner] : bounds[owner + 1]], wanted[index])
+    return rows
 
 
 @compiled()

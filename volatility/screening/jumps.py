@@ -1,7 +1,5 @@
 """The rules for huge moves: glitch, change of unit, split, real, or not yet known."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from volatility.arrays import Ints
@@ -51,13 +49,9 @@ def label_jumps(
 
 def _next_traded(labels: RowLabels, rows: Ints) -> Ints:
     """The row after each, past any filled ones."""
-    following = []
-    for row in rows.tolist():
-        row += 1
-        while row < len(labels.early) and labels.early[row] == Label.FILLED:
-            row += 1
-        following.append(min(row, len(labels.early) - 1))
-    return np.array(following, np.int64)
+    traded = np.flatnonzero(labels.early != Label.FILLED.value) if len(rows) else rows
+    following = np.searchsorted(traded, rows + 1)
+    return traded[following[following < len(traded)]]
 
 
 class _Classifier:
@@ -126,10 +120,15 @@ class _Classifier:
 
     def _reverses(self, jump: Jump) -> bool:
         """If the move reverses an open one, label both."""
-        for entry, sessions, between in self._candidates(jump):
+        for entry in reversed(self._open):
+            since = self._labels.early[entry.row : jump.row]
+            sessions = int(np.count_nonzero(since != Label.FILLED.value))
             decimal = _slips_back(entry, jump, sessions)
             if not decimal and not self._comes_back(entry, jump, sessions):
                 continue
+            between = [
+                one for one in self._open if one.row > entry.row and one.label != Label.ACCEPTED
+            ]
             if entry.label == Label.ACCEPTED:
                 self._record(jump, Label.REAL)
             elif not decimal and entry.label != Label.EXCLUDED and entry.turnover >= _BUSY:
@@ -150,15 +149,6 @@ class _Classifier:
             self._open = [other for other in self._open if other not in (entry, *between)]
             return True
         return False
-
-    def _candidates(self, jump: Jump) -> Iterator[tuple[Jump, int, list[Jump]]]:
-        """Open moves, newest first, with the sessions and the open moves since."""
-        for index in reversed(range(len(self._open))):
-            entry = self._open[index]
-            between = self._labels.early[entry.row : jump.row]
-            sessions = int(np.count_nonzero(between != Label.FILLED.value))
-            since = self._open[index + 1 :]
-            yield entry, sessions, [one for one in since if one.label != Label.ACCEPTED]
 
     def _comes_back(self, entry: Jump, jump: Jump, sessions: int) -> bool:
         """Whether the price is back where it was before `entry`, as only a bad price would be."""

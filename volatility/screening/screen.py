@@ -42,11 +42,12 @@ class Screen:
 
     def unfrozen_rows(self, rows: Ints) -> Ints:
         """Each row; or, where the price is frozen, the last row before the freeze."""
-        return last_unfrozen(self._found.labels, _plain(rows))
+        return last_unfrozen(self._found.labels, np.array(rows, np.int64))
 
     def returns_at(self, rows: Ints, returns: ReturnKind, lookback: int) -> ScreenedReturns:
         """The newest `lookback` returns known at each row; all of them for 0."""
-        rows, histories, labels = _plain(rows), self.histories, self._found.labels
+        rows = np.array(rows, np.int64)  # the one array type that the kernels are compiled for
+        histories, labels = self.histories, self._found.labels
         sample, path = lay_out(self._found, rows, returns, lookback)
         own = np.flatnonzero(path.lengths > 0)
         own = own[path.days[path.stop[own] - 1] == histories.days[rows[own]]]
@@ -64,7 +65,7 @@ class Screen:
 
     def alerts(self, rows: Ints) -> pl.DataFrame:
         """PriceAlerts, as known at one row of each symbol."""
-        return list_alerts(self._found, _plain(rows))
+        return list_alerts(self._found, rows)
 
     def target_dates(self, rows: Ints) -> Days:
         """The next session, by the exchange's calendar or else the symbol's own week."""
@@ -83,8 +84,3 @@ class Screen:
     def week_masks(self, rows: Ints) -> Ints:
         """The weekdays on which the symbol trades; bit 0 is Monday."""
         return self._found.masks[rows].astype(np.int64)
-
-
-def _plain(rows: Ints) -> Ints:
-    """Rows in the one array type that the kernels are compiled for."""
-    return np.array(rows, np.int64)
