@@ -1,7 +1,6 @@
 """What a fit's numbers mean, in plain sentences. Backticks mark a setting or a command."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from reports.site.labels import figure
 from reports.site.model_charts import FEWEST_RETURNS
@@ -29,13 +28,6 @@ def advice(tab: ModelTab) -> list[str]:
     return list(_suggestions(tab, failed)) or [
         "No diagnostic test rejects the model at the 5% level."
     ]
-
-
-def coverage(tab: ModelTab) -> dict[str, Any] | None:
-    """Kupiec's test of the 99% VaR over the whole history."""
-    rows = (row for sample in tab.backtests for row in sample)
-    wanted = "kupiec", "value_at_risk_99"
-    return next((row for row in rows if (row["test"], row["measure"]) == wanted), None)
 
 
 def _clustering(tab: ModelTab) -> Iterator[str]:
@@ -89,7 +81,7 @@ def _level(tab: ModelTab) -> Iterator[str]:
 
 
 def _backtest_findings(tab: ModelTab) -> Iterator[str]:
-    if not (test := coverage(tab)) or not test["n_obs"]:
+    if not (test := tab.coverage) or not test["n_obs"]:
         return
     if test["fails"]:
         verdict = "too many" if test["breaches"] > test["expected_breaches"] else "too few"
@@ -116,14 +108,10 @@ def _suggestions(tab: ModelTab, failed: set[tuple[str, str]]) -> Iterator[str]:
     model, tests = tab.model, {test for test, _ in failed}
     if tests.intersection(NORMALITY):
         safe = model.quantiles == "empirical"
-        note = (
-            "VaR allows for that, as it uses their own quantiles"
-            if safe
-            else "VaR assumes they are"
-        )
+        note = "allows for that, as it uses their own quantiles" if safe else "assumes they are"
         change = 'quantiles = "empirical"' if model.variance == "ewma" else 'distribution = "t"'
-        needless = safe and model.variance == "ewma"
-        yield f"The residuals are not normal. {note}." + ("" if needless else f" Try `{change}`.")
+        remedy = "" if safe and model.variance == "ewma" else f" Try `{change}`."
+        yield f"The residuals are not normal. VaR {note}.{remedy}"
     if ("ljung_box", "residuals") in failed and model.variance != "ewma":
         yield f"The residuals are autocorrelated (Ljung-Box). Try `ar = {model.ar + 1}`."
     dynamic = model.variance not in ("constant", "ewma")

@@ -64,12 +64,11 @@ def bars(name: str, x: Values, y: Values, **more: Any) -> Trace:
 
 def band(name: str, x: Values, low: Values, high: Values, edge: float = 0) -> list[Trace]:
     """The shaded area between two lines."""
-    shared: Trace = {"mode": "lines", "legendgroup": name}
+    upper = {"showlegend": False, "hovertemplate": "upper: %{y}<extra></extra>"}
+    lower = {"fill": "tonexty", "fillcolor": SHADE, "hovertemplate": "lower: %{y}<extra></extra>"}
     return [
-        line(name, x, high, BLUE, edge, showlegend=False, **shared, **_hover("upper")),
-        line(
-            name, x, low, BLUE, edge, fill="tonexty", fillcolor=SHADE, **shared, **_hover("lower")
-        ),
+        line(name, x, y, BLUE, edge, mode="lines", legendgroup=name) | style
+        for y, style in ((high, upper), (low, lower))
     ]
 
 
@@ -93,10 +92,6 @@ def joined(pieces: Iterable[list[Trace]]) -> list[Trace]:
         for place, piece in enumerate(pieces)
         for trace in piece
     ]
-
-
-def _hover(label: str) -> Trace:
-    return {"hovertemplate": f"{label}: %{{y}}<extra></extra>"}
 
 
 def _trace(name: str, x: Values, y: Values, **style: Any) -> Trace:

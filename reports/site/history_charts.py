@@ -134,13 +134,8 @@ def comparison_chart(tabs: Sequence[ModelTab]) -> Figure | None:
 
 def coefficient_charts(tab: ModelTab) -> dict[str, Figure]:
     """Each term's estimates, by the date of their fit."""
-    by_term = tab.results.coefficient_history.partition_by("term", as_dict=True)
-    histories = ((term, by_term.get((term,))) for term in tab.model.terms)
-    return {
-        term: _coefficient_chart(term, rows)
-        for term, rows in histories
-        if rows is not None and rows.height > 1
-    }
+    by_term = {term: tab.results.coefficient_history.filter(term=term) for term in tab.model.terms}
+    return {term: _coefficient_chart(term, rows) for term, rows in by_term.items() if len(rows) > 1}
 
 
 def _coefficient_chart(term: str, rows: pl.DataFrame) -> Figure:

@@ -27,12 +27,10 @@ class ModelTab:
         self.path = self._path()
         self.diagnostics = diagnostic_rows(self.summary.diagnostics, self.model)
         self.backtests = backtest_rows(results.backtests)
-
-    @property
-    def qlike_less_ewma(self) -> float | None:
-        """The mean QLIKE loss less EWMA's, over the whole history."""
-        rows = (row for sample in self.backtests for row in sample if row["qlike"] is not None)
-        return next((row["qlike"] - row["ewma_qlike"] for row in rows), None)
+        whole = {(row["test"], row["measure"]): row for rows in self.backtests[:1] for row in rows}
+        self.coverage = whole.get(("kupiec", "value_at_risk_99"))
+        losses = whole.get(("diebold_mariano", "volatility"))
+        self.qlike_less_ewma = losses["qlike"] - losses["ewma_qlike"] if losses else None
 
     def _path(self) -> pl.DataFrame:
         """The in-sample path with its `mean`."""

@@ -1,9 +1,7 @@
 """A model's name and its fitted equations, in plain text."""
 
 from schemas.settings.model import Model
-from volatility.formulas.news_impact import MEAN_SIZE, news_impact
-
-__all__ = ["describe", "equations", "news_impact"]
+from volatility.formulas.news_impact import MEAN_SIZE
 
 _DISTRIBUTIONS = {"normal": "normal", "t": "Student-t", "skewt": "skewed t", "ged": "GED"}
 
@@ -47,9 +45,8 @@ def _mean_equation(model: Model, estimates: dict[str, float]) -> str:
     terms += [(estimates[f"ma{lag}"], f"u{_at(lag)}") for lag in _lags(model.ma)]
     notes = [f"x is {model.x}"] * (model.x is not None) + ["d takes a difference"] * bool(model.d)
     explained = f"{_sum(terms)} + " if terms else ""
-    return f"{prefix}{own}[t] = {explained}u[t]" + (
-        f", where {' and '.join(notes)}" if notes else ""
-    )
+    where = f", where {' and '.join(notes)}" if notes else ""
+    return f"{prefix}{own}[t] = {explained}u[t]{where}"
 
 
 def _variance_equation(model: Model, estimates: dict[str, float]) -> str:

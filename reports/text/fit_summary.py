@@ -133,9 +133,7 @@ def _persistence(fit: dict[str, Any], latest: dict[str, Any], unit: str) -> list
         "the level that forecasts return to.",
     ]
     if latest["volatility"] and long_run:
-        lines.append(
-            f"The next session's volatility is {latest['volatility'] / long_run:.2f}x that."
-        )
+        lines += [f"The next session's volatility is {latest['volatility'] / long_run:.2f}x that."]
     return lines
 
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from reports.text.equations import describe, equations, news_impact
+from reports.text.equations import describe, equations
 from schemas.settings.model import Model
+from volatility.formulas.news_impact import news_impact
 from volatility.models import project
 
 

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from schemas.settings.model import Model
 from schemas.tables.base import Tables
 from schemas.tables.fits import Coefficients, Diagnostics, Fits
-from volatility.arrays import Days, Estimates, Floats
+from volatility.arrays import Estimates, Floats
 from volatility.diagnostics import DiagnosticResults
 from volatility.forecasts.refits import Fitted
 from volatility.models import long_run
@@ -24,7 +24,8 @@ def finite(values: Floats) -> pl.Series:
 def fit_tables(model: Model, keys: pl.DataFrame, fitted: Fitted, run_id: str) -> Tables:
     """The published fits' rows. `keys` has the key of every fit."""
     shown, estimates = keys.filter(fitted.published), fitted.estimates.take(fitted.published)
-    fits = _fits(model, shown, estimates, fitted.first_days[fitted.published])
+    started = as_dates(fitted.first_days[fitted.published])
+    fits = _fits(model, shown.with_columns(window_start=started), estimates)
     tables: Tables = {Fits: fits.with_columns(run_id=pl.lit(run_id))}
     tables[Coefficients] = _coefficients(shown, estimates)
     if fitted.diagnostics:
@@ -32,7 +33,7 @@ def fit_tables(model: Model, keys: pl.DataFrame, fitted: Fitted, run_id: str) ->
     return tables
 
 
-def _fits(model: Model, keys: pl.DataFrame, fits: Estimates, first_days: Days) -> pl.DataFrame:
+def _fits(model: Model, keys: pl.DataFrame, fits: Estimates) -> pl.DataFrame:
     """The information criteria are per observation, as fGarch and rugarch print them."""
     n, deviance = fits.n_obs, -2 * fits.log_likelihood
     k = int(model.constant) if model.variance == "ewma" else len(fits.terms)  # EWMA's are fixed
@@ -51,7 +52,6 @@ def _fits(model: Model, keys: pl.DataFrame, fits: Estimates, first_days: Days) -
             "long_run_volatility": np.sqrt(variance),
         }
     return keys.with_columns(
-        window_start=as_dates(first_days),
         n_obs=pl.Series(n, dtype=pl.Int64),
         converged=pl.Series(fits.converged),
         engine=pl.Series(["numba", "arch"]).gather(fits.by_arch.astype(np.int64)),

@@ -10,13 +10,14 @@ from volatility.arrays import HORIZONS, Estimates, Flags, Floats, Ints
 from volatility.forecasts.refits import Fitted, chunks
 from volatility.forecasts.samples import ReturnWindows, Samples
 from volatility.forecasts.tail_risk import empirical_tails
-from volatility.models import EWMA, ewma_estimates, project, residuals
+from volatility.models import EWMA, ewma_estimates, ignores_shocks, project, residuals
 
 FEWEST_RETURNS = 10  # for any forecast at all
 MATERIAL_SHARE = 0.05  # an unsettled move that shifts the forecast by more makes it suspect
 # A fit with next to no alpha1 can stay calm through a crash; below this EWMA stands in.
 LEAST_SHARE_OF_EWMA = 1 / 3
 
+_LOSSES = ("value_at_risk_95", "value_at_risk_975", "value_at_risk_99", "expected_shortfall_975")
 # Columns of the matrix that `_filter` returns.
 _MEAN, _VOLATILITY, _WITHOUT_MOVES, _FIRST_HORIZON = range(4)
 
@@ -28,11 +29,7 @@ class ForecastArrays:
     fit: Ints  # position in Fitted, or -1
     by_model: Flags
     by_ewma: Flags
-    mean: Floats
-    volatility: Floats
-    horizon_volatility: Floats
-    losses: Floats  # VaR at 95%, 97.5% and 99%, and expected shortfall at 97.5%
-    ewma_volatility: Floats
+    figures: dict[str, Floats]  # by column of `forecasts`
     conditions: pl.DataFrame  # method, and what decides the status
 
 
@@ -40,7 +37,7 @@ def forecast(
     model: Model, samples: Samples, fitted: Fitted, rows: Ints, refit_rows: Ints
 ) -> ForecastArrays:
     """Forecast from each row, with the fit made at its refit row."""
-    at, fit = samples.positions(rows), fitted.find(refit_rows)
+    at, fit = samples.rows.searchsorted(rows), fitted.find(refit_rows)
     changes, origin = samples.changes.take(at), samples.origin[at]
     benchmark = np.full((len(rows), _FIRST_HORIZON + len(HORIZONS)), np.nan)
     figures = benchmark.copy()
@@ -57,7 +54,7 @@ def forecast(
         "illiquid": samples.moves.illiquid[at],
         "missing_regressor": samples.lacks_regressor[at],
         "short_history": fit < 0,
-        "no_clustering": of_fit(fitted.no_clustering),
+        "no_clustering": of_fit(ignores_shocks(model, fitted.estimates)),
         "not_converged": ~of_fit(fitted.estimates.converged),
     }
     usable = ~np.any(list(fallbacks.values()), axis=0)
@@ -79,10 +76,7 @@ def forecast(
         tails[chunk] = empirical_tails(residuals(EWMA, ewma_estimates(windows), windows))
 
     mean, volatility = figures[:, _MEAN], figures[:, _VOLATILITY]
-    moved = (
-        np.abs(volatility - figures[:, _WITHOUT_MOVES])
-        > MATERIAL_SHARE * figures[:, _WITHOUT_MOVES]
-    )
+    moved = np.abs(volatility / figures[:, _WITHOUT_MOVES] - 1) > MATERIAL_SHARE
     conditions = pl.DataFrame(fallbacks | {"by_model": by_model, "by_ewma": by_ewma}).select(
         method=pl.when("by_model")
         .then(pl.lit(model.variance))
@@ -92,17 +86,10 @@ def forecast(
         suspect_reason=samples.suspect_reason.gather(at),
         unsettled=pl.Series(moved),
     )
-    return ForecastArrays(
-        fit=fit,
-        by_model=by_model,
-        by_ewma=by_ewma,
-        mean=mean,
-        volatility=volatility,
-        horizon_volatility=figures[:, _FIRST_HORIZON:],
-        losses=(origin - mean)[:, None] - volatility[:, None] * tails,
-        ewma_volatility=benchmark[:, _VOLATILITY],
-        conditions=conditions,
-    )
+    columns = {"mean": mean, "volatility": volatility, "ewma_volatility": benchmark[:, _VOLATILITY]}
+    columns |= {f"volatility_{n}d": figures[:, _FIRST_HORIZON + i] for i, n in enumerate(HORIZONS)}
+    columns |= dict(zip(_LOSSES, origin - mean - volatility * tails.T, strict=True))
+    return ForecastArrays(fit, by_model, by_ewma, columns, conditions)
 
 
 def model_returns(samples: Samples, fitted: Fitted, at: Ints, fit: Ints) -> ReturnWindows:

@@ -10,7 +10,7 @@ from volatility.arrays import Days, Estimates, Flags, Floats, Ints, Windows
 from volatility.diagnostics import DiagnosticResults, diagnose
 from volatility.forecasts.samples import Samples
 from volatility.forecasts.tail_risk import empirical_tails
-from volatility.models import estimate, ignores_shocks, residuals, tail_quantiles
+from volatility.models import estimate, residuals, tail_quantiles
 
 _CACHED_VALUES = 160_000  # residuals handled at a time, so that they stay in the CPU's cache
 
@@ -23,7 +23,6 @@ class Fitted:
     published: Flags
     estimates: Estimates
     first_days: Days
-    no_clustering: Flags
     tails: Floats  # of the standardised shock; only for the diagnosed fits
     diagnosed: Flags
     diagnostics: list[DiagnosticResults]  # of the diagnosed fits, in order
@@ -35,7 +34,7 @@ class Fitted:
 
 def fit_at(model: Model, samples: Samples, refit_rows: Ints, published: Ints) -> Fitted:
     """Fit at the rows that have enough returns, and diagnose the fits that will be published."""
-    windows = samples.modelled.sample.take(samples.positions(refit_rows)).last(model.window)
+    windows = samples.modelled.sample.take(samples.rows.searchsorted(refit_rows)).last(model.window)
     enough = windows.lengths >= model.min_observations
     rows, windows = refit_rows[enough], windows.take(enough)
     estimates = estimate(model, windows)
@@ -48,8 +47,7 @@ def fit_at(model: Model, samples: Samples, refit_rows: Ints, published: Ints) ->
         diagnostics.append(diagnose(shocks, fits))
         empirical = model.quantiles == "empirical"
         tails[chunk] = empirical_tails(shocks) if empirical else tail_quantiles(model, fits)
-    first_days, no_clustering = windows.first_days, ignores_shocks(model, estimates)
-    return Fitted(rows, shown, estimates, first_days, no_clustering, tails, diagnosed, diagnostics)
+    return Fitted(rows, shown, estimates, windows.first_days, tails, diagnosed, diagnostics)
 
 
 def chunks(which: Ints, windows: Windows) -> Iterator[Ints]:

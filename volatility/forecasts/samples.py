@@ -44,10 +44,6 @@ class Samples:
     lacks_regressor: Flags
     suspect_reason: pl.Series
 
-    def positions(self, rows: Ints) -> Ints:
-        """Where some of the rows are."""
-        return self.rows.searchsorted(rows)
-
 
 def gather_samples(model: Model, batch: PriceBatch, rows: Ints) -> Samples:
     """Screen ascending rows for one model."""

@@ -9,7 +9,7 @@ from schemas.settings.model import Model
 from schemas.tables.base import Tables
 from schemas.tables.forecasts import Forecasts
 from schemas.tables.heads import ConditionalVolatility, Heads
-from volatility.arrays import HORIZONS, Estimates, Ints, Windows, spread
+from volatility.arrays import Estimates, Ints, Windows, spread
 from volatility.forecasts.fit_tables import finite, fit_tables
 from volatility.forecasts.forecasting import forecast, model_returns
 from volatility.forecasts.refits import fit_at
@@ -17,8 +17,6 @@ from volatility.forecasts.samples import gather_samples
 from volatility.forecasts.status import status_on_the_day
 from volatility.models import EWMA, ewma_estimates, project, residuals
 from volatility.price_batch import PriceBatch, as_dates
-
-_LOSSES = ("value_at_risk_95", "value_at_risk_975", "value_at_risk_99", "expected_shortfall_975")
 
 
 def walk_forward(model: Model, batch: PriceBatch, rows: Ints, heads: Ints, run_id: str) -> Tables:
@@ -50,18 +48,12 @@ class _TableBuilder:
 
     def forecasts(self, rows: Ints) -> pl.DataFrame:
         result, screen = self.result, self.batch.screen
-        at, own = self.rows.searchsorted(rows), self.samples.positions(rows)
-        fit, volatility = result.fit[at], result.volatility[at]
-        columns = {
-            "daily_return": self.samples.moves.daily_return[own],
-            "mean": result.mean[at],
-            "volatility": volatility,
-            "annualized_volatility": volatility * np.sqrt(screen.sessions_per_year(rows)),
-            "ewma_volatility": result.ewma_volatility[at],
-        }
-        horizons = (f"volatility_{sessions}d" for sessions in HORIZONS)
-        columns |= dict(zip(horizons, result.horizon_volatility[at].T, strict=True))
-        columns |= dict(zip(_LOSSES, result.losses[at].T, strict=True))
+        at, own = self.rows.searchsorted(rows), self.samples.rows.searchsorted(rows)
+        fit, columns = result.fit[at], {name: values[at] for name, values in result.figures.items()}
+        columns["daily_return"] = self.samples.moves.daily_return[own]
+        columns["annualized_volatility"] = (
+            columns["volatility"] * screen.sessions_per_year(rows) ** 0.5
+        )
         fit_days = self.batch.days[np.append(self.fitted.rows, 0)[fit]]
         conditions = result.conditions[at].with_columns(frozen=self.unfrozen_rows[at] != rows)
         return (
@@ -84,19 +76,19 @@ class _TableBuilder:
         """The change since the last session is split by holding that session's coefficients."""
         result, previous = self.result, self.batch.previous(rows)
         now, before = self.rows.searchsorted(rows), self.rows.searchsorted(previous)
-        held = result.ewma_volatility[now]
+        volatility, held = result.figures["volatility"], result.figures["ewma_volatility"][now]
         by_model = result.by_model[before] & ~self.samples.lacks_regressor[self._sample_at(now)]
         fits, windows = self._model_path(now[by_model], result.fit[before[by_model]])
         held[by_model] = project(self.model, fits, windows).volatility
         known = previous < rows
-        earlier = np.where(known, result.volatility[before], np.nan)
+        earlier = np.where(known, volatility[before], np.nan)
         held = np.where(np.isfinite(earlier), held, np.nan)
-        change = result.volatility[now] - earlier
+        change = volatility[now] - earlier
         return self.forecasts(rows).with_columns(
             previous_volatility=finite(earlier),
             volatility_change=finite(change),
             change_from_market=finite(held - earlier),
-            change_from_refit=finite(result.volatility[now] - held),
+            change_from_refit=finite(volatility[now] - held),
             change_from_revisions=finite(np.where(np.isfinite(change), 0.0, np.nan)),
             previous_as_of=pl.when(pl.Series(known)).then(as_dates(self.batch.days[previous])),
             week_mask=self.batch.screen.week_masks(rows),
@@ -123,7 +115,7 @@ class _TableBuilder:
         return paths.select(ConditionalVolatility.polars_schema().names())
 
     def _sample_at(self, at: Ints) -> Ints:
-        return self.samples.positions(self.unfrozen_rows[at])
+        return self.samples.rows.searchsorted(self.unfrozen_rows[at])
 
     def _model_path(self, at: Ints, fit: Ints) -> tuple[Estimates, Windows]:
         series = model_returns(self.samples, self.fitted, self._sample_at(at), fit)

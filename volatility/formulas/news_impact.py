@@ -28,19 +28,15 @@ def news_impact(
     Today's and earlier variances are `variance`. Earlier shocks are one standard deviation,
     half of them down.
     """
+    lags = range(1, max(model.arch_lags, model.garch_lags, 1) + 1)
     alpha, gamma, beta = (
-        np.array([estimates.get(f"{stem}{lag + 1}", 0.0) for lag in range(count)])
-        for stem, count in (
-            ("alpha", model.arch_lags),
-            ("gamma", model.arch_lags),
-            ("beta", model.garch_lags),
-        )
+        np.array([estimates.get(f"{stem}{lag}", 0.0) for lag in lags])
+        for stem in ("alpha", "gamma", "beta")
     )
     in_logs, delta = model.variance == "egarch", estimates.get("delta", 2.0)
     deviation = math.sqrt(variance)
     moves = np.append([-deviation, deviation], shocks) / (deviation if in_logs else 1)
     terms = shock_terms(model.variance, alpha, gamma, delta, moves)
     state = math.log(variance) if in_logs else deviation**delta
-    total = estimates["omega"] + beta.sum() * state + terms[1:, :2].sum() / 2
-    total += terms[:1, 2:].sum(axis=0)  # constant variance may have no lag
+    total = estimates["omega"] + beta.sum() * state + terms[1:, :2].sum() / 2 + terms[0, 2:]
     return np.asarray(np.exp(total) if in_logs else total ** (2 / delta))
