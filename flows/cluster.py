@@ -2,14 +2,15 @@
 
 import time
 from concurrent.futures import CancelledError
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 from uuid import uuid4
 
-import cloudpickle  # type: ignore[import-untyped]
+import cloudpickle
 import dask.config
 from prefect.utilities.annotations import quote
-from prefect_dask.task_runners import DaskTaskRunner, PrefectDaskFuture
+from prefect_dask.task_runners import DaskTaskRunner
 
 from flows import remote
 from schemas.errors import RunFailedError, VolmillError
@@ -25,15 +26,12 @@ class ClusterRunner(DaskTaskRunner):
     That API is often on this machine's loopback, where they could not reach it.
     """
 
+    client: Any  # Dask's, which connects on first use and has no annotations
+
     def __init__(self, address: str) -> None:
         super().__init__(address=address, client_kwargs={"timeout": SECONDS_TO_ANSWER})
         self.versions = remote.versions()
         self.lost: RunFailedError | None = None
-
-    @property
-    def client(self) -> Any:
-        """Dask's client, which connects on first use. Its methods have no annotations."""
-        return super().client
 
     def connect(self) -> int:
         """Wait for a worker, check what the workers have installed, and count their threads."""
@@ -90,16 +88,16 @@ class ClusterRunner(DaskTaskRunner):
             return _Future(self, self.client.submit(remote.call, pickled, self.versions, key=key))
 
 
-class _Future(PrefectDaskFuture[Any]):
-    def __init__(self, runner: ClusterRunner, future: Any) -> None:
-        super().__init__(uuid4(), future)
-        self.runner = runner
+@dataclass
+class _Future:
+    runner: ClusterRunner
+    sent: Any
 
-    def result(self, timeout: float | None = None, raise_on_failure: bool = True) -> Any:
-        deadline = time.monotonic() + (timeout or SECONDS_PER_BATCH)
+    def result(self) -> Any:
+        deadline = time.monotonic() + SECONDS_PER_BATCH
         while not self.runner.lost:
             try:
-                return super().result(timeout=2)
+                return self.sent.result(timeout=2)
             except CancelledError:
                 self.runner.give_up("stopped answering")
             except TimeoutError:

@@ -25,13 +25,11 @@ class Workers:
 def start_workers(settings: Settings) -> Iterator[Workers]:
     """Threads suffice on one machine, because the kernels, numpy and polars release the GIL."""
     if settings.dask_scheduler is None:
-        threads: TaskRunner[Any] = ThreadPoolTaskRunner(max_workers=cpu_count())
-        with threads:
+        with ThreadPoolTaskRunner[Any](max_workers=cpu_count()) as threads:
             yield Workers(threads, cpu_count())
         return
     check_dask_extra(settings)
     from flows.cluster import ClusterRunner
 
-    cluster = ClusterRunner(settings.dask_scheduler)
-    with cluster:
+    with ClusterRunner(settings.dask_scheduler) as cluster:
         yield Workers(cluster, cluster.connect(), lambda: cluster.lost is not None)

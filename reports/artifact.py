@@ -83,10 +83,8 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _chart(universe: Universe) -> Iterator[str]:
-    if (model := broadest_model(universe)) is None:
-        return
-    rows = cross_section(universe, model)
-    if rows.is_empty():
+    model = broadest_model(universe)
+    if model is None or (rows := cross_section(universe, model)).is_empty():
         return
     now = rows["annualized_volatility"]
     before = (now * rows["previous_volatility"] / rows["volatility"]).drop_nulls()

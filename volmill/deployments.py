@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import yaml
 from prefect.deployments.runner import RunnerDeployment
@@ -14,21 +13,16 @@ from prefect.utilities.templating import apply_values
 from schemas.errors import VolmillError
 from schemas.settings.project import SETTINGS_FILE, Project
 
-_HERE = Path(__file__).parent
-
-
-def declarations_path() -> Path:
-    """prefect.yaml: inside the package in a wheel, and beside it in a checkout."""
-    shipped = _HERE / "prefect.yaml"
-    return shipped if shipped.exists() else _HERE.parent / "prefect.yaml"
+_SHIPPED = Path(__file__).with_name("prefect.yaml")  # in a wheel; a checkout has it at its root
+DECLARATIONS_PATH = _SHIPPED if _SHIPPED.exists() else Path(__file__).parents[1] / "prefect.yaml"
+_DECLARATIONS = yaml.safe_load(DECLARATIONS_PATH.read_bytes())
 
 
 def read_project(default_cron: str) -> dict[str, str]:
     """prefect.yaml's build step: the current folder, and the schedule in its settings."""
     project = Project.load(".")
-    cron, zone = project.settings.schedule, project.settings.timezone
-    if cron is None:
-        cron = default_cron
+    own, zone = project.settings.schedule, project.settings.timezone
+    cron = default_cron if own is None else own
     if not _ever_fires(cron, zone):
         raise VolmillError(
             f'{project.folder / SETTINGS_FILE}: schedule: "{cron}" is not a cron line that ever '
@@ -39,7 +33,7 @@ def read_project(default_cron: str) -> dict[str, str]:
 
 def declared_project() -> dict[str, str]:
     """What the build step gives in the current folder."""
-    (step,) = _declarations()["build"][0].values()
+    (step,) = _DECLARATIONS["build"][0].values()
     return read_project(step["default_cron"])
 
 
@@ -52,12 +46,8 @@ def declared_deployments() -> list[RunnerDeployment]:
             description=entry["description"],
             schedules=[Schedule(**schedule) for schedule in entry.get("schedules", [])],
         )
-        for entry in apply_values(_declarations()["deployments"], {"project": declared_project()})
+        for entry in apply_values(_DECLARATIONS["deployments"], {"project": declared_project()})
     ]
-
-
-def _declarations() -> Any:
-    return yaml.safe_load(declarations_path().read_bytes())
 
 
 def _ever_fires(cron: str, zone: str) -> bool:

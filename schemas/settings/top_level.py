@@ -3,12 +3,11 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
 from schemas.errors import VolmillError, suggestion
@@ -78,8 +77,11 @@ def _explain(problem: ErrorDetails) -> str:
     place = " ".join(f"#{part + 1}" if isinstance(part, int) else part for part in location)
     match problem["type"]:
         case "extra_forbidden":
-            hint = suggestion(str(location[-1]), _section_at(location[:-1]).model_fields, cutoff=0)
-            if len(location) > 1 and location[-1] in Settings.model_fields:
+            *within, key = map(str, location)
+            fields = Settings.model_fields
+            section = get_args(fields[within[0]].annotation)[0] if within else Settings
+            hint = suggestion(key, section.model_fields, cutoff=0)
+            if within and key in fields:
                 hint = " Move it above the first [[section]]."
             return f"{place}: unknown key.{hint}"
         case "literal_error":
@@ -93,18 +95,3 @@ def _explain(problem: ErrorDetails) -> str:
         case "tuple_type":
             return f"{place}: write a list, such as [{given!r}]."
     return f"{place}: {problem['msg']}, not {given!r}."
-
-
-def _section_at(location: tuple[int | str, ...]) -> type[BaseModel]:
-    section: type[BaseModel] = Settings
-    for part in location:
-        if isinstance(part, str) and part in section.model_fields:
-            section = next(_sections_in(section.model_fields[part].annotation), section)
-    return section
-
-
-def _sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from _sections_in(argument)

@@ -16,10 +16,10 @@ from pathlib import Path
 from volmill.main import main
 
 assert main(["init"]) == 0
-from volmill.deployments import declarations_path, declared_deployments
+from volmill.deployments import DECLARATIONS_PATH, declared_deployments
 
 print(*(deployment.name for deployment in declared_deployments()))
-print(declarations_path())
+print(DECLARATIONS_PATH)
 """
 
 

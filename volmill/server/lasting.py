@@ -7,23 +7,28 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+
+import uvicorn
+from prefect import get_client
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.deployments.runner import RunnerDeployment
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+from prefect.runner import Runner
+from prefect.server.api.server import create_app
+from prefect.states import Crashed
 
 from reports.text.formatting import printable_lines
 from schemas.errors import RunFailedError, VolmillError
 from schemas.settings.project import Project
+from volmill.deployments import declared_deployments, declared_project
 from volmill.server.process import address_of, take_over
 from volmill.server.state import home, password_path
-
-if TYPE_CHECKING:
-    from prefect.deployments.runner import RunnerDeployment
 
 _SECONDS_BETWEEN_POLLS = 4
 
 
 def _main(listener: socket.socket) -> None:
-    from volmill.deployments import declared_deployments, declared_project
-
     project, declared = Project.load("."), declared_project()
     greeting = (
         f"The Prefect UI is at {address_of(listener)}\n"
@@ -37,11 +42,6 @@ def _main(listener: socket.socket) -> None:
 
 @contextmanager
 def _api(project: Project, listener: socket.socket) -> Iterator[None]:
-    import uvicorn
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-    from prefect.server.api.server import create_app
-
     # A first start that was cut short may have left half a migration, which none can finish.
     if not (migrated := home(project) / "migrated").exists():
         for path in home(project).glob("prefect.db*"):
@@ -67,9 +67,7 @@ def _api(project: Project, listener: socket.socket) -> Iterator[None]:
         thread.join()
 
 
-async def _run_deployments(deployments: "list[RunnerDeployment]", greeting: str) -> None:
-    from prefect.runner import Runner
-
+async def _run_deployments(deployments: list[RunnerDeployment], greeting: str) -> None:
     # No limit: waiting backfills must not keep the nightly run from the warehouse's own queue.
     runner = Runner("volmill", _SECONDS_BETWEEN_POLLS, limit=None, pause_on_shutdown=False)
     await _close_abandoned_runs()
@@ -81,10 +79,6 @@ async def _run_deployments(deployments: "list[RunnerDeployment]", greeting: str)
 
 async def _close_abandoned_runs() -> None:
     """The runs of a server that was killed died with it, and would show as running for ever."""
-    from prefect import get_client
-    from prefect.client.schemas.filters import FlowRunFilter
-    from prefect.states import Crashed
-
     unfinished = FlowRunFilter.model_validate(
         {
             "state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}},
