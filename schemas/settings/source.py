@@ -47,6 +47,14 @@ class Source(FileFormat):
     """The exchange's code in exchange_calendars, such as XNYS."""
     allow_non_positive: bool = False
     """Accept zero and negative prices, as spreads and some futures have."""
+    max_sessions_behind: int | None = Field(default=None, ge=0)
+    """The sessions by which this source's prices may lag, as when they are released weekly."""
+
+    @property
+    def label(self) -> str:
+        """A short name for messages, free of secrets."""
+        address = self.url or self.database
+        return self.path or (masked(address).partition("?")[0] if address else "Yahoo")
 
     @field_serializer("url", "database", when_used="json-unless-none")
     def _masked_address(self, address: str) -> str:

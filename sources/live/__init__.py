@@ -1,6 +1,6 @@
 """Sources that are asked for what is new: Yahoo, a URL, or a SQL database."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from datetime import date
 from pathlib import Path
@@ -10,8 +10,9 @@ from sources.live.feed import Feed, Vendor
 
 
 @contextmanager
-def open_feed(source: Source, base: Path, end: date) -> Iterator[Feed]:
-    """A live source's prices through `end`. Only the kind that is used gets imported."""
+def open_feed(source: Source, base: Path, end: date, skip: Collection[str] = ()) -> Iterator[Feed]:
+    """A live source's prices through `end`, without the requests for the symbols in `skip`."""
+    # Only the kind that is used gets imported.
     vendor: Vendor
     if source.yahoo:
         from sources.live.yahoo import Yahoo
@@ -26,4 +27,4 @@ def open_feed(source: Source, base: Path, end: date) -> Iterator[Feed]:
 
         vendor = SqlQuery(source, base)
     with closing(vendor):
-        yield Feed(vendor, source, end)
+        yield Feed(vendor, source, end, skip)

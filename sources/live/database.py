@@ -43,7 +43,7 @@ class SqlQuery:
         self.secrets = secrets_in(source.database)
         self.takes_start = "{start}" in self._query
         digest = hashlib.sha256(self._query.encode()).hexdigest()[:8]
-        self.origins = [f"{masked(source.database)} (query {digest})"]
+        self.origins = {f"{masked(source.database)} (query {digest})": source.symbol}
         self._open = ExitStack()
 
         address = expanded(source.database, in_url=not source.database.startswith(SQLITE))

@@ -1,7 +1,7 @@
 """What all live sources share: the span to ask for, pacing, retries, and giving up."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from datetime import date, timedelta
 from itertools import chain
@@ -42,7 +42,8 @@ class Vendor(Protocol):
     """One kind of live source."""
 
     takes_start: bool
-    origins: list[str]  # a name for each request, the same on every night and free of secrets
+    # Each request's name, the same on every night and free of secrets, and its symbol if just one.
+    origins: dict[str, str | None]
     secrets: list[str]  # what must never reach a message or a table
 
     def fetch(self, origin: str, start: date, end: date) -> Delivery:
@@ -55,10 +56,10 @@ class Vendor(Protocol):
 class Feed:
     """Requests to a vendor, paced and retried."""
 
-    def __init__(self, vendor: Vendor, source: Source, end: date) -> None:
+    def __init__(self, vendor: Vendor, source: Source, end: date, skip: Collection[str]) -> None:
         self._vendor, self._source = vendor, source
         self._settings = settings_of(source)
-        self.origins = vendor.origins
+        self.origins = [origin for origin, symbol in vendor.origins.items() if symbol not in skip]
         self.beginning = source.start or BEGINNING
         self._closed = last_closed_day(source.calendar) if source.calendar else date.max
         self.end = min(end, self._closed)

@@ -37,14 +37,13 @@ class Url:
         # Doubled braces keep the variables as they are while the other fields are filled in.
         self._template = ENVIRONMENT_VARIABLE.sub(r"${{\1}}", source.url)
         self.takes_start = any(part[1] == "start" for part in Formatter().parse(self._template))
-        self._symbols = {
+        self.origins = {
             masked(source.url).replace("{symbol}", quote(symbol or "", safe="")): symbol
             for symbol in source.symbols or [source.symbol]
         }
-        self.origins = list(self._symbols)
         self._headers = {name: expanded(value, in_url=False) for name, value in headers.items()}
         if not all(f"{name}{value}".isascii() for name, value in self._headers.items()):
-            raise VolmillError(f"{self.origins[0]}: headers must be ASCII text.")
+            raise VolmillError(f"{source.label}: headers must be ASCII text.")
         # Both log each request's URL or headers, keys and all.
         for name in ("httpx", "httpcore"):
             logging.getLogger(name).setLevel(logging.WARNING)
@@ -57,7 +56,7 @@ class Url:
 
     def fetch(self, origin: str, start: date, end: date) -> Delivery:
         """One request's prices."""
-        symbol = self._symbols[origin]
+        symbol = self.origins[origin]
         filled = self._template.format(symbol=quote(symbol or "", safe=""), start=start, end=end)
         try:
             content = self._download(origin, httpx.URL(expanded(filled, in_url=True)))

@@ -42,7 +42,7 @@ class Yahoo:
         yfinance.config.network.retries = 0
         self._yfinance = yfinance
         self.secrets: list[str] = []
-        self.origins = [PREFIX + symbol for symbol in source.yahoo or ()]
+        self.origins: dict[str, str | None] = {PREFIX + each: each for each in source.yahoo or ()}
         for symbol in source.yahoo or ():
             # yfinance puts the symbol into the URL's path as it is.
             if set(symbol) & set("/\\?#% "):

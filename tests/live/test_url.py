@@ -9,6 +9,8 @@ import pytest
 
 from schemas.errors import VolmillError
 from schemas.settings.project import Project
+from schemas.settings.source import Source
+from sources.live import open_feed
 
 KEY = "s3cret+key/0123456789"
 QUERY = "?from={start}&to={end:%Y%m%d}&token=${VENDOR_KEY}"
@@ -234,3 +236,23 @@ def test_an_address_that_names_no_symbol_needs_one(ingester, vendor):
     assert (error.exit_status, "symbol" in str(error)) == (2, True)
     ingester.write("volmill.toml", f'{settings}symbol = "AAA"')
     assert ingester.run().prices_added == 60
+
+
+@pytest.mark.parametrize(("skip", "left"), [({"A"}, ["B"]), ({"A", "B"}, [])])
+def test_skipped_symbols_are_not_asked_for(tmp_path, skip, left):
+    source = Source(url="http://127.0.0.1/{symbol}", symbols=("A", "B"))
+    with open_feed(source, tmp_path, date(2020, 1, 1), skip) as feed:
+        assert feed.origins == [f"http://127.0.0.1/{symbol}" for symbol in left]
+
+
+@pytest.mark.parametrize(
+    ("settings", "label"),
+    [
+        ({"path": "prices"}, "prices"),
+        ({"yahoo": ["A"]}, "Yahoo"),
+        ({"url": "https://example.com/eod?key=s3cret"}, "https://example.com/eod"),
+        ({"database": "postgresql://me:s3cret@db/eod", "query": "q"}, "postgresql://me:***@db/eod"),
+    ],
+)
+def test_a_source_has_a_label_without_secrets(settings, label):
+    assert Source(**settings).label == label
