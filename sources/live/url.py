@@ -13,7 +13,15 @@ import httpx
 
 from schemas.delivery import Delivery
 from schemas.errors import SourceUnavailableError, VolmillError
-from schemas.settings.secrets import ENVIRONMENT_VARIABLE, expanded, masked, redacted, secrets_in
+from schemas.settings.secrets import (
+    ENVIRONMENT_VARIABLE,
+    SHORTEST_KEY,
+    expanded,
+    masked,
+    redacted,
+    secrets_in,
+    secrets_in_headers,
+)
 from schemas.settings.source import Source
 from sources.files.formats.delimited import kind_of_other_text
 from sources.files.reader import read_reply
@@ -22,7 +30,6 @@ from sources.live.feed import RefusedError, TransientError
 SILENCE_SECONDS = 30
 REPLY_SECONDS = 300
 REPLY_BYTES = 256 * 2**20
-SHORTEST_KEY = 8
 _TRANSIENT_STATUSES = {408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524}
 
 
@@ -33,7 +40,7 @@ class Url:
         assert source.url
         self._source = source
         headers = source.headers or {}
-        self.secrets = secrets_in(source.url, *headers.values())
+        self.secrets = secrets_in(source.url) + secrets_in_headers(headers)
         # Doubled braces keep the variables as they are while the other fields are filled in.
         self._template = ENVIRONMENT_VARIABLE.sub(r"${{\1}}", source.url)
         self.takes_start = any(part[1] == "start" for part in Formatter().parse(self._template))
