@@ -1,9 +1,11 @@
 """The settings that say how a price file is laid out."""
 
 from typing import TYPE_CHECKING, Annotated, Literal
+from zoneinfo import available_timezones
 
 from pydantic import Field, PositiveInt, field_validator
 
+from schemas.errors import suggestion
 from schemas.price_columns import VALUE_COLUMNS
 from schemas.settings.section import Section
 
@@ -22,6 +24,8 @@ class FileFormat(Section):
     """Columns by header or by position from 1, such as { date = "Day", close = 5 }."""
     date_format: str | None = None
     """How dates are written, in strftime codes, such as "%d/%m/%Y"."""
+    timezone: str | None = None
+    """The zone whose date an epoch or UTC time stands for, such as "Asia/Tokyo" or "UTC"."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark."""
     sheet: str | PositiveInt | None = None
@@ -40,6 +44,13 @@ class FileFormat(Section):
             "a".encode(name)
         except (LookupError, UnicodeError):
             raise ValueError(f'"{name}" is no text encoding; try "cp1252" or "utf-16"') from None
+        return name
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is not None and name not in (zones := sorted(available_timezones())):
+            raise ValueError(f'"{name}" is no zone like "Europe/London".{suggestion(name, zones)}')
         return name
 
     @field_validator("date_format")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
+from schemas.delivery import RAW_PRICES
 from schemas.price_columns import VALUE_COLUMNS
 from schemas.settings.file_format import FileFormat
 from sources.files.formats.containers import disk_file
@@ -18,12 +19,12 @@ def explain_file(
     path: Path, layout: FileFormat, base: Path
 ) -> tuple[pl.DataFrame, dict[str, dict[str, str]]]:
     """All of a file's raw rows and, for each table in it, the findings by topic."""
-    frames: list[pl.DataFrame] = []
+    frames = [pl.DataFrame(schema=RAW_PRICES).drop(VALUE_COLUMNS.keys() - {"close"})]
     explanations = {}
     for table in tables_in(disk_file(path, base), layout, {}):
         rows = list(read_rows(table))
         frames += rows
-        explanations[table.grid.origin] = _findings(table, rows[0])
+        explanations[table.grid.origin] = _findings(table, rows[0] if rows else frames[0])
     return pl.concat(frames, how="diagonal"), explanations
 
 
@@ -46,6 +47,8 @@ def _findings(table: PriceGrid, rows: pl.DataFrame) -> dict[str, str]:
             f"{_listed(table, [column])} is {' or '.join(values)}"
             for column, values in plan.filters.items()
         )
+    if rows.is_empty():
+        findings["rows"] = "none that the filter keeps" if plan.filters else "none with a price"
     used = {*table.columns("symbol", "date", *VALUE_COLUMNS), *plan.filters}
     if unused := [c for c, name in enumerate(header.names) if name and c not in used]:
         findings["not used"] = _listed(table, unused)
@@ -56,6 +59,8 @@ def _findings(table: PriceGrid, rows: pl.DataFrame) -> dict[str, str]:
             findings["first date"] = f'"{row.cell(column)}" is {read[row.line]:%d %B %Y}'
     if layout.date_format:
         findings["date order"] = f"{layout.date_format}, as set"
+    if layout.timezone:
+        findings["time zone"] = f"{layout.timezone}, as set"
     if layout.decimal:
         findings["decimal mark"] = f'"{layout.decimal}", as set'
     return findings | table.notes

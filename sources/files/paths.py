@@ -2,10 +2,12 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from schemas.errors import VolmillError
+from sources.files.layout.column_names import is_price
 
 PRICE_SUFFIXES = frozenset(
     {".csv", ".tsv", ".txt", ".gz", ".zip", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods"}
@@ -40,7 +42,8 @@ def find_files(pattern: str, base: Path) -> list[Path]:
         file
         for match in matches
         for file in _files_under(match)
-        if is_price_file(file.name) and not f"{file}{os.sep}".startswith(skipped)
+        if not f"{file}{os.sep}".startswith(skipped)
+        and (is_price_file(file.name) or _is_json_of_prices(file, pattern))
     }
     if not files:
         raise VolmillError(
@@ -48,6 +51,20 @@ def find_files(pattern: str, base: Path) -> list[Path]:
             f"glob; folders are searched for {', '.join(sorted(PRICE_SUFFIXES))}."
         )
     return sorted(files, key=str)
+
+
+def _is_json_of_prices(file: Path, pattern: str) -> bool:
+    """JSON beside price files is mostly metadata: it counts if asked for, or if it lists prices."""
+    if file.suffix.lower() != ".json" or file.name.startswith("."):
+        return False
+    if pattern.lower().endswith(".json"):
+        return True
+    try:
+        with file.open(encoding="utf-8-sig", errors="replace") as text:
+            first_row = re.match(r"\s*\[\s*\{[^{}]*", text.read(4096))
+    except OSError:
+        return True  # the reader says why
+    return bool(first_row and any(map(is_price, re.findall(r'"([^"]*)"\s*:', first_row[0]))))
 
 
 def _files_under(path: Path) -> Iterator[Path]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 
@@ -40,8 +41,8 @@ class _SmallFile:
 
     @cached_property
     def span(self) -> tuple[int, int]:
-        days = self.rows["date"].drop_nulls().to_physical().sort()
-        return days[0], days[-1]
+        days = self.rows["date"].to_physical()
+        return cast(int, days.min()), cast(int, days.max())
 
     def overlaps(self, other: "_SmallFile") -> bool:
         shares_days = self.span[0] <= other.span[1] and other.span[0] <= self.span[1]
@@ -80,7 +81,10 @@ class _Batch:
 def read_files(
     paths: Sequence[Path], layout: FileFormat, base: Path
 ) -> Iterator[Delivery | VolmillError]:
-    """The files' prices, in order. Small files come together, once each has proved readable."""
+    """The files' prices, in order. Small files come together, once each has proved readable.
+
+    A file with no rows, or none that the filter keeps, is a delivery with no chunks.
+    """
     batch = _Batch()
     families: Families = {}
     for path in paths:
@@ -118,6 +122,8 @@ def _read_file(
                 break
             frames.append(rows)
             symbols.update(named or rows["symbol"].drop_nulls().unique().to_list())
+    if small and not frames:
+        return Delivery([], paths=(path,))
     if small:
         return _SmallFile(path, pl.concat(frames, how="diagonal"), guessed, symbols)
     stream = (rows for table in tables_in(file, layout, families) for rows in read_rows(table))
@@ -140,7 +146,7 @@ def _delivery(tables: Iterable[PriceGrid]) -> Delivery:
     frames: list[pl.DataFrame] = []
     guessed: set[str] = set()
     for table in tables:
-        frames += read_rows(table, may_be_empty=True)
+        frames += read_rows(table)
         guessed |= table.plan.guessed_symbols
     return Delivery(list(_in_chunks(frames)), frozenset(guessed))
 

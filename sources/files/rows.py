@@ -1,5 +1,6 @@
 """A table's cells as rows of RAW_PRICES."""
 
+import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 from itertools import chain, pairwise
@@ -17,7 +18,9 @@ from sources.files.values.numbers import is_missing, mixed_marks, to_numbers
 from sources.files.values.symbol_spellings import unify_spellings
 
 _LONGEST_TEXT = 1_000
+_LONGEST_HOLIDAY = 10  # days
 _NO_EVENT = r"^\W*(?:[01](?:[.,]0*)?|1\s*[:/]\s*1)\W*$"
+_SPREADSHEET_MARKS = re.compile(r"""^(?:'(.*?)'?|="(.*)")$""")
 _FIXES = {
     "bad_date": "Set date_format or columns.date",
     "bad_number": "Set decimal or columns.close",
@@ -27,8 +30,11 @@ _FIXES = {
 }
 
 
-def read_rows(table: PriceGrid, may_be_empty: bool = False) -> Iterator[pl.DataFrame]:
-    """A table's rows in bounded chunks; VolmillError at the end if none was readable."""
+def read_rows(table: PriceGrid) -> Iterator[pl.DataFrame]:
+    """A table's rows in bounded chunks; VolmillError at the end if none was readable.
+
+    A table with no rows, or none that the filter keeps, is no error: a holiday's file is like that.
+    """
     reader = _Reader(table)
     readable, first = False, None
     chunks = table.chunks(as_floats=table.starts_with_dots)
@@ -46,20 +52,32 @@ def read_rows(table: PriceGrid, may_be_empty: bool = False) -> Iterator[pl.DataF
             f"{first['problem']}: {first['text'][:120]}\n"
             f"{_FIXES[first['problem']]} for this source in volmill.toml."
         )
-    if not first and not may_be_empty:
-        fix = "Check filter in volmill.toml" if table.plan.filters else "Export it again"
-        raise VolmillError(f"{origin}: it has a header but no prices. {fix}.")
+    if not first and reader.days_without_price > _LONGEST_HOLIDAY:
+        raise VolmillError(
+            f"{origin}: it has dates but no prices. Export it again, or set columns.close for this "
+            "source in volmill.toml."
+        )
 
 
 def clean_text(cells: pl.Series) -> pl.Series:
     """Text without its padding, or the marks that keep a spreadsheet from eating its zeros."""
-    if cells.dtype.is_float():
-        cells = cells.cast(pl.String).str.strip_suffix(".0")
-    cells = cells.cast(pl.String)
+    cells = _as_text(cells)
     spellings = cells.unique()
-    cleaned = spellings.str.strip_chars().str.replace(r"""^(?:'(.*?)'?|="(.*)")$""", "$1$2")
-    cleaned = cleaned.replace("", None)
-    return cells if cleaned.equals(spellings) else cells.replace(spellings, cleaned)
+    if not spellings.str.contains(r"^[\s'=]|\s$|^$").any():
+        return cells
+    return cells.replace(
+        spellings, pl.Series([_cleaned(text) or None for text in spellings], dtype=pl.String)
+    )
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_float():
+        return cells.cast(pl.String).str.strip_suffix(".0")
+    return cells.cast(pl.String)
+
+
+def _cleaned(text: str | None) -> str:
+    return _SPREADSHEET_MARKS.sub(r"\1\2", (text or "").strip())
 
 
 class _Reader:
@@ -70,6 +88,7 @@ class _Reader:
         self.series = table.plan.series
         self.roles = [role for role in VALUE_COLUMNS if role == "close" or table.columns(role)]
         self.took_dots = False
+        self.days_without_price = 0
         self.symbols_seen: set[str] = set()
         # A day early, so that no time zone's "today" is before it.
         self.recent = date.today() - timedelta(days=1)
@@ -77,7 +96,9 @@ class _Reader:
     def read(self, chunk: Chunk, is_last: bool) -> pl.DataFrame:
         table, height = self.table, chunk.lines.len()
         dates = {
-            column: to_dates(chunk.columns[column], table.layout.date_format, lambda: table.order)
+            column: to_dates(
+                chunk.columns[column], table.layout, lambda: table.order, table.related_dates
+            )
             for column in table.columns("date")
         }
         # A wide table's series are stacked, so that each step runs once however many they are.
@@ -96,10 +117,17 @@ class _Reader:
         frame = pl.DataFrame({name: rows[name] for name in RAW_PRICES if name in rows})
 
         wanted = self._wanted(chunk)
-        check_one_row_a_day(table, chunk, frame.head(height), dates, wanted)
-        all_kept = chunk.ragged is None and wanted is None
-        if not (all_kept and self._is_plainly_valid(rows, cells)):
+        kept = frame if wanted is None else frame.filter(pl.concat([wanted] * len(self.series)))
+        all_read = chunk.ragged is None and not rows["date"].has_nulls()
+        if all_read and self._is_plainly_valid(kept, cells):
+            frame = kept
+        else:
             frame = self._with_problems(frame, chunk, cells, wanted, is_last)
+        if frame.is_empty():
+            self.days_without_price += kept["date"].n_unique()
+            return frame
+        times = {column: each.times for column, each in dates.items() if each.times is not None}
+        check_one_row_a_day(table, chunk, frame, times)
         if "symbol" in self.series[0].columns:
             frame = unify_spellings(frame)
         return self._under_one_symbol(frame)
@@ -169,14 +197,16 @@ class _Reader:
         """The rows that the filter keeps."""
         wanted = None
         for column, values in self.table.plan.filters.items():
-            match = clean_text(chunk.columns[column]).fill_null("").is_in(values)
+            cells = _as_text(chunk.columns[column])
+            kept = [text for text in cells.unique() if _cleaned(text) in values]
+            match = cells.is_in(kept, nulls_equal=True)
             wanted = match if wanted is None else wanted & match
         return wanted
 
-    def _is_plainly_valid(self, rows: dict[str, pl.Series], cells: dict[str, pl.Series]) -> bool:
+    def _is_plainly_valid(self, rows: pl.DataFrame, cells: dict[str, pl.Series]) -> bool:
         """Whether a few sums show that no row can be rejected."""
-        prices = [rows[role] for role in CLOSE_COLUMNS if role in rows]
-        if any(column.has_nulls() for column in (rows["date"], rows["symbol"], *prices)):
+        prices = [rows[role] for role in CLOSE_COLUMNS if role in cells]
+        if any(column.has_nulls() for column in (rows["symbol"], *prices)):
             return False
         if any(cells[role].dtype == pl.String for role in EVENT_COLUMNS if role in cells):
             return False

@@ -205,7 +205,7 @@ def test_the_symbol_setting_never_merges_series(prices, kind):
     ("content", "cause"),
     [
         ("", "empty"),
-        ("Date,Close\n", "no prices"),
+        ("Date,Close\n" + "".join(f"2024-01-{day},null\n" for day in range(10, 25)), "no prices"),
         ("<!DOCTYPE html><html>", "HTML"),
         ("Date,Growth,Value,Momentum\n2024-01-15,1.5,20.5,3.5\n", "closing price"),
         (

@@ -21,3 +21,15 @@ def test_securities_that_trade_on_the_same_days_stay_apart(read):
 
 def test_securities_at_prices_of_their_own_stay_apart(read):
     assert symbols(read, ("TPC", 15, 8), ("TpC", 16, 25)) == ["TPC", "TpC"]
+
+
+@pytest.mark.parametrize("place", [0, 9])
+def test_a_row_in_capitals_does_not_rename_the_history(read, place):
+    rows = [("LOW" if day == place else "low", 10 + day, 10) for day in range(10)]
+    assert symbols(read, *rows) == ["low"] * 10
+
+
+@pytest.mark.parametrize(("before", "after"), [(7, 6), (6, 7), (1, 1)])
+def test_two_histories_keep_their_spellings(read, before, after):
+    names = ["low"] * before + ["LOW"] * after
+    assert symbols(read, *((name, day, 10) for day, name in enumerate(names, 10))) == names

@@ -16,7 +16,7 @@ import polars as pl
 
 from schemas.errors import VolmillError
 from schemas.settings.file_format import FileFormat
-from sources.files.formats.delimited import Opener, text_grid
+from sources.files.formats.delimited import Opener, text_grids
 from sources.files.formats.grid import CHUNK_CELLS, Grid, frame_grid
 from sources.files.formats.limits import (
     MAX_ARCHIVE_MEMBERS,
@@ -126,9 +126,11 @@ def grids_of(file: InputFile, layout: FileFormat) -> list[Grid]:
                     raise VolmillError(f"{file.origin}: an archive in an archive. Unpack it.")
                 check_unpacked(file.origin, sum(e.file_size for e in archive.infolist()), file.size)
                 check_workbook(file.origin, archive)
-        return list(sheet_grids(file.origin, content, layout))
+        if grids := list(sheet_grids(file.origin, content, layout)):
+            return grids
+        raise VolmillError(f"{file.origin}: the workbook is empty. Export it again.")
     opener = partial(_gunzipped, file.opener) if magic.startswith(_GZIP) else file.opener
-    return [text_grid(file.origin, opener, file.size, layout)]
+    return text_grids(file.origin, opener, file.size, layout)
 
 
 def _whole(file: InputFile) -> bytes:

@@ -14,6 +14,7 @@ import polars as pl
 from schemas.errors import VolmillError
 from schemas.settings.file_format import FileFormat
 from sources.files.formats.grid import HEAD_ROWS, Chunk, Grid, Row, Shape
+from sources.files.formats.json_rows import is_json_list, json_grids
 from sources.files.formats.limits import (
     MAX_COLUMNS,
     MAX_LINE_CHARACTERS,
@@ -33,16 +34,18 @@ _OTHER_TEXT = {
     "a web page (HTML or XML)": (
         r"\s*<(?:[!?]|(?:html|head|body|div|h1|p|error|table|title|script)\b|\w+ \w+=)"
     ),
-    "JSON": r'\s*(?:\{|\[\s*[\[\]{"])',
+    "JSON": r'\s*(?:\{|\[\s*")',  # a list of rows is a table
 }
 
 
-def text_grid(origin: str, opener: Opener, size: int, layout: FileFormat) -> Grid:
-    """The text that `opener` gives, as cells; `size` is what it takes on disk."""
+def text_grids(origin: str, opener: Opener, size: int, layout: FileFormat) -> list[Grid]:
+    """The table in the text that `opener` gives; `size` is what it takes on disk."""
     blocks = partial(_blocks, origin, opener, size, layout.encoding)
     text = next(blocks(), "")
     if text.count("\0", 0, 200) > 5:  # UTF-16 with no byte-order mark
         raise _wrong_encoding(origin, "UTF-8")
+    if is_json_list(text):
+        return json_grids(origin, blocks())
     if kind := kind_of_other_text(text):
         raise VolmillError(
             f"{origin}: it is {kind}, not a table of prices. Download or export it again, as CSV."
@@ -60,11 +63,11 @@ def text_grid(origin: str, opener: Opener, size: int, layout: FileFormat) -> Gri
         r'"[\d.,]+"|\d\.\d\d\.\d\d', "\n".join(lines[-5:])
     )
     kind = f"text separated by {_SEPARATORS[separator]}"
-    return Grid(origin, kind, head, partial(_chunks, origin, source, separator), implies_dot)
+    return [Grid(origin, kind, head, partial(_chunks, origin, source, separator), implies_dot)]
 
 
 def _blocks(origin: str, opener: Opener, size: int, encoding: str) -> Iterator[str]:
-    total = 0
+    total, is_json = 0, False
     with opener() as stream:
         reader = io.TextIOWrapper(stream, encoding)
         try:
@@ -72,9 +75,12 @@ def _blocks(origin: str, opener: Opener, size: int, encoding: str) -> Iterator[s
                 block += reader.readline(MAX_LINE_CHARACTERS + 1)
                 if '"' in block and block.count('"') % 2:
                     block += _rest_of_cell(reader)
-                _check_line_lengths(origin, block)
+                block = block if total else block.removeprefix("\ufeff")
+                is_json = is_json if total else is_json_list(block)
+                if not is_json:
+                    _check_line_lengths(origin, block)
                 check_unpacked(origin, total + len(block), size)
-                yield block if total else block.removeprefix("\ufeff")
+                yield block
                 total += len(block)
         except UnicodeError:
             raise _wrong_encoding(origin, encoding) from None
@@ -116,17 +122,21 @@ def _separator(lines: list[str]) -> str:
     sample = filled[:5] + filled[5:][-15:]
     text = "\n".join(sample)
     candidates = [separator for separator in _SEPARATORS if separator in text]
+    if len(filled) == 1 and " " in candidates:
+        candidates.remove(" ")  # a sentence, such as "No data"
     if len(candidates) < 2:
         return candidates[0] if candidates else ","
 
-    def merit(separator: str) -> tuple[bool, int, int]:
+    def merit(separator: str) -> tuple[int, int]:
         rows = [cells for line in sample if len(cells := _split(line, separator)) > 1]
         dated = sum(any(map(looks_like_date, cells[:12])) for cells in rows)
-        even = max(Counter(map(len, rows)).values(), default=0)
-        # Spaces also pad cells and part dates from times, so they are the last resort.
-        return separator != " " and dated > 0, dated, even
+        return dated, max(Counter(map(len, rows)).values(), default=0)
 
-    return max(candidates, key=merit)
+    # Spaces also pad cells and part dates from times, so they are the last resort.
+    merits = {separator: merit(separator) for separator in candidates if separator != " "}
+    if " " in candidates and not any(dated for dated, _ in merits.values()):
+        merits[" "] = merit(" ")
+    return max(merits, key=merits.__getitem__)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -139,7 +149,7 @@ def _split(line: str, separator: str) -> list[str]:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         except csv.Error:
             cells = [line]
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def _record_at(lines: Sequence[str], start: int, separator: str) -> tuple[str, int]:
@@ -200,9 +210,8 @@ def _read_csv(block: str, separator: str, count: int, floats: frozenset[int]) ->
     schema = {str(i): pl.Float64 if i in floats else pl.String for i in range(count)}
     # Our own header keeps polars from judging the format by the first bytes of the user's text.
     content = f"{separator.join(schema)}\n{block}".encode()
-    return pl.read_csv(
-        content, separator=separator, schema=schema, truncate_ragged_lines=False
-    ).get_columns()
+    rows = pl.read_csv(content, separator=separator, schema=schema, truncate_ragged_lines=False)
+    return rows.get_columns()
 
 
 def _lines(block: str) -> pl.Series:

@@ -11,8 +11,9 @@ MAX_ARCHIVE_MEMBERS = 100_000
 MAX_PARQUET_ROWS = 500_000_000
 MAX_COLUMNS = 50_000
 MAX_LINE_CHARACTERS = 2_000_000
-# A workbook cannot be streamed: these bound the memory that it takes.
+# Workbooks and JSON are not streamed: these bound the memory that they take.
 MAX_WORKBOOK_BYTES = 500 * 10**6
+MAX_JSON_CHARACTERS = 100 * 10**6
 MAX_SHEET_CELLS = 20_000_000
 
 

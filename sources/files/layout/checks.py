@@ -8,7 +8,6 @@ from schemas.errors import VolmillError
 from sources.files.formats.grid import Chunk
 from sources.files.layout.column_names import is_price, normalise, roles_of
 from sources.files.layout.price_grid import PriceGrid
-from sources.files.values.dates import Dates
 from sources.files.values.numbers import looks_like_number
 
 # A few repeated days are duplicates, for validation to judge; this many are the table's nature.
@@ -23,39 +22,39 @@ _DATE_ATTEMPT = re.compile(r"\W*(?:\d+(?:$|[-/.]|\s\w+\s\d)|[^\W\d]{3,9}\.?[-/ ]
 
 
 def check_one_row_a_day(
-    table: PriceGrid,
-    chunk: Chunk,
-    first_series: pl.DataFrame,
-    dates: dict[int, Dates],
-    wanted: pl.Series | None,
+    table: PriceGrid, chunk: Chunk, rows: pl.DataFrame, times: dict[int, pl.Series]
 ) -> None:
-    """Refuse intraday bars, and rows that only a column other than the symbol tells apart."""
+    """Refuse intraday bars, and rows that only a column other than the symbol tells apart.
+
+    `times` are the date columns' times of day, where they vary. Only rows with a price count: in a
+    wide table, each market may have its own hour.
+    """
     columns, origin = table.plan.series[0].columns, table.grid.origin
 
     def counts(column: pl.Series) -> tuple[int, int]:
-        """The number of days, and of the column's values within days."""
-        keys = first_series.select("symbol", "date").with_columns(other=column)
-        for kept in (wanted, None if chunk.ragged is None else ~chunk.ragged):
-            if kept is not None:
-                keys = keys.with_columns(date=pl.when(kept).then("date"))
-        keys = keys.drop_nulls("date").unique()
+        """The number of symbols' days, and of the column's values within them."""
+        priced = rows.filter(pl.col("problem").is_null())
+        other = column.gather(priced["line"] - chunk.lines[0])
+        keys = priced.select("symbol", "date").with_columns(other=other).unique()
         return keys.n_unique(["symbol", "date"]), keys.height
 
-    clock = [chunk.columns[columns["time"]]] if "time" in columns else []
-    stamps = dates[columns["date"]].times if "date" in columns else None
-    for times in clock + ([] if stamps is None else [stamps]):
-        days, bars = counts(times) if times.n_unique() > 1 else (0, 0)
+    clocks = [chunk.columns[columns["time"]]] if "time" in columns else []
+    clocks += [times[columns["date"]]] if columns.get("date") in times else []
+    for clock in clocks:
+        days, bars = counts(clock) if clock.n_unique() > 1 else (0, 0)
         if bars >= max(_ROWS_A_DAY * days, days + 2):
             raise VolmillError(
                 f"{origin}: these are intraday bars, about {bars / days:.0f} a day. volmill takes "
                 "one close a day: export daily prices."
             )
     for column in table.plan.qualifiers:
-        if chunk.columns[column].n_unique() == 1:
+        if len(table.plan.filters.get(column, ())) == 1 or chunk.columns[column].n_unique() == 1:
             continue
+        if rows["symbol"].n_unique() == rows.height:
+            break
         name = table.header.names[column] or str(column + 1)
-        days, rows = counts(chunk.columns[column])
-        if rows > days and ("qualifier" in roles_of(name) or rows >= _ROWS_A_DAY * days):
+        days, kinds = counts(chunk.columns[column])
+        if kinds > days and ("qualifier" in roles_of(name) or kinds >= _ROWS_A_DAY * days):
             commonest = str(chunk.columns[column].drop_nulls().mode().min()).strip()
             other = "" if "symbol" in columns else f', or columns = {{ symbol = "{name}" }},'
             raise VolmillError(

@@ -31,8 +31,8 @@ _NAMES = {
         price_close closing trdprc_1 dlyprc prccd schlusskurs schluss cierre fechamento cloture
         chiusura slotkoers slot zamkniecie kapanis stangningskurs закрытие 收盘价 收盘 收盤價 終値
         종가 settle settlement settlement_price px_settle last_price last ultimo dernier zuletzt
-        ostatnio laatste price kurs cours precio preco prezzo koers цена nav net_asset_value
-        prc px ltp index_level index_value obs_value value mid px_mid rate level""",
+        ostatnio laatste price kurs cours precio preco prezzo koers цена obs_value nav
+        net_asset_value prc px ltp index_level index_value value mid px_mid rate level""",
     "high": """
         high high_price px_high hgh_pric day_high hoch tageshoch maximo maxima massimo plus_haut
         najwyzszy 最高价 最高 高値 고가""",

@@ -59,8 +59,12 @@ class Columns:
                 )
         roles = (*VALUE_COLUMNS, "symbol", "time")
         found = {role: min(ranked[role])[1] for role in roles if role in ranked}
+        spelled = {normalise(name): column for column, name in names.items()}
+        # In SDMX, as the ECB writes it, KEY names the series; elsewhere it may be a row's number.
+        if {"key", "obs_value"} <= spelled.keys() and "close" not in self.chosen:
+            found.setdefault("symbol", spelled["key"])
         # yfinance's history() gives these two beside a Close that it has adjusted already.
-        if "close" in found and {"dividends", "stock_splits"} <= {*map(normalise, names.values())}:
+        if "close" in found and {"dividends", "stock_splits"} <= spelled.keys():
             found.setdefault("adj_close", found["close"])
         return found
 

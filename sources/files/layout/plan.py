@@ -210,7 +210,11 @@ def _may_be_fields(columns: Columns, symbols: dict[int, str]) -> bool:
     if all(map(looks_like_ticker, symbols.values())):
         return False
     date_name = columns.names[columns.required_date()]
-    if not columns.header.sample or not (is_unnamed(date_name) or roles_of(date_name)):
+    if not columns.header.sample:
+        return "date" not in roles_of(date_name) or bool(
+            columns.header.above + columns.header.below
+        )
+    if not (is_unnamed(date_name) or roles_of(date_name)):
         return True
     lowered_tickers = all(re.fullmatch("[a-z]{1,4}", name) for name in symbols.values())
     return not lowered_tickers and _lie_close_together(columns, list(symbols))

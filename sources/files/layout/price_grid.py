@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
 
 import polars as pl
 
@@ -63,28 +65,31 @@ class PriceGrid:
             yield from self.grid.chunks(self.header.shape, floats - keys)
 
     def _cells(self, columns: Collection[int]) -> Iterator[pl.Series]:
-        """The text in some columns, without ragged rows, whose cells may have shifted."""
+        """The cells in some columns, without ragged rows, whose cells may have shifted."""
         for chunk in self.chunks():
-            texts = [chunk.columns[c] for c in columns if chunk.columns[c].dtype == pl.String]
+            cells = [chunk.columns[column] for column in columns]
             if chunk.ragged is not None:
                 whole = ~chunk.ragged
-                texts = [text.filter(whole) for text in texts]
-            if texts:
-                yield pl.concat(texts)
+                cells = [column.filter(whole) for column in cells]
+            yield from (pl.concat(alike) for _, alike in groupby(cells, attrgetter("dtype")))
 
+    @cached_property
     def distinct_dates(self) -> set[str]:
         """Every spelling in the date columns."""
-        parts = self._cells(self.columns("date"))
-        return {cell for cells in parts for cell in cells.drop_nulls().unique().to_list()}
+        parts = (cells.drop_nulls().unique() for cells in self._cells(self.columns("date")))
+        return {cell for cells in parts for cell in cells.cast(pl.String).to_list()}
+
+    def related_dates(self) -> set[str]:
+        """The same, with those of the files named like this one."""
+        return self.distinct_dates.union(*(dates for dates, _ in self._siblings()))
 
     @cached_property
     def order(self) -> Order:
         """Whether the day or the month comes first."""
-        cells = self.distinct_dates()
+        cells = self.distinct_dates
         order, proof = decide_order(cells), "the whole column"
         if order is None:
-            order = decide_order(cells.union(*(dates for dates, _ in self._siblings())))
-            proof = "the files named like it"
+            order, proof = decide_order(self.related_dates()), "the files named like it"
         if order is None:
             raise doubtful_order(self.grid.origin, cells)
         self.notes["date order"] = f"{order}, the only order that fits {proof}"
@@ -124,14 +129,12 @@ class PriceGrid:
         return self.families[key]
 
     def _evidence_of(self, sibling: InputFile) -> Evidence | None:
-        try:
-            table = open_tables(sibling, self.layout)[0]
-            if table.header.names != self.header.names:
-                return None
-            marks = decimal_evidence(table._cells(table.columns(*CLOSE_COLUMNS)))
-            return table.distinct_dates(), marks.verdict(sibling.origin)
-        except VolmillError:
-            return None  # it gets its own message when it is read
+        with suppress(VolmillError):  # it gets its own message when it is read
+            for table in open_tables(sibling, self.layout)[:1]:
+                if table.header.names == self.header.names:
+                    marks = decimal_evidence(table._cells(table.columns(*CLOSE_COLUMNS)))
+                    return table.distinct_dates, marks.verdict(sibling.origin)
+        return None
 
 
 def table_of(grid: Grid, file: InputFile, layout: FileFormat) -> PriceGrid:
@@ -147,10 +150,8 @@ def open_tables(file: InputFile, layout: FileFormat) -> list[PriceGrid]:
         grids = grids_of(file, layout)
     if len(grids) > 1:
         grids = [g for g in grids if any(is_data(row, layout) for row in g.head)] or grids[:1]
-    if not grids:
-        raise VolmillError(f"{file.origin}: the workbook is empty. Export it again.")
-    if len(grids) == 1:
-        return [table_of(grids[0], file, layout)]
+    if len(grids) <= 1:
+        return [table_of(grid, file, layout) for grid in grids]
     with suppress(VolmillError):
         tables = [table_of(grid, replace(file, neighbours=list), layout) for grid in grids]
         if _belong_together(tables):

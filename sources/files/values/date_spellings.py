@@ -35,6 +35,7 @@ _TIME = re.compile(
     r"(?:\s*(?:Z|[A-Z]{2,5}|[A-Z][a-z]+/\w+))?(?:\s*[-+]\d\d?(?::?\d\d)?)?(?:\s*[(\[].*[)\]])?$"
     r"|(?<=\d{4}-\d\d-\d\d)(?:Z|[-+]\d\d:\d\d)$"
 )
+_IN_UTC = re.compile(r"(\d\d:\d\d(?::[\d.]+)?) ?(?:Z|UTC|GMT|\+00(?::?00)?)$")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+", re.I)
 _MONTH = r"(?P<month>[^\W\d_]{3,10})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
@@ -64,6 +65,7 @@ class Stamp(NamedTuple):
     time: str = ""
     needs_order: bool = False
     number: float | None = None  # perhaps an epoch time or a spreadsheet's day number
+    utc: datetime | None = None  # if it is a time in UTC, whose date may not be the market's
 
 
 def _date(year: str, month: str, day: str) -> date | None:
@@ -77,6 +79,14 @@ def _date(year: str, month: str, day: str) -> date | None:
     return found if found >= EARLIEST else None
 
 
+def _utc_moment(cell: str, day: date | None) -> datetime | None:
+    clock = _IN_UTC.search(cell.strip())
+    try:
+        return datetime.fromisoformat(f"{day} {clock[1]}") if clock and day else None
+    except ValueError:
+        return None
+
+
 def _split_time(cell: str) -> tuple[str, str]:
     text = " ".join(cell.split()).lstrip("'=").strip('"')
     time = _TIME.search(text)
@@ -85,7 +95,7 @@ def _split_time(cell: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=1 << 16)
 def read_stamp(cell: str) -> Stamp:
-    """Every date that a cell can mean. An offset is ignored, so the date stays the local one."""
+    """Every date that a cell can mean. A time with an offset keeps its local date."""
     if len(cell) > 80:
         return Stamp()
     text, time = _split_time(cell)
@@ -94,7 +104,8 @@ def read_stamp(cell: str) -> Stamp:
     for spelling in _SELF_EVIDENT:
         if parts := spelling.fullmatch(text):
             day = _date(parts["year"], parts["month"], parts["day"])
-            return Stamp(day, day, time=time or (text[8:] if count else ""), number=count)
+            time = time or (text[8:] if count else "")
+            return Stamp(day, day, time=time, number=count, utc=_utc_moment(cell, day))
     if parts := _YEAR_LAST.fullmatch(text):
         first, second, year = parts.groups()
         year_first = _date(first, second, year) if len(first) == len(year) == 2 else None
@@ -117,7 +128,8 @@ def read_formatted(cell: str, date_format: str) -> Stamp:
         if "%y" in pattern and day.year >= 2000 + _CENTURY_PIVOT:
             day = day.replace(year=day.year - 100)
         if day >= EARLIEST:
-            return Stamp(day, day, time=time or moment.time().isoformat())
+            time = time or moment.time().isoformat()
+            return Stamp(day, day, time=time, utc=_utc_moment(cell, day))
     return Stamp()
 
 

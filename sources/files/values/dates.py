@@ -1,12 +1,15 @@
 """Columns of dates, read on the evidence of the whole column."""
 
-from collections.abc import Callable, Collection, Sequence
-from datetime import date, datetime, timedelta
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import date, datetime, time, timedelta
 from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from schemas.errors import VolmillError
+from schemas.settings.file_format import FileFormat
+from schemas.settings.source import Source
 from sources.files.values.date_spellings import (
     EARLIEST,
     Stamp,
@@ -15,6 +18,7 @@ from sources.files.values.date_spellings import (
     read_formatted,
     read_stamp,
 )
+from sources.files.values.time_zones import day_shifts, local_time
 
 Order = Literal["day first", "month first"]
 
@@ -26,7 +30,7 @@ _SMALLEST_EPOCH = 10**8
 _LATEST = date(9999, 12, 30)  # a day short, for the time zones east of UTC
 _UNIX_ZERO = date(1970, 1, 1)
 _DAY_NUMBERS = range((EARLIEST - _UNIX_ZERO).days, (_LATEST - _UNIX_ZERO).days + 1)
-_FRIDAY, _SATURDAY, _SUNDAY = 4, 5, 6
+_DAYS_THAT_SHOW_A_WEEK = 10
 
 
 class Dates(NamedTuple):
@@ -80,22 +84,35 @@ def doubtful_order(origin: str, cells: Collection[str]) -> VolmillError:
     )
 
 
-def to_dates(cells: pl.Series, date_format: str | None, order: Callable[[], Order]) -> Dates:
-    """Part of a column as dates, null where unreadable. `order` is asked only if it matters."""
+def to_dates(
+    cells: pl.Series,
+    layout: FileFormat,
+    order: Callable[[], Order],
+    related: Callable[[], Collection[str]] = set,
+) -> Dates:
+    """Part of a column as dates, null where unreadable.
+
+    `order`, and the `related` dates of the whole column and like files, are asked only if needed.
+    """
+    date_format = layout.date_format
     if cells.dtype == pl.Date:
         return Dates(cells)
     may_be_iso = cells.dtype == pl.String and date_format in (None, "%Y-%m-%d")
-    if may_be_iso and (iso := _iso_dates(cells)):
+    if may_be_iso and (iso := _iso_dates(cells, layout)):
         return iso
     # However long the column, it has only a few thousand distinct dates.
-    distinct = cells.drop_nulls().unique().sort()
+    one_day = cells.len() > 0 and not cells.has_nulls() and (cells == cells.head(1)).all()
+    distinct = cells.head(1) if one_day else cells.drop_nulls().unique().sort()
     texts = distinct.cast(pl.String).to_list()
     if date_format and not cells.dtype.is_temporal():
         stamps = [read_formatted(text, date_format) for text in texts]
     else:
-        stamps = _with_counts_read([read_stamp(text) for text in texts])
+        stamps = _read_stamps(texts)
+    stamps = _with_trading_dates(stamps, layout, related)
     month_first = any(stamp.needs_order for stamp in stamps) and order() == "month first"
     found = [stamp.month_first if month_first else stamp.day_first for stamp in stamps]
+    if one_day:
+        return Dates(pl.Series(found, dtype=pl.Date).new_from_index(0, cells.len()))
     if cells.dtype == pl.String:
         places = cells.cast(pl.Enum(distinct)).to_physical()
     else:
@@ -107,7 +124,7 @@ def to_dates(cells: pl.Series, date_format: str | None, order: Callable[[], Orde
     )
 
 
-def _iso_dates(cells: pl.Series) -> Dates | None:
+def _iso_dates(cells: pl.Series, layout: FileFormat) -> Dates | None:
     """The quick way, for cells that all start as 2024-01-15 does."""
     first = cells[0] if cells.len() else None
     if first is None or len(first) < 10 or first[4] != "-":
@@ -116,7 +133,9 @@ def _iso_dates(cells: pl.Series) -> Dates | None:
     if len(first) > 10:
         cells, times = cells.str.head(10), cells.str.slice(10)
         endings = times.drop_nulls().unique().to_list()
-        if not all(read_stamp(f"2000-01-01{ending}").day_first for ending in endings):
+        stamps = [read_stamp(f"2000-01-01{ending}") for ending in endings]
+        as_written = {None} if layout.timezone else {None, datetime(2000, 1, 1)}
+        if not all(stamp.day_first and stamp.utc in as_written for stamp in stamps):
             return None
         times = times if len(endings) > 1 else None
     days = cells.str.to_date("%Y-%m-%d", strict=False, cache=cells.len() > 20_000)
@@ -130,21 +149,23 @@ def without_impossible_dates(moments: pl.Series) -> pl.Series:
     return moments.set(~moments.cast(pl.Date).is_between(EARLIEST, _LATEST).fill_null(True), None)
 
 
-def _with_counts_read(stamps: list[Stamp]) -> list[Stamp]:
+def _read_stamps(cells: Iterable[str]) -> list[Stamp]:
     """Read bare numbers as what most of the column is, so that a stray one stays unreadable."""
+    stamps = list(map(read_stamp, cells))
     counts = [s.number for s in stamps if s.number is not None and s.day_first is None]
     low, high = _SPREADSHEET_DAYS
     day_numbers = [count for count in counts if low <= count < high]
     epochs = [count for count in counts if abs(count) >= _SMALLEST_EPOCH]
-    if 2 * len(day_numbers) > len(stamps):
+    are_day_numbers = 2 * len(day_numbers) > len(stamps)
+    if are_day_numbers:
         moments = {count: _SPREADSHEET_ZERO + timedelta(days=count) for count in day_numbers}
     elif 2 * len(epochs) > len(stamps) and not _all_compact(epochs):
         moments = _epoch_moments(epochs, [s.number for s in stamps if s.number is not None])
     else:
         return stamps
     read = {
-        count: Stamp(moment.date(), moment.date(), time=moment.time().isoformat())
-        for count, moment in moments.items()
+        count: Stamp(m.date(), m.date(), time=f"{m.time()}", utc=None if are_day_numbers else m)
+        for count, m in moments.items()
     }
     return [stamp if stamp.number is None else read.get(stamp.number, stamp) for stamp in stamps]
 
@@ -158,15 +179,29 @@ def _epoch_moments(epochs: list[float], counts: list[float]) -> dict[float, date
     # Vendors change units within a file. But near 1970 a number's size no longer tells its unit.
     unit = epoch_unit(max(epochs, key=abs))
     if min(counts) < 0:
-        moments = {count: epoch_moment(count, unit) for count in counts}
+        return {count: epoch_moment(count, unit) for count in counts}
+    return {count: epoch_moment(count, epoch_unit(count)) for count in epochs}
+
+
+def _with_trading_dates(
+    stamps: list[Stamp], layout: FileFormat, related: Callable[[], Collection[str]]
+) -> list[Stamp]:
+    """Give the times in UTC their market's date."""
+    # The last year leaves no room for a shift.
+    moments = [s.utc for s in stamps if s.utc and s.utc.year < _LATEST.year]
+    if layout.timezone:
+        days = {moment: local_time(moment, ZoneInfo(layout.timezone)).date() for moment in moments}
+    elif any(moment.time() != time() for moment in moments):
+        evidence = set(moments)
+        if len({moment.date() for moment in moments}) < _DAYS_THAT_SHOW_A_WEEK:
+            others = (stamp.utc for stamp in _read_stamps(related()))
+            evidence.update(other for other in others if other and other.year < _LATEST.year)
+        calendar = layout.calendar if isinstance(layout, Source) else None
+        shifts = day_shifts(sorted(evidence), calendar)
+        days = {moment: moment.date() + shifts[moment.hour] for moment in moments}
     else:
-        moments = {count: epoch_moment(count, epoch_unit(count)) for count in epochs}
-    weekdays = [moment.weekday() for moment in moments.values()]
-    late = all(m.hour >= 13 and m.minute % 15 == 0 for m in moments.values())
-    # Sunday to Thursday evenings in UTC are Monday to Friday midnights further east.
-    if late and weekdays.count(_SUNDAY) > 1 and not {_FRIDAY, _SATURDAY} & set(weekdays):
-        return {count: moment + timedelta(days=1) for count, moment in moments.items()}
-    return moments
+        return stamps
+    return [Stamp(days[s.utc], days[s.utc], time=s.time) if s.utc in days else s for s in stamps]
 
 
 def parse_dates(cells: pl.Series, origin: str = "", date_format: str | None = None) -> pl.Series:
@@ -178,4 +213,4 @@ def parse_dates(cells: pl.Series, origin: str = "", date_format: str | None = No
             return found
         raise doubtful_order(origin, distinct)
 
-    return to_dates(cells, date_format, order).days.alias(cells.name)
+    return to_dates(cells, FileFormat(date_format=date_format), order).days.alias(cells.name)

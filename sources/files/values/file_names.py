@@ -32,7 +32,8 @@ _GENERIC_WORDS = """
     daily stocks? chart series timeseries time close closing eod ohlcv? untitled new results? query
     grid part input copy of market share index my raw workbook report"""
 _GENERIC = re.compile(rf"(?:(?:{'|'.join(_GENERIC_WORDS.split())})[\d_]*)+")
-_SUFFIXES = re.compile(rf"(?<=.)(?:{'|'.join(map(re.escape, PRICE_SUFFIXES))}|\.dat|\.prn)+$", re.I)
+_SUFFIX = "|".join(map(re.escape, PRICE_SUFFIXES | {".dat", ".prn", ".json"}))
+_SUFFIXES = re.compile(rf"(?<=.)(?:{_SUFFIX})+$", re.I)
 _DAY_IN_NAME = re.compile(r"(?<!\d)(?:\d{4}([-_.]?)\d\d\1\d\d|\d\d-?[A-Za-z]{3}-?\d{4})(?!\d)")
 
 

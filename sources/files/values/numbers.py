@@ -121,7 +121,7 @@ class DecimalEvidence(NamedTuple):
 def decimal_evidence(columns: Iterable[pl.Series]) -> DecimalEvidence:
     """What columns of text prove of the decimal mark."""
     dots, commas, doubtful = 0, 0, None
-    for cells in columns:
+    for cells in (column for column in columns if column.dtype == pl.String):
         plain_dot, plain_comma = (cells.str.contains(_PLAIN[mark]) for mark in ".,")
         rest = cells.filter(~(plain_dot | plain_comma) & cells.str.contains("[.,]"))
         dots, commas = dots + int(plain_dot.sum()), commas + int(plain_comma.sum())
@@ -151,7 +151,7 @@ def doubtful_mark(origin: str, example: str) -> VolmillError:
 
 def parse_numbers(cells: pl.Series, origin: str = "", decimal: str | None = None) -> pl.Series:
     """A whole column as floats, null where unreadable; VolmillError if the mark is in doubt."""
-    if decimal is None and cells.dtype == pl.String:
+    if decimal is None:
         evidence = decimal_evidence([cells])
         decimal = evidence.verdict(origin)
         # With nothing to compare it with, a lone 0.205 or 1.125 is what it seems; 1,125 is not.
