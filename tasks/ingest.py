@@ -7,6 +7,7 @@ from pathlib import Path
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
+from schemas.decisions import Amendments
 from schemas.delivery import Delivery, IngestResult
 from schemas.errors import VolmillError
 from schemas.price_rules import DAYS_AHEAD
@@ -25,6 +26,8 @@ def ingest(
     as_of: date,
     run_id: str,
     progress: Callable[[str], None],
+    amendments: Amendments = Amendments(),  # noqa: B008 (it is frozen)
+    reread: bool = False,
 ) -> IngestResult:
     """Validate and store what is new in the given paths, else in the configured sources.
 
@@ -59,7 +62,9 @@ def ingest(
 
     def add_live(source: Source) -> None:
         reached = store.reached()
-        with open_feed(source, project.folder, min(as_of, today + DAYS_AHEAD)) as feed:
+        with open_feed(
+            source, project.folder, min(as_of, today + DAYS_AHEAD), amendments.not_fetched
+        ) as feed:
             for number, origin in enumerate(feed.origins, 1):
                 progress(f"Fetching {origin} ({number:,} of {len(feed.origins):,})")
                 start = feed.resume_from(origin, reached)

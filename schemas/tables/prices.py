@@ -20,6 +20,9 @@ class Prices(Table):
     high: pl.Float64 = number(VALUE_COLUMNS["high"], nullable=True)
     low: pl.Float64 = number(VALUE_COLUMNS["low"], nullable=True)
     volume: pl.Float64 = number(VALUE_COLUMNS["volume"], nullable=True)
+    previous_close: pl.Float64 = number(VALUE_COLUMNS["previous_close"], nullable=True)
+    split: pl.Float64 = number(VALUE_COLUMNS["split"], nullable=True)
+    dividend: pl.Float64 = number(VALUE_COLUMNS["dividend"], nullable=True)
     source: pl.String = column("The file, address or query that the close came from.")
     run_id: pl.String = column("The run that last wrote the row, where known.", nullable=True)
 

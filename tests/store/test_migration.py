@@ -45,7 +45,7 @@ def test_an_old_store_publishes_what_it_held_and_gains_the_open_once(old_store, 
     with ingester.store as store:
         files = store.export(1, tmp_path / "out")
         published = pl.read_parquet([file.path for file in files if file.table == "prices"])
-        assert published.drop("symbol", "date").rows() == [
+        assert published.drop("symbol", "date", "previous_close", "split", "dividend").rows() == [
             (10, None, None, 12, 8, 100, "p.csv", None),
             (11, None, None, 13, 9, 200, "p.csv", None),
         ]

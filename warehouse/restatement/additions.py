@@ -9,7 +9,7 @@ from schemas.price_columns import CLOSE_COLUMNS, EVENT_COLUMNS, NOISE, VALUE_COL
 from schemas.price_rules import split_duplicates
 from warehouse.restatement.comparison import differ
 from warehouse.store.database import Database
-from warehouse.store.price_rows import row_keys, select_prices
+from warehouse.store.price_rows import of_like_depth, row_keys, select_prices
 from warehouse.store.symbols import is_unadjusted
 
 
@@ -47,9 +47,8 @@ def _stored_in_span(
         pl.col("delivered_from") <= pl.col("last_date"),
         pl.col("delivered_to") >= pl.col("first_date"),
     )
-    # One symbol's full history must not make the others' be read too.
-    depth = (pl.col("last_date") - pl.col("delivered_from")).dt.total_days() + 16
-    for group in overlapping.with_columns(depth=depth.log(4).floor()).partition_by("depth"):
+    days = (pl.col("last_date") - pl.col("delivered_from")).dt.total_days()
+    for group in of_like_depth(overlapping, days):
         first, last = group.select(pl.min("delivered_from"), pl.max("delivered_to")).row(0)
         stored = select_prices(database, group["symbol_id"], columns, first, last)
         yield stored.with_columns(

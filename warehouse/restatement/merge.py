@@ -46,6 +46,7 @@ def merge_delivery(merge: MergeState, spool: Spool, today: date) -> IngestResult
     rejected = pl.concat(merge.rejected)
     replace_rejections(merge, rejected)
     _set_calendars(merge, named)
+    _set_sources(merge, delivered)
     price_writes.cluster_recent_rows(merge.log)
     _remember_documents(merge, rejected)
     merge.symbols.save()
@@ -110,6 +111,13 @@ def _set_calendars(merge: MergeState, named: pl.Series) -> None:
     )
     merge.symbols.update(changed.select("symbol_id", calendar=pl.lit(calendar, pl.String)))
     merge.log.returns_changed(changed.select("symbol", date="first_date").drop_nulls())
+
+
+def _set_sources(merge: MergeState, delivered: pl.DataFrame) -> None:
+    reached = merge.symbols.table.join(delivered, on="symbol").filter(
+        pl.col("delivered_to") == pl.col("last_date")
+    )
+    merge.symbols.update(reached.select("symbol_id", source=pl.lit(merge.source.label)))
 
 
 def _remember_documents(merge: MergeState, rejected: pl.DataFrame) -> None:

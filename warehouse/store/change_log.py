@@ -1,5 +1,7 @@
 """What one transaction changed, for those who publish and refit."""
 
+from uuid import uuid4
+
 import polars as pl
 
 from warehouse.store.database import Database
@@ -47,7 +49,8 @@ class ChangeLog:
         run = pl.DataFrame({"run_number": self.run_number, "run_id": self._run_id})
         database.upsert("runs", run, "run_number")
         parts = pl.DataFrame(sorted(self._partitions), ["table_name", "part"], orient="row")
-        database.upsert("partitions", parts.with_columns(version=version), "table_name", "part")
+        parts = parts.with_columns(version=version, token=pl.lit(uuid4().hex))
+        database.upsert("partitions", parts, "table_name", "part")
         if self._returns:
             earliest = pl.concat(self._returns).group_by("symbol").agg(pl.min("first_date"))
             database.insert("changes", earliest.with_columns(version=version))

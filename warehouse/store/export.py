@@ -4,7 +4,7 @@ Recent prices, where nightly appends go, are one file. The others are in files o
 dozen symbols each, so that re-basing a symbol rewrites little besides.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +21,7 @@ WHOLE = "all"
 # Files hold more symbols in a large universe, since every query opens each of them.
 NARROW_SYMBOLS, NARROW_UNTIL, WIDE_SYMBOLS = 16, 6_144, 128
 SYMBOLS_PER_READ = 256
+_IDS = ("symbol_id", "origin_id", "run_number")
 
 
 @dataclass(frozen=True)
@@ -38,55 +39,72 @@ def partition_of(symbol_id: pl.Expr) -> pl.Expr:
     return pl.format("symbols{}", (symbol_id // size * size).cast(pl.String).str.zfill(7))
 
 
+def partitions(database: Database) -> dict[str, dict[str, str]]:
+    """Each table's partitions, with their tokens. A table has at least one, if only empty."""
+    tokens = {
+        Prices.__table__: {RECENT: "empty"},
+        RejectedPrices.__table__: {WHOLE: "empty"},
+        PriceRevisions.__table__: {WHOLE: "empty"},
+    }
+    rows = database.query("SELECT table_name, part, token FROM partitions ORDER BY ALL")
+    for table, part, token in rows.iter_rows():
+        tokens.get(table, {})[part] = token
+    return tokens
+
+
 def export(database: Database, since: int, folder: Path) -> list[Exported]:
     """Write the partitions that changed after version `since`; for 0, all, even if empty."""
-    changed = set(
-        database.query("SELECT table_name, part FROM partitions WHERE version > $v", v=since).rows()
+    changed = (
+        partitions(database)
+        if since == 0
+        else dict(
+            database.query(
+                "SELECT table_name, list(part) FROM partitions WHERE version > $v GROUP BY ALL",
+                v=since,
+            ).rows()
+        )
     )
-    if since == 0:
-        changed |= {("prices", RECENT), ("rejected_prices", WHOLE), ("price_revisions", WHOLE)}
     folder.mkdir(parents=True, exist_ok=True)
     files = []
-    for table, partition, rows in _contents(database, changed):
+    for table, partition, rows in export_partitions(database, changed):
         path = folder / f"{table.__table__}-{partition}.parquet"
         write_table(table, rows, path)
         files.append(Exported(table.__table__, partition, path))
     return files
 
 
-def _contents(
-    database: Database, changed: set[tuple[str, str]]
+def export_partitions(
+    database: Database, wanted: Mapping[str, Collection[str]]
 ) -> Iterator[tuple[type[Table], str, pl.DataFrame]]:
+    """The table, name and rows of each wanted partition."""
     for table, order in ((RejectedPrices, "source, line, date"), (PriceRevisions, "symbol, date")):
-        if (table.__table__, WHOLE) in changed:
+        if WHOLE in wanted.get(table.__table__, ()):
             yield table, WHOLE, database.query(f"FROM {table.__table__} ORDER BY {order}, rowid")
     symbols = database.query("FROM symbols ORDER BY symbol_id")
     origins = database.query("SELECT origin AS source FROM origins ORDER BY origin_id")
     runs = database.query("SELECT run_id FROM runs ORDER BY run_number")
     names = {"symbol_id": symbols["symbol"], "origin_id": origins[:, 0], "run_number": runs[:, 0]}
-    if ("prices", RECENT) in changed:
-        yield Prices, RECENT, _prices(database, "recent", symbols, names)
-    wanted = symbols.with_columns(partition=partition_of(pl.col("symbol_id"))).filter(
-        pl.col("partition").is_in([part for table, part in changed if table == "prices"])
-    )
-    reads = wanted.with_columns(read=pl.col("symbol_id") // SYMBOLS_PER_READ)
+    parts = list(wanted.get(Prices.__table__, ()))
+    if RECENT in parts:
+        yield Prices, RECENT, _prices(database, "recent", symbols, names).drop(_IDS)
+    reads = symbols.with_columns(
+        partition=partition_of(pl.col("symbol_id")), read=pl.col("symbol_id") // SYMBOLS_PER_READ
+    ).filter(pl.col("partition").is_in(parts))
     for group in reads.partition_by("read"):
         rows = _prices(database, f"NOT recent AND {among(group['symbol_id'])}", group, names)
         for part in group.partition_by("partition"):
             ids = part["symbol_id"]
             start = rows["symbol_id"].search_sorted(ids[0])
             stop = rows["symbol_id"].search_sorted(ids[-1], side="right")
-            yield Prices, part["partition"][0], rows[start:stop]
+            yield Prices, part["partition"][0], rows[start:stop].drop(_IDS)
 
 
 def _prices(
     database: Database, condition: str, symbols: pl.DataFrame, names: dict[str, pl.Series]
 ) -> pl.DataFrame:
     """Published rows. `names` has, for each column of ids, the text that they index."""
-    values = [name for name in filled_columns(symbols) if name in Prices.polars_schema()]
-    rows = database.query(
-        f"SELECT {', '.join([*names, 'date', *values])} FROM prices WHERE {condition}"
-    )
+    columns = ", ".join([*names, "date", *filled_columns(symbols)])
+    rows = database.query(f"SELECT {columns} FROM prices WHERE {condition}")
     rows = ordered(rows, rows["symbol_id"].to_numpy())
     rows = rows.with_columns(text.gather(rows[ids]) for ids, text in names.items())
     return pl.concat([Prices.no_rows(), rows], how="diagonal")

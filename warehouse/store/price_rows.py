@@ -87,3 +87,9 @@ def in_groups(symbols: pl.DataFrame, rows_each: pl.Expr) -> list[pl.DataFrame]:
     count = (rows_each.sum() / GROUP_ROWS).ceil()
     group = ((rows_each.cum_sum() - rows_each) * count / rows_each.sum()).floor()
     return symbols.with_columns(group=group).partition_by("group", include_key=False)
+
+
+def of_like_depth(symbols: pl.DataFrame, days: pl.Expr) -> list[pl.DataFrame]:
+    """Symbols by how many days are read, so that one's full history does not cost the others'."""
+    depth = (days + 16).log(4).floor()
+    return symbols.with_columns(depth=depth).partition_by("depth", include_key=False)

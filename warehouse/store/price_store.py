@@ -1,7 +1,7 @@
 """The price store: adding deliveries, and reading prices back."""
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import date
 from pathlib import Path
@@ -12,14 +12,17 @@ import polars as pl
 
 from schemas.delivery import Delivery, Document, IngestResult
 from schemas.settings.source import Source
+from schemas.tables.base import Table
 from warehouse.restatement.history import whole_adjusted_closes
 from warehouse.restatement.merge import merge_delivery
 from warehouse.restatement.merge_state import MergeState
 from warehouse.store.change_log import current_version
 from warehouse.store.database import open_database, storage_errors
-from warehouse.store.export import Exported, export
+from warehouse.store.digests import digests_through
+from warehouse.store.export import Exported, export, export_partitions, partitions
 from warehouse.store.price_rows import among, filled_columns, ordered, select_prices
 from warehouse.store.spool import Spool
+from warehouse.store.symbols import Symbols
 from warehouse.store.tables import TABLES
 
 
@@ -32,6 +35,10 @@ class PriceStore:
         self._spool_folder = path.with_name(f"{path.name}.incoming")
         shutil.rmtree(self._spool_folder, ignore_errors=True)  # left by a killed run
         self._known: pl.DataFrame | None = None
+        with self._database.transaction():
+            symbols = Symbols(self._database)
+            symbols.recount_stored(symbols.table.filter(pl.col("digest").is_null()))  # migrated
+            symbols.save()
 
     def __enter__(self) -> Self:
         return self
@@ -75,7 +82,7 @@ class PriceStore:
             return current_version(database)
 
     def symbols(self, through: date | None = None) -> pl.DataFrame:
-        """symbol, first_date, last_date, n_prices and calendar, of prices up to `through`."""
+        """symbol, first_date, last_date, n_prices, calendar, source, digest; up to `through`."""
         known = self._symbols()
         later = known.filter(pl.col("last_date") > (through or date.max))
         if later.height:
@@ -86,11 +93,38 @@ class PriceStore:
                     f"WHERE {among(later['symbol_id'])} AND date <= $through GROUP BY symbol_id",
                     through=through,
                 )
-            cut = later.select("symbol_id").join(counted, on="symbol_id", how="left")
+                digests = digests_through(database, later.with_columns(through=through))
+            cut = later.select("symbol_id", digests).join(counted, on="symbol_id", how="left")
             known = known.update(cut, on="symbol_id", include_nulls=True)
-        return known.select(
-            "symbol", "first_date", "last_date", pl.col("n_prices").fill_null(0), "calendar"
-        ).sort("symbol")
+        counts = "first_date", "last_date", pl.col("n_prices").fill_null(0)
+        return known.select("symbol", *counts, "calendar", "source", "digest").sort("symbol")
+
+    def digests(self, wanted: pl.DataFrame) -> pl.DataFrame:
+        """For each row's `symbol` and `through`, in order: symbol, and digest up to that date."""
+        rows = wanted.select(pl.col("symbol").cast(pl.String), "through")
+        rows = rows.join(self._symbols(), on="symbol", how="left", maintain_order="left")
+        with self._database.reader() as database:
+            return rows.select("symbol", digests_through(database, rows))
+
+    def last_run(self) -> str | None:
+        """The newest run that changed the store and has not been undone."""
+        with self._database.reader() as database:
+            newest: str | None = database.query(
+                "SELECT max_by(run_id, run_number) FROM runs"
+            ).item()
+        return newest
+
+    def partitions(self) -> dict[str, dict[str, str]]:
+        """For each published table and partition, a token that changes with its content."""
+        with self._database.reader() as database:
+            return partitions(database)
+
+    def export_partitions(
+        self, wanted: Mapping[str, Collection[str]]
+    ) -> Iterator[tuple[type[Table], str, pl.DataFrame]]:
+        """The table, name and rows of each wanted partition."""
+        with self._database.reader() as database:
+            yield from export_partitions(database, wanted)
 
     def changes(self, since: int) -> pl.DataFrame:
         """symbol and first_date: from when its returns may differ from those at version `since`."""

@@ -5,8 +5,8 @@ import polars as pl
 
 from schemas.price_columns import NOISE, VALUE_COLUMNS
 from warehouse.store.database import Database
-from warehouse.store.price_rows import spans
-from warehouse.store.tables import TABLES
+from warehouse.store.digests import row_hashes
+from warehouse.store.price_rows import in_groups, spans, stored_rows
 
 
 def is_unadjusted(rows: pl.DataFrame) -> pl.Series:
@@ -33,6 +33,7 @@ def summarise(rows: pl.DataFrame) -> pl.DataFrame:
             "last_date": rows["date"].gather(ends - 1),
             "n_prices": n_prices,
             "filled": filled,
+            "digest": np.bitwise_xor.reduceat(row_hashes(rows), starts),
             "ends_unadjusted": is_unadjusted(rows[ends - 1]),
         }
     )
@@ -49,10 +50,10 @@ class Symbols:
         """Give ids to new symbols; in sorted order, so that a sorted batch is a range of ids."""
         new = names.filter(~names.is_in(self.table["symbol"].implode())).unique().sort()
         rows = new.to_frame("symbol").with_columns(
-            symbol_id=pl.int_range(pl.len()) + self.table.height, n_prices=0, filled=0
+            symbol_id=pl.int_range(pl.len()) + self.table.height, n_prices=0, filled=0, digest=0
         )
-        rows = pl.concat([self.table.clear(), rows], how="diagonal_relaxed")
-        self.table = pl.concat([self.table, rows.cast(pl.Schema(TABLES["symbols"]))], rechunk=True)
+        rows = rows.cast({name: self.table.schema[name] for name in rows.columns})
+        self.table = pl.concat([self.table, rows], how="diagonal", rechunk=True)
 
     def names(self, symbol_ids: pl.Series) -> pl.Series:
         """The symbols with these ids."""
@@ -73,6 +74,7 @@ class Symbols:
                 pl.max("last_date"),
                 pl.sum("n_prices"),
                 pl.col("filled").bitwise_or(),
+                pl.col("digest").bitwise_xor(),
                 pl.last("ends_unadjusted"),
             )
         )
@@ -80,7 +82,12 @@ class Symbols:
     def recount(self, symbol_ids: pl.Series, rows: pl.DataFrame) -> None:
         """Summarise symbols anew from all of their rows, which may be none."""
         whole = symbol_ids.to_frame("symbol_id").join(summarise(rows), on="symbol_id", how="left")
-        self.update(whole.with_columns(pl.col("n_prices", "filled").fill_null(0)))
+        self.update(whole.with_columns(pl.col("n_prices", "filled", "digest").fill_null(0)))
+
+    def recount_stored(self, symbols: pl.DataFrame) -> None:
+        """Summarise these rows of the table anew from the stored prices."""
+        for group in in_groups(symbols, pl.col("n_prices") + 1):
+            self.recount(group["symbol_id"], stored_rows(self._database, group))
 
     def save(self) -> None:
         """Store the rows that changed."""

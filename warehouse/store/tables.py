@@ -34,6 +34,8 @@ TABLES: dict[str, Mapping[str, Any]] = {
         "calendar": pl.String,
         "filled": pl.Int32,  # bit i is set where the i-th of VALUE_COLUMNS holds anything
         "ends_unadjusted": pl.Boolean,  # the newest adjusted close equals the close
+        "digest": pl.UInt64,
+        "source": pl.String,  # the label of the one that last delivered the newest date
     },
     "documents": {
         "name": pl.String,
@@ -65,7 +67,12 @@ TABLES: dict[str, Mapping[str, Any]] = {
     },
     "changes": {"version": pl.Int64, "symbol": pl.String, "first_date": pl.Date},
     # The version at which each published file last changed.
-    "partitions": {"table_name": pl.String, "part": pl.String, "version": pl.Int64},
+    "partitions": {
+        "table_name": pl.String,
+        "part": pl.String,
+        "version": pl.Int64,
+        "token": pl.String,
+    },
 }
 
 # Letting DuckDB try every method on every column nearly doubles the cost of storing.
@@ -94,7 +101,8 @@ def create_or_migrate(connection: duckdb.DuckDBPyConnection) -> None:
             added.add(name)
     if added:  # the published copies lack the new columns too
         connection.execute(
-            "UPDATE partitions SET version = (SELECT max(version) + 1 FROM partitions)"
+            "UPDATE partitions "
+            "SET version = (SELECT max(version) + 1 FROM partitions), token = uuid()"
         )
     if added & VALUE_COLUMNS.keys():
         connection.execute(REREAD_FILES)
@@ -102,4 +110,5 @@ def create_or_migrate(connection: duckdb.DuckDBPyConnection) -> None:
 
 def _definition(table: str, name: str) -> str:
     method = f" USING COMPRESSION {_PRICE_COMPRESSION.get(name, 'rle')}" * (table == "prices")
-    return f'"{name}" {sql_type(TABLES[table][name])}{method}'
+    dtype = TABLES[table][name]
+    return f'"{name}" {"UBIGINT" if dtype == pl.UInt64 else sql_type(dtype)}{method}'
