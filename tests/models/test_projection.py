@@ -1,6 +1,7 @@
 """Filters, horizons and tails against arch, statsmodels, scipy and plain loops."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from arch import arch_model
 from arch.univariate import GeneralizedError, Normal, SkewStudent, StudentsT
@@ -31,7 +32,6 @@ def cumulative(variances):
     ("settings", "options", "values"),
     [
         ({}, {}, [0.05, 0.04, 0.07, 0.9]),
-        ({}, {}, [0.05, 0.01, 0.1, 0.9]),
         ({"variance": "gjr"}, {"o": 1}, [0.05, 0.04, 0.02, 0.1, 0.9]),
         ({"arch_lags": 3, "garch_lags": 0}, {"p": 3, "q": 0}, [0, 0.5, 0.1, 0.2, 0.3]),
         ({"garch_lags": 3}, {"q": 3}, [0, 0.05, 0.1, 0.3, 0.2, 0.35]),
@@ -46,19 +46,45 @@ def test_horizons_are_archs_analytic_ones(settings, options, values, windows_of,
     model, windows = Model(**settings), windows_of(indices["DAX"])
     theirs = arch_model(indices["DAX"], **options).fix(values)
     variances = theirs.forecast(horizon=252).variance.to_numpy()[-1]
-    fit = fit_of(model, values)
+    fit = fit_of(model, values, presample=2.0)
     ahead = project(model, fit, windows)
     assert ahead.mean[0] == values[0]
     assert ahead.volatility[0] ** 2 == pytest.approx(variances[0])
     assert ahead.horizon_volatility[0] == pytest.approx(cumulative(variances))
     path = residuals(model, fit, windows)
     assert path.standardized[-500:] == pytest.approx(theirs.std_resid[-500:])
-    persistence, variance = long_run(model, fit)
-    if persistence[0] == 1:
-        assert np.isnan(variance[0])
-    else:
-        distant = theirs.forecast(horizon=2000).variance.to_numpy()[-1, -1]
-        assert variance[0] == pytest.approx(distant)
+    distant = theirs.forecast(horizon=2000).variance.to_numpy()[-1, -1]
+    assert long_run(model, fit)[1][0] == pytest.approx(distant)
+
+
+@pytest.mark.parametrize(
+    ("settings", "values"),
+    [
+        ({}, [0, 0.01, 0.1, 0.9]),
+        ({}, [0, 1e-9, 0.1, 0.9]),
+        ({"variance": "gjr"}, [0, 0.02, 0.05, 0.1, 0.895]),
+        ({"garch_lags": 2}, [0, 0.01, 0.1, 0.5, 0.4]),
+        ({"variance": "egarch"}, [0, 0.002, 0.1, -0.05, 1.0]),
+    ],
+)
+def test_an_ill_determined_long_run_gives_way_to_the_recent_variance(
+    settings, values, windows_of, fit_of, indices
+):
+    model, returns = Model(**settings), indices["DAX"]
+    ahead = project(model, fit_of(model, values), windows_of(returns))
+    recent = pd.Series(returns**2).clip(upper=50).ewm(halflife=250).mean().iloc[-1]
+    path = recent + (ahead.volatility[0] ** 2 - recent) * 0.99 ** np.arange(252)
+    assert ahead.horizon_volatility[0] == pytest.approx(cumulative(path))
+
+
+@pytest.mark.parametrize(("omega", "beta"), [((0.005, 0.03), (0.89, 0.89)), ((0, 0), (0.89, 0.9))])
+def test_horizons_make_no_step_on_the_way_to_integration(omega, beta, windows_of, fit_of, indices):
+    model, windows = Model(), windows_of(indices["DAX"])
+    years = [
+        project(model, fit_of(model, [0, w, 0.1, b]), windows).horizon_volatility[0, -1]
+        for w, b in np.linspace(*zip(omega, beta, strict=True), 400)
+    ]
+    assert np.abs(np.diff(np.log(years))).max() < 0.005
 
 
 @pytest.mark.parametrize(
@@ -87,7 +113,7 @@ def test_horizons_are_archs_simulated_ones(settings, options, values, windows_of
         horizon=252, method="simulation", simulations=10_000, rng=draws
     )
     variances = forecast.variance.to_numpy()[-1]
-    fit = fit_of(model, values)
+    fit = fit_of(model, values, presample=2.0)
     ahead = project(model, fit, windows)
     assert ahead.volatility[0] ** 2 == pytest.approx(variances[0])
     assert ahead.horizon_volatility[0] == pytest.approx(cumulative(variances), rel=0.01)
@@ -139,7 +165,8 @@ def test_a_cumulative_return_follows_the_means_dynamics(windows_of, fit_of, indi
     returns, model = indices["DAX"], Model(ar=1)
     level = arch_model(np.cumsum(returns), mean="AR", lags=2, rescale=False)
     theirs = level.fix([0.05, 1.3, -0.3, 0.04, 0.07, 0.9]).forecast(horizon=252)
-    ahead = project(model, fit_of(model, [0.05, 0.3, 0.04, 0.07, 0.9]), windows_of(returns))
+    fit = fit_of(model, [0.05, 0.3, 0.04, 0.07, 0.9], presample=2.0)
+    ahead = project(model, fit, windows_of(returns))
     assert ahead.mean[0] == pytest.approx(0.05 + 0.3 * returns[-1])
     assert ahead.horizon_volatility[0] ** 2 == pytest.approx(theirs.variance.to_numpy()[-1, ENDS])
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from schemas.settings.model import Model
 from volatility import engine
-from volatility.arrays import HORIZONS, Estimates, Floats, Projection, Residuals, Windows
+from volatility.arrays import HORIZONS, Estimates, Floats, Ints, Projection, Residuals, Windows
 from volatility.compilation import compiled
 from volatility.models import ewma
 from volatility.models.estimation import engine_covers
 from volatility.models.mean import Regression, mean_values, shock_weights
 from volatility.models.persistence import symmetric_persistence, variance_equation
+from volatility.models.reversion import revert
 from volatility.models.terms import TermValues
 
 _STEPS = HORIZONS[-1]
@@ -42,9 +43,10 @@ def project(model: Model, estimates: Estimates, windows: Windows) -> Projection:
     with np.errstate(all="ignore"):
         for index, fit, regression in _fitted(model, estimates, windows):
             shocks = regression.shocks(mean_values(fit))
-            path = variance_equation(model, fit).forecast(
-                shocks, estimates.presample[index], _STEPS, _seed(windows, index)
-            )
+            equation, presample = variance_equation(model, fit), estimates.presample[index]
+            path = equation.forecast(shocks, presample, _STEPS, _seed(windows, index))
+            if model.variance != "constant":
+                revert(path, equation.persistence(), presample, shocks, 0.0)
             weights = shock_weights(model, fit, _STEPS) ** 2
             mean[index], variance[index] = regression.next_mean(mean_values(fit), shocks), path[0]
             horizons[index] = [path[:steps] @ weights[:steps][::-1] for steps in HORIZONS]
@@ -61,24 +63,27 @@ def _project_first_order(model: Model, estimates: Estimates, windows: Windows) -
         variance = engine.next_variance(estimates, windows)
         horizons = np.empty((len(windows), len(HORIZONS)))
         persistence = np.minimum(symmetric_persistence(fits), 1.0)
-        _term_structure(
-            variance, fits.total("omega"), persistence, model.returns != "none", horizons
+        figures = np.column_stack(
+            [variance, mean, fits.total("omega"), persistence, estimates.presample]
         )
+        cumulative = model.returns != "none"
+        _term_structure(figures, windows.values, windows.start, windows.stop, cumulative, horizons)
     return Projection(mean, np.sqrt(variance), np.sqrt(horizons))
 
 
 @compiled()
 def _term_structure(
-    first: Floats, omega: Floats, persistence: Floats, cumulative: bool, out: Floats
+    figures: Floats, values: Floats, start: Ints, stop: Ints, cumulative: bool, out: Floats
 ) -> None:
     """Step by step, because the closed form loses its digits as persistence nears 1."""
-    for i in range(len(first)):
-        variance, total, done = first[i], first[i], 1
+    path = np.empty(_STEPS)
+    for i in range(len(figures)):
+        variance, mean, omega, persistence, presample = figures[i]
+        for step in range(_STEPS):
+            path[step], variance = variance, omega + persistence * variance
+        revert(path, persistence, presample, values[start[i] : stop[i]], mean)
         for column, steps in enumerate(HORIZONS):
-            for _ in range(steps - done):
-                variance = omega[i] + persistence[i] * variance
-                total += variance
-            out[i, column], done = total if cumulative else variance, steps
+            out[i, column] = path[:steps].sum() if cumulative else path[steps - 1]
 
 
 def _fitted(
