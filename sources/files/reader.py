@@ -83,15 +83,19 @@ def read_files(
 ) -> Iterator[Delivery | VolmillError]:
     """The files' prices, in order. Small files come together, once each has proved readable.
 
-    A file with no rows, or none that the filter keeps, is a delivery with no chunks.
+    Small files with no rows, or none that the filter keeps, come last, with no chunks.
     """
     batch = _Batch()
     families: Families = {}
+    empty: list[Path] = []
     for path in paths:
         try:
             read = _read_file(path, disk_file(path, base), layout, families)
         except VolmillError as error:
             yield error
+            continue
+        if read is None:
+            empty.append(path)
             continue
         if batch.files and (isinstance(read, Delivery) or not batch.admits(read)):
             yield batch.delivery()
@@ -102,11 +106,13 @@ def read_files(
             batch.add(read)
     if batch.files:
         yield batch.delivery()
+    if empty:
+        yield Delivery([], paths=tuple(empty))
 
 
 def _read_file(
     path: Path, file: InputFile, layout: FileFormat, families: Families
-) -> _SmallFile | Delivery:
+) -> _SmallFile | Delivery | None:
     frames: list[pl.DataFrame] = []
     guessed: set[str] = set()
     symbols: set[str] = set()
@@ -123,7 +129,7 @@ def _read_file(
             frames.append(rows)
             symbols.update(named or rows["symbol"].drop_nulls().unique().to_list())
     if small and not frames:
-        return Delivery([], paths=(path,))
+        return None
     if small:
         return _SmallFile(path, pl.concat(frames, how="diagonal"), guessed, symbols)
     stream = (rows for table in tables_in(file, layout, families) for rows in read_rows(table))

@@ -63,7 +63,7 @@ def clean_text(cells: pl.Series) -> pl.Series:
     """Text without its padding, or the marks that keep a spreadsheet from eating its zeros."""
     cells = _as_text(cells)
     spellings = cells.unique()
-    if not spellings.str.contains(r"^[\s'=]|\s$|^$").any():
+    if not spellings.str.contains(r"^[\s'=]|[\s\x00]$|^$").any():
         return cells
     return cells.replace(
         spellings, pl.Series([_cleaned(text) or None for text in spellings], dtype=pl.String)
@@ -77,7 +77,7 @@ def _as_text(cells: pl.Series) -> pl.Series:
 
 
 def _cleaned(text: str | None) -> str:
-    return _SPREADSHEET_MARKS.sub(r"\1\2", (text or "").strip())
+    return _SPREADSHEET_MARKS.sub(r"\1\2", (text or "").rstrip("\0").strip())
 
 
 class _Reader:

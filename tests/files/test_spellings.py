@@ -33,3 +33,10 @@ def test_a_row_in_capitals_does_not_rename_the_history(read, place):
 def test_two_histories_keep_their_spellings(read, before, after):
     names = ["low"] * before + ["LOW"] * after
     assert symbols(read, *((name, day, 10) for day, name in enumerate(names, 10))) == names
+
+
+def test_full_width_digits_and_nul_padding(read):
+    rows = read(
+        "symbol,date,close\nA\0\0,2024-01-15,\uff11\uff12\uff0e\uff15\nA,2024-01-16,12\u00b2\n"
+    )
+    assert rows.select("symbol", "close").rows() == [("A", 12.5), ("A", None)]

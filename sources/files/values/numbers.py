@@ -16,6 +16,8 @@ _CODES = "USD|EUR|GBP|GBp|GBX|CHF|JPY|CNY|CAD|AUD|NZD|HKD|SGD|INR|BRL|SEK|NOK|DK
 _CURRENCY = rf"[A-Z]{{0,2}}\$|[€£¥₹₩₽₺₪฿元円]|{_CODES}|Rs\.?|kr\.?|zł"
 _DECORATION = rf"^'|\s*(?:{_CURRENCY})\s*"
 _GAPS = "[ '\u2019\u00a0\u202f\u2009]"
+# The minus sign, and full-width digits and marks. Unicode normalisation would make 12² into 122.
+_OTHER_FORMS = {"\u2212": "-"} | {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789.,+-"}
 _SCALES = {"K": 1e3, "k": 1e3, "M": 1e6, "B": 1e9}
 _NUMBER_LIKE = re.compile(
     rf"[-+(\u2212]?(?:{_CURRENCY})?\s*[-+]?[.,]?\d(?:[\d.,]|{_GAPS})*"
@@ -70,7 +72,7 @@ def _bare(cells: pl.Expr) -> pl.Expr:
         cells.str.strip_chars()
         .str.replace('^="(.*)"$', "$1")
         .str.replace_all(_DECORATION, "")
-        .str.replace("\u2212", "-", literal=True)
+        .str.replace_many(_OTHER_FORMS)
         .str.replace(r"^\((.*)\)$", "-$1")
     )
 
