@@ -92,6 +92,7 @@ class IngestResult:
     rows_rejected: int = 0  # for the first time
     rebased: set[str] = field(default_factory=set)
     errors: list[VolmillError] = field(default_factory=list)
+    still_trading: set[str] = field(default_factory=set)  # on the day that was asked for
     left_gap: bool = False  # a symbol is new, or its rows begin after the stored ones end
     withdrew: bool = False  # misread rows were removed, so all files must be read again
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from prefect import task
@@ -61,20 +62,11 @@ def ingest(
             add(files.source, delivery)
 
     def add_live(source: Source) -> None:
-        reached = store.reached()
-        with open_feed(
-            source, project.folder, min(as_of, today + DAYS_AHEAD), amendments.not_fetched
-        ) as feed:
-            for number, origin in enumerate(feed.origins, 1):
-                progress(f"Fetching {origin} ({number:,} of {len(feed.origins):,})")
-                start = feed.resume_from(origin, reached)
-                # After a gap, as for a symbol that is new to a table, the whole history is needed.
-                if (
-                    start
-                    and add(source, feed.fetch(origin, start)).left_gap
-                    and start != feed.beginning
-                ):
-                    add(source, feed.fetch(origin, feed.beginning))
+        end = min(as_of, today + DAYS_AHEAD)
+        with open_feed(source, project.folder, end, amendments.not_fetched) as feed:
+            feed.pull(store.documents(), store.reached(), partial(add, source), progress)
+        store.remember(feed.failed)
+        total.still_trading |= feed.still_trading
 
     for files in sources:
         add_files(files)

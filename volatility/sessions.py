@@ -24,10 +24,18 @@ def check_calendar(code: str) -> None:
 
     codes = exchange_calendars.get_calendar_names()
     if code not in codes:
+        # Codes that differ by a letter are other countries', so only the case is corrected.
         raise VolmillError(
-            f'calendar = "{code}" is not an exchange calendar.{suggestion(code, codes, cutoff=0)} '
-            "Use the exchange's ISO 10383 code, such as XNYS, XLON or XETR."
+            f'calendar = "{code}" is not among the codes of exchange_calendars.'
+            f"{suggestion(code.strip(), codes, cutoff=1)} It knows many exchanges by their "
+            "ISO 10383 code, but not all. If yours is missing, leave calendar out."
         )
+
+
+def knows_holidays(code: str, day: date) -> bool:
+    """Whether the calendar reaches that day. Beyond it, the symbol's own week is used."""
+    first, stop, _ = _decade(code, day.year // 10 * 10)
+    return bool(first <= np.datetime64(day) < stop)
 
 
 def missed_sessions(

@@ -11,7 +11,7 @@ from schemas.settings.file_format import FileFormat
 from schemas.settings.secrets import ENVIRONMENT_VARIABLE, MASK, masked
 
 KINDS = ("path", "yahoo", "url", "database")
-URL_FIELDS = ("symbol", "start", "end")
+URL_FIELDS = ("symbol", "start", "end", "cursor")
 
 _KINDS_THAT_TAKE = {
     "symbols": ("url",),
@@ -30,7 +30,7 @@ class Source(FileFormat):
     yahoo: tuple[str, ...] | None = Field(default=None, min_length=1)
     """Symbols to fetch from Yahoo Finance."""
     url: str | None = Field(default=None, repr=False)
-    """An HTTP(S) address, which may hold `{symbol}`, `{start}`, `{end}` and `${VARIABLE}`."""
+    """An HTTP(S) address; may hold `{symbol}`, `{start}`, `{end}`, `{cursor}` and `${VARIABLE}`."""
     symbols: tuple[str, ...] | None = Field(default=None, min_length=1)
     """The symbols that `url` is asked for, one request each."""
     headers: dict[str, str] | None = Field(default=None, repr=False)
@@ -98,9 +98,10 @@ def _check_url(url: str, symbols: tuple[str, ...] | None) -> None:
     fields = {field for _, field, _, _ in parts if field is not None}
     if unknown := fields.difference(URL_FIELDS):
         raise ValueError(
-            f"url takes {{symbol}}, {{start}}, {{end}} and ${{VARIABLE}}, not {{{min(unknown)}}}."
+            "url takes {symbol}, {start}, {end}, {cursor} and ${VARIABLE}, "
+            f"not {{{min(unknown)}}}."
         )
-    if any(how or (spec and field == "symbol") for _, field, spec, how in parts):
+    if any(how or (spec and field not in ("start", "end")) for _, field, spec, how in parts):
         raise ValueError("In url, only dates take a format, as in {start:%Y%m%d}.")
     if "symbol" in fields and not symbols:
         raise ValueError('url holds {symbol}, so list them: symbols = ["AAPL", "MSFT"].')

@@ -2,27 +2,29 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from datetime import date
 from importlib import import_module
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from urllib.parse import quote
 
 import polars as pl
 import pyarrow as pa
 
 from schemas.delivery import Delivery
 from schemas.errors import VolmillError
-from schemas.settings.secrets import expanded, masked, secrets_in
+from schemas.settings.secrets import expanded, login_of, masked, secrets_in
 from schemas.settings.source import Source
 from sources.files.reader import read_frame
-from sources.live.feed import TransientError
+from sources.live.feed import Reply
+from sources.live.retries import Requests, TransientError
+from sources.live.sql import postgresql_batches, sqlite_batches, with_dates
 
 SQLITE = "sqlite:///"
 CONNECT_SECONDS = 30
-SQLITE_BATCH_ROWS = 500_000
-_DATE_FIELD = re.compile(r"('?)\{(start|end)\}\1")
 _TRANSIENT = re.compile(
     r"connection refused|timeout|timed out|could not translate|starting up|shutting down|"
     r"too many (clients|connections)|closed the connection|terminating connection|recovery|"
@@ -57,7 +59,7 @@ class SqlQuery:
                 )
             self._address = f"{path.as_uri()}?mode=ro"
         elif address.startswith(("postgresql://", "postgres://")):
-            self._address = _with_timeout(address)
+            self._address = _for_libpq(address)
         else:
             raise VolmillError("database must start with postgresql:// or sqlite:///.")
         try:
@@ -68,11 +70,15 @@ class SqlQuery:
                 'A database source needs its driver: pip install "volmill[database]".'
             ) from None
 
-    def fetch(self, origin: str, start: date, end: date) -> Delivery:
-        """The query's rows, as they stream in."""
-        days = {"start": start, "end": end}
-        query = _DATE_FIELD.sub(lambda match: f"'{days[match[2]]}'", self._query)
-        return Delivery(self._chunks(origin, query))
+    def fetch(self, origin: str, start: date, end: date) -> Reply:
+        """The query's rows, as they stream in. Only a failure before the first is retried."""
+        query = with_dates(self._query, start, end, typed=not self._is_sqlite)
+
+        def begin() -> Reply:
+            chunks = self._chunks(origin, query)
+            return Reply(Delivery(chain(list(islice(chunks, 1)), chunks)))
+
+        return Requests(per_minute=None).make(begin)
 
     def close(self) -> None:
         """Close the connection."""
@@ -83,55 +89,53 @@ class SqlQuery:
         try:
             connection = self._open.enter_context(self._driver.connect(self._address))
             cursor = self._open.enter_context(connection.cursor())
-            for frame in (_sqlite if self._is_sqlite else _postgresql)(cursor, query):
-                delivery = read_frame(frame, origin, self._layout)
-                if delivery.guessed_symbols:
-                    raise VolmillError(
-                        f'{origin}: select a symbol column, or set symbol = "..." for this source.'
-                    )
-                yield from delivery.chunks
+            batches = sqlite_batches if self._is_sqlite else postgresql_batches
+            for names, rows in batches(cursor, query):
+                yield from self._prices(origin, names, rows) if rows.height else ()
         except (self._driver.Error, pa.ArrowException, OSError) as error:
             cause = " ".join(str(error).split())
             if _TRANSIENT.search(cause):
                 raise TransientError(f"{origin}: the database is not available: {cause}") from None
             raise VolmillError(f"{origin}: {cause} Check database and query.") from None
 
+    def _prices(self, origin: str, names: list[str], rows: pl.DataFrame) -> list[pl.DataFrame]:
+        """A name may repeat, as after a join, if the prices are the same whichever is read."""
+        counts = Counter(names)
+        readings = []
+        for choice in range(max(counts.values())):
+            rows.columns = _unique(names, choice)
+            delivery = read_frame(rows, origin, self._layout)
+            if delivery.guessed_symbols:
+                raise VolmillError(
+                    f'{origin}: select a symbol column, or set symbol = "..." for this source.'
+                )
+            readings.append(list(delivery.chunks))
+        first, *others = ([chunk.drop("text") for chunk in chunks] for chunks in readings)
+        if any(
+            len(other) != len(first) or not all(map(pl.DataFrame.equals, other, first))
+            for other in others
+        ):
+            repeated = ", ".join(name for name, count in counts.items() if count > 1)
+            raise VolmillError(
+                f"{origin}: the query repeats a column name ({repeated}) with other values. "
+                "Select only the column that is meant, or rename the other with AS."
+            )
+        return readings[0]
 
-def _with_timeout(address: str) -> str:
+
+def _unique(names: list[str], choice: int) -> list[str]:
+    """Of columns that share a name, the one at `choice`, or the last, keeps it."""
+    keepers = {
+        name: [at for at, each in enumerate(names) if each == name][: choice + 1][-1]
+        for name in names
+    }
+    return [name if keepers[name] == at else f"unnamed_{at}" for at, name in enumerate(names)]
+
+
+def _for_libpq(address: str) -> str:
+    """With a timeout, and its login encoded: libpq would take what follows an @ for the host."""
+    login = login_of(address)
+    address = address.replace(f"://{login}@", f"://{quote(login, safe=':%')}@", 1)
     if "connect_timeout=" in address:
         return address
     return f"{address}{'&' if '?' in address else '?'}connect_timeout={CONNECT_SECONDS}"
-
-
-def _postgresql(cursor: Any, query: str) -> Iterator[pl.DataFrame]:
-    cursor.executescript("SET TRANSACTION READ ONLY")
-    cursor.execute("SELECT current_setting('TimeZone')")
-    (zone,) = cursor.fetchone()
-    # The line break ends a comment on the query's last line, before the driver wraps it.
-    cursor.execute(f"{query}\n")
-    for batch in cursor.fetch_record_batch():
-        # NUMERIC comes as an extension type over text.
-        types = [(f.name, getattr(f.type, "storage_type", f.type)) for f in batch.schema]
-        plain = pl.DataFrame(batch.cast(pa.schema(types)))
-        # An instant's date is the one that the server itself would give it.
-        instants = pl.selectors.datetime(time_zone="*")
-        yield plain.with_columns(instants.dt.convert_time_zone(zone).dt.replace_time_zone(None))
-
-
-def _sqlite(cursor: Any, query: str) -> Iterator[pl.DataFrame]:
-    """Every cell as text.
-
-    SQLite's cells each have a type of their own. The driver fails on a column that changes type,
-    or rounds its numbers to seven digits.
-    """
-    cursor.execute(f"SELECT * FROM ({query}\n) LIMIT 0")
-    names = ['"' + column[0].replace('"', '""') + '"' for column in cursor.description]
-    cells = ", ".join(
-        f"iif(typeof({name}) = 'real', quote({name}), ifnull(CAST({name} AS TEXT), '')) AS {name}"
-        for name in names
-    )
-    cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(SQLITE_BATCH_ROWS)})
-    cursor.execute(f"SELECT {cells} FROM ({query}\n)")
-    for batch in cursor.fetch_record_batch():
-        if batch.num_rows:
-            yield pl.DataFrame(batch).select(pl.all().replace("", None))

@@ -1,41 +1,43 @@
-"""What all live sources share: the span to ask for, pacing, retries, and giving up."""
+"""What all live sources share: whom to ask first, for which span, and when to give up."""
 
+import math
 import time
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import chain
 from typing import Protocol
 
 import polars as pl
-from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
-from schemas.delivery import Delivery, Document
+from schemas.delivery import Delivery, Document, IngestResult
 from schemas.errors import SourceUnavailableError, VolmillError
 from schemas.settings.secrets import redacted
 from schemas.settings.source import Source
 from sources.file_sources import settings_of
-from sources.live.market_hours import last_closed_day
+from sources.live import market_hours
+from sources.live.retries import PaymentRequiredError, RateLimitError, RefusedError, TransientError
 
 BEGINNING = date(1900, 1, 1)
 OVERLAP = timedelta(days=14)  # several sessions, even across the longest holidays
-ATTEMPTS = 4
-FIRST_WAIT_SECONDS = 1
-RATE_LIMIT_WAIT_SECONDS = 15
-LONGEST_WAIT_SECONDS = 120
+SHORT_HISTORY = timedelta(days=400)  # trial plans and default page sizes give a year or less
 FAILURES_IN_A_ROW = 3
 
+# A live document's `stamp` says how its last request went.
+_FAILED, _REPEATED = "failed", "repeated"
+_FAILURES_OF_THE_SOURCE = (TransientError, RefusedError, PaymentRequiredError)
 
-class TransientError(SourceUnavailableError):
-    """A failure that asking again may mend."""
-
-    def __init__(self, message: str, *, rate_limited: bool = False, wait: float = 0) -> None:
-        super().__init__(message)
-        self.rate_limited, self.wait = rate_limited, wait
+Store = Callable[[Delivery | VolmillError], IngestResult]
 
 
-class RefusedError(VolmillError):
-    """The source does not accept the credentials."""
+@dataclass(frozen=True)
+class Reply:
+    """A vendor's prices, and what it knows of the newest day that was asked for."""
+
+    delivery: Delivery
+    missing: VolmillError | None = None  # its session has ended, but there is no close
+    still_trading: bool = False
 
 
 class Vendor(Protocol):
@@ -46,79 +48,136 @@ class Vendor(Protocol):
     origins: dict[str, str | None]
     secrets: list[str]  # what must never reach a message or a table
 
-    def fetch(self, origin: str, start: date, end: date) -> Delivery:
-        """One attempt at the prices from `start` through `end`."""
+    def fetch(self, origin: str, start: date, end: date) -> Reply:
+        """The prices from `start` through `end`, after any retries."""
 
     def close(self) -> None:
         """Let go of any connection."""
 
 
 class Feed:
-    """Requests to a vendor, paced and retried."""
+    """One run's requests to a vendor."""
 
     def __init__(self, vendor: Vendor, source: Source, end: date, skip: Collection[str]) -> None:
-        self._vendor, self._source = vendor, source
+        self._vendor = vendor
         self._settings = settings_of(source)
+        self._beginning = source.start or BEGINNING
+        calendar = source.calendar
+        self._closed = market_hours.last_closed_day(calendar) if calendar else date.max
+        self._end = min(end, self._closed)
+        self._opened = time.time_ns()
+        self._documents: Mapping[str, Document] = {}
+        self._reached: Mapping[str, tuple[date, date]] = {}
+        self._failures: Counter[bool] = Counter()  # in a row, by whether the origin has prices
         self.origins = [origin for origin, symbol in vendor.origins.items() if symbol not in skip]
-        self.beginning = source.start or BEGINNING
-        self._closed = last_closed_day(source.calendar) if source.calendar else date.max
-        self.end = min(end, self._closed)
-        self._next_request = 0.0
-        self._failures = 0
+        self.failed: list[Document] = []  # for the store to remember
+        self.still_trading: set[str] = set()
 
-    def resume_from(self, origin: str, reached: Mapping[str, tuple[str, date]]) -> date | None:
-        """The first date to ask for, given what earlier requests reached; None if all is there."""
-        settings, newest = reached.get(origin, (None, self.beginning))
-        is_known = settings == "".join(self._settings)
-        if self.end < (newest if is_known else self.beginning):
+    def pull(
+        self,
+        documents: Mapping[str, Document],
+        reached: Mapping[str, tuple[date, date]],
+        store: Store,
+        progress: Callable[[str], None],
+    ) -> None:
+        """Hand `store` each origin's new prices, or why there are none.
+
+        `reached` has the first and last date that each has given so far.
+        """
+        self._documents, self._reached = documents, reached
+        left = []
+        for number, origin in enumerate(sorted(self.origins, key=self._staleness), 1):
+            if not (start := self._start(origin)):
+                continue
+            # A plan may refuse new symbols and still serve the others, so they are counted apart.
+            if self._failures[origin in reached] >= FAILURES_IN_A_ROW:
+                left.append(origin)
+                continue
+            progress(f"Fetching {origin} ({number:,} of {len(self.origins):,})")
+            # After a gap, as for a symbol that is new to a table, the whole history is needed.
+            if self._request(origin, start, store).left_gap and start != self._beginning:
+                overdue = replace(self._document(origin), reread_on=date.min)
+                self._documents = {**self._documents, origin: overdue}
+                self._request(origin, self._beginning, store)
+        if left:
+            store(
+                SourceUnavailableError(
+                    f"{left[0]}: not asked for, since the source keeps failing or limits requests. "
+                    f"The next run begins with the {len(left):,} that were left."
+                )
+            )
+
+    def _staleness(self, origin: str) -> tuple[int, date]:
+        """By prices alone, symbols that no longer trade would take the whole of a quota."""
+        return self._document(origin).modified, max(self._reached.get(origin, [date.min]))
+
+    def _document(self, origin: str) -> Document:
+        return self._documents.get(origin) or Document(origin, 0, live=True)
+
+    def _is_known(self, origin: str) -> bool:
+        """Whether it has given prices under today's settings."""
+        document = self._document(origin)
+        return origin in self._reached and (document.layout, document.options) == self._settings
+
+    def _start(self, origin: str) -> date | None:
+        """The first date to ask for; None if all is there."""
+        if not self._is_known(origin):
+            return self._beginning if self._beginning <= self._end else None
+        document, (earliest, newest) = self._document(origin), self._reached[origin]
+        if self._end < newest:
             return None
-        if is_known and self._vendor.takes_start:
-            return max(self.beginning, newest - OVERLAP)
-        return self.beginning
+        # A reply does not show that it was cut short, so the whole history is asked for again.
+        is_due = (document.reread_on or date.max) <= market_hours.now().date()
+        is_short = newest - earliest < SHORT_HISTORY and earliest - self._beginning > OVERLAP
+        # Not twice running, or a vendor that gives only the oldest rows would get no further.
+        if is_due or (is_short and document.stamp != _REPEATED) or not self._vendor.takes_start:
+            return self._beginning
+        return max(self._beginning, newest - OVERLAP)
 
-    def fetch(self, origin: str, start: date) -> Delivery | VolmillError:
-        """One request's prices, or why there are none. Raises once the source is given up."""
-        if self._failures >= FAILURES_IN_A_ROW:
-            left = len(self.origins) - self.origins.index(origin)
-            raise SourceUnavailableError(
-                f"{origin}: not asked for, since the source keeps failing or limits requests. "
-                f"The next run makes up for the {left:,} that were left."
-            )
-        retrying = Retrying(
-            retry=retry_if_exception(_is_worth_retrying),
-            wait=_retry_wait,
-            stop=stop_after_attempt(ATTEMPTS),
-            reraise=True,
-        )
+    def _request(self, origin: str, start: date, store: Store) -> IngestResult:
         try:
-            delivery = retrying(self._attempt, origin, start)
+            reply = self._vendor.fetch(origin, start, self._end)
+            chunks = self._finished(_not_empty(origin, reply.delivery.chunks))
         except VolmillError as error:
-            if isinstance(error, TransientError | RefusedError):
-                limited = isinstance(error, TransientError) and error.rate_limited
-                self._failures += FAILURES_IN_A_ROW if limited else 1
-            return self._without_secrets(error)
-        self._failures = 0
+            self._note_failure(origin, error)
+            return store(self._without_secrets(error))
+        self._failures[origin in self._reached] = 0
+        result = store(
+            replace(reply.delivery, chunks=chunks, documents=[self._answered(origin, start)])
+        )
+        if reply.missing:
+            store(reply.missing)
+        if reply.still_trading and (symbol := self._vendor.origins[origin]):
+            self.still_trading.add(symbol)
+        return result
+
+    def _answered(self, origin: str, start: date) -> Document:
+        """The record of a request. A first one is repeated on a later day."""
         layout, options = self._settings
-        document = Document(origin, time.time_ns(), live=True, layout=layout, options=options)
-        return replace(delivery, chunks=self._finished(delivery), documents=[document])
+        document = Document(origin, self._opened, live=True, layout=layout, options=options)
+        if not self._is_known(origin):
+            return replace(document, reread_on=market_hours.now().date() + timedelta(days=1))
+        if start == self._beginning:
+            return replace(document, stamp=_REPEATED)
+        return replace(document, reread_on=self._document(origin).reread_on)
 
-    def _attempt(self, origin: str, start: date) -> Delivery:
-        if self._source.requests_per_minute:
-            time.sleep(max(0.0, self._next_request - time.monotonic()))
-            self._next_request = time.monotonic() + 60 / self._source.requests_per_minute
-        delivery = self._vendor.fetch(origin, start, self.end)
-        chunks = (chunk for chunk in delivery.chunks if chunk.height)
-        first = next(chunks, None)
-        if first is None:
-            raise SourceUnavailableError(
-                f"{origin}: the reply holds no prices. What is stored stays as it is."
-            )
-        return replace(delivery, chunks=chain([first], chunks))
+    def _note_failure(self, origin: str, error: VolmillError) -> None:
+        """Count it against the source. The origin keeps its turn only if a limit stopped it."""
+        document, has_prices = self._document(origin), origin in self._reached
+        if isinstance(error, RateLimitError) and error.wait < math.inf:
+            self._failures.update(dict.fromkeys([False, True], FAILURES_IN_A_ROW))
+        # One that failed before says little of the source, and must not hold up the rest.
+        elif document.stamp != _FAILED and isinstance(error, _FAILURES_OF_THE_SOURCE):
+            is_quota = isinstance(error, RateLimitError)
+            self._failures[has_prices] += FAILURES_IN_A_ROW if is_quota else 1
+        keeps_turn = isinstance(error, RateLimitError | PaymentRequiredError)
+        modified = document.modified if keeps_turn else self._opened
+        self.failed.append(replace(document, modified=modified, stamp=_FAILED))
 
-    def _finished(self, delivery: Delivery) -> Iterator[pl.DataFrame]:
+    def _finished(self, chunks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """The rows without the bar of a session that is still open."""
         try:
-            for chunk in delivery.chunks:
+            for chunk in chunks:
                 yield chunk.filter((pl.col("date") - self._closed).dt.total_days().ne_missing(1))
         except VolmillError as error:
             raise self._without_secrets(error) from None
@@ -129,12 +188,11 @@ class Feed:
         return kind(redacted(str(error), self._vendor.secrets))
 
 
-def _is_worth_retrying(error: BaseException) -> bool:
-    return isinstance(error, TransientError) and error.wait <= LONGEST_WAIT_SECONDS
-
-
-def _retry_wait(state: RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    assert isinstance(error, TransientError)
-    first = RATE_LIMIT_WAIT_SECONDS if error.rate_limited and not error.wait else FIRST_WAIT_SECONDS
-    return max(error.wait, first * 2.0 ** (state.attempt_number - 1))
+def _not_empty(origin: str, chunks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    filled = (chunk for chunk in chunks if chunk.height)
+    first = next(filled, None)
+    if first is None:
+        raise SourceUnavailableError(
+            f"{origin}: the reply holds no prices. What is stored stays as it is."
+        )
+    return chain([first], filled)

@@ -15,15 +15,15 @@ def now() -> datetime:
 
 def last_closed_day(calendar: str) -> date:
     """The day before the exchange's first session whose close is not yet known."""
-    import exchange_calendars
+    from exchange_calendars import get_calendar
 
     check_calendar(calendar)
-    moment, month = now(), timedelta(days=31)
+    moment, month = now() - SETTLING, timedelta(days=31)
     try:
-        closes = exchange_calendars.get_calendar(
-            calendar, start=moment.date() - month, end=moment.date() + month
-        ).closes
-    except ValueError:  # the calendar's holidays are not recorded this far
-        return date.max
-    pending: date = closes[closes > moment - SETTLING].index[0].date()
+        closes = get_calendar(calendar, moment.date() - month, moment.date() + month).closes
+        pending: date = closes[closes > moment].index[0].date()
+    except ValueError:  # its holidays are not recorded this far, but its hours still hold
+        exchange = get_calendar(calendar)
+        local, (_, close) = moment.astimezone(exchange.tz), exchange.close_times[-1]
+        pending = local.date() + timedelta(days=local.time() >= close)
     return pending - timedelta(days=1)

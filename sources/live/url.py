@@ -1,36 +1,32 @@
-"""Prices from an HTTP(S) address that answers with a file."""
+"""Prices from an HTTP(S) address that answers with a file, whole or in pages."""
 
 import logging
+import re
 import time
+from collections.abc import Iterator
 from datetime import date
-from email.utils import parsedate_to_datetime
-from http import HTTPStatus
+from functools import partial
 from pathlib import PurePosixPath
 from string import Formatter
 from urllib.parse import quote
 
 import httpx
+import polars as pl
 
 from schemas.delivery import Delivery
 from schemas.errors import SourceUnavailableError, VolmillError
-from schemas.settings.secrets import (
-    ENVIRONMENT_VARIABLE,
-    SHORTEST_KEY,
-    expanded,
-    masked,
-    redacted,
-    secrets_in,
-    secrets_in_headers,
-)
+from schemas.settings import secrets
 from schemas.settings.source import Source
-from sources.files.formats.delimited import kind_of_other_text
 from sources.files.reader import read_reply
-from sources.live.feed import RefusedError, TransientError
+from sources.live import http_replies
+from sources.live.feed import Reply
+from sources.live.retries import Requests, TransientError
 
 SILENCE_SECONDS = 30
 REPLY_SECONDS = 300
 REPLY_BYTES = 256 * 2**20
-_TRANSIENT_STATUSES = {408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524}
+MOST_PAGES = 2000
+_CURSOR_PARAMETER = re.compile(r"&[^&=]*=\{cursor\}|(?<=\?)[^&=]*=\{cursor\}&?")
 
 
 class Url:
@@ -40,15 +36,15 @@ class Url:
         assert source.url
         self._source = source
         headers = source.headers or {}
-        self.secrets = secrets_in(source.url) + secrets_in_headers(headers)
+        self.secrets = secrets.secrets_in(source.url) + secrets.secrets_in_headers(headers)
         # Doubled braces keep the variables as they are while the other fields are filled in.
-        self._template = ENVIRONMENT_VARIABLE.sub(r"${{\1}}", source.url)
+        self._template = secrets.ENVIRONMENT_VARIABLE.sub(r"${{\1}}", source.url)
         self.takes_start = any(part[1] == "start" for part in Formatter().parse(self._template))
         self.origins = {
-            masked(source.url).replace("{symbol}", quote(symbol or "", safe="")): symbol
+            secrets.masked(source.url).replace("{symbol}", quote(symbol or "", safe="")): symbol
             for symbol in source.symbols or [source.symbol]
         }
-        self._headers = {name: expanded(value, in_url=False) for name, value in headers.items()}
+        self._headers = {name: secrets.expanded(headers[name], in_url=False) for name in headers}
         if not all(f"{name}{value}".isascii() for name, value in self._headers.items()):
             raise VolmillError(f"{source.label}: headers must be ASCII text.")
         # Both log each request's URL or headers, keys and all.
@@ -57,114 +53,132 @@ class Url:
         self._client = httpx.Client(
             timeout=SILENCE_SECONDS,
             follow_redirects=True,
-            event_hooks={"request": [self._drop_headers_on_redirect]},
+            event_hooks={"request": [self._drop_headers_elsewhere]},
         )
-        self._requested = httpx.URL()
+        self._requests = Requests(source.requests_per_minute)
+        self._first_page = httpx.URL()
 
-    def fetch(self, origin: str, start: date, end: date) -> Delivery:
-        """One request's prices."""
-        symbol = self.origins[origin]
-        filled = self._template.format(symbol=quote(symbol or "", safe=""), start=start, end=end)
+    def fetch(self, origin: str, start: date, end: date) -> Reply:
+        """The prices on all of a reply's pages."""
         try:
-            content = self._download(origin, httpx.URL(expanded(filled, in_url=True)))
+            pages = list(self._pages(origin, start, end))
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError) as error:
+            # Its text would quote the part of the address that is wrong, which may be a password.
             raise VolmillError(
-                f"{origin}: the request cannot be made ({error}). Check url."
+                f"{origin}: the request cannot be made ({type(error).__name__}). "
+                "Check url and headers, and percent-encode any password."
             ) from None
-        except httpx.HTTPError as error:
-            lasting = "CERTIFICATE" in str(error) or isinstance(error, httpx.TooManyRedirects)
-            kind = SourceUnavailableError if lasting else TransientError
-            raise kind(f"{origin}: no reply ({type(error).__name__}: {error}).") from None
-        return self._prices(origin, self._without_keys(content), symbol)
+        chunks = [chunk for page in pages for chunk in page.chunks]
+        if len(pages) > 1 and chunks:
+            chunks = [pl.concat(chunks, how="diagonal")]
+        return Reply(Delivery(chunks, pages[0].guessed_symbols))
 
     def close(self) -> None:
         """Close the connections."""
         self._client.close()
 
-    def _download(self, origin: str, url: httpx.URL) -> bytes:
-        self._requested = url
-        deadline = time.monotonic() + REPLY_SECONDS
-        content = bytearray()
-        with self._client.stream("GET", url, headers=self._headers) as response:
-            _check_status(origin, response)
-            for part in response.iter_bytes():
-                content += part
-                if len(content) > REPLY_BYTES:
-                    raise VolmillError(
-                        f"{origin}: the reply is over {REPLY_BYTES // 2**20} MB. "
-                        "Download it, and give it to volmill as a file."
-                    )
-                if time.monotonic() > deadline:
-                    raise SourceUnavailableError(
-                        f"{origin}: the reply took over {REPLY_SECONDS} s."
-                    )
-        return bytes(content)
+    def _pages(self, origin: str, start: date, end: date) -> Iterator[Delivery]:
+        address = partial(self._address, self.origins[origin] or "", start, end)
+        url = self._first_page = address(None)
+        asked: set[httpx.URL] = set()
+        room = REPLY_BYTES
+        while url not in asked and len(asked) < MOST_PAGES:
+            response, content = self._requests.make(partial(self._download, origin, url, room))
+            is_first, room = not asked, room - len(content)
+            asked.add(url)
+            if not is_first and not content.strip():
+                return
+            yield (page := self._prices(origin, content))
+            # Some vendors name a next page on every one, until one is empty.
+            if not page.chunks and not http_replies.has_rows(content):
+                return
+            following = http_replies.next_page(response)
+            if isinstance(following, httpx.URL):
+                url = self._with_keys(following)
+            elif following and "{cursor}" in self._template:
+                url = address(following)
+            elif following or (is_first and http_replies.counts_more_pages(response)):
+                raise VolmillError(
+                    f"{origin}: the reply is one page of several, so nothing was stored. If the "
+                    "vendor sends a cursor in a header, add its parameter to url, as in "
+                    "&cursor={cursor}; else ask for a larger page."
+                )
+            else:
+                return
+        raise SourceUnavailableError(
+            f"{origin}: the reply's pages repeat, or are over {MOST_PAGES:,}. Nothing was stored."
+        )
 
-    def _drop_headers_on_redirect(self, request: httpx.Request) -> None:
-        """A redirect to another server must not take the key along."""
-        url, first = request.url, self._requested
+    def _address(self, symbol: str, start: date, end: date, cursor: str | None) -> httpx.URL:
+        template = self._template if cursor else _CURSOR_PARAMETER.sub("", self._template)
+        filled = template.format(
+            symbol=quote(symbol, safe=""), start=start, end=end, cursor=quote(cursor or "", safe="")
+        )
+        return httpx.URL(secrets.expanded(filled, in_url=True))
+
+    def _with_keys(self, link: httpx.URL) -> httpx.URL:
+        """A link to the next page, with the login and keys that vendors leave out of it."""
+        if not self._is_same_server(link):
+            return link
+        for name, value in self._first_page.params.items():
+            if value in self.secrets and name not in link.params:
+                link = link.copy_add_param(name, value)
+        return link.copy_with(userinfo=self._first_page.userinfo)
+
+    def _download(self, origin: str, url: httpx.URL, room: int) -> tuple[httpx.Response, bytes]:
+        deadline = time.monotonic() + REPLY_SECONDS
+        received = bytearray()
+        try:
+            with self._client.stream("GET", url, headers=self._headers) as response:
+                for part in response.iter_bytes():
+                    received += part
+                    if len(received) > room:
+                        raise VolmillError(
+                            f"{origin}: the reply is over {REPLY_BYTES // 2**20} MB. "
+                            "Download it, and give it to volmill as a file."
+                        )
+                    if time.monotonic() > deadline:
+                        raise SourceUnavailableError(
+                            f"{origin}: the reply took over {REPLY_SECONDS} s."
+                        )
+        except (httpx.UnsupportedProtocol, httpx.LocalProtocolError):
+            raise
+        except httpx.HTTPError as error:
+            lasting = "CERTIFICATE" in str(error) or isinstance(error, httpx.TooManyRedirects)
+            kind = SourceUnavailableError if lasting else TransientError
+            raise kind(f"{origin}: no reply ({type(error).__name__}: {error}).") from None
+        content = self._without_keys(bytes(received))
+        http_replies.check_reply(origin, response, content)
+        return response, content
+
+    def _is_same_server(self, url: httpx.URL) -> bool:
+        first = self._first_page
         same_port = (url.scheme, url.port) in ((first.scheme, first.port), ("https", None))
-        if url.host != first.host or not same_port:
+        return url.host == first.host and same_port
+
+    def _drop_headers_elsewhere(self, request: httpx.Request) -> None:
+        """A redirect or a link to another server must not take the key along."""
+        if not self._is_same_server(request.url):
             for name in self._headers:
                 request.headers.pop(name, None)
 
     def _without_keys(self, content: bytes) -> bytes:
         """Error pages echo the key. A short or numeric value is left: it may be in a price."""
-        keys = [
-            key for key in self.secrets if len(key) >= SHORTEST_KEY and key.strip("0123456789.-")
-        ]
-        return redacted(content.decode("latin-1"), keys).encode("latin-1") if keys else content
+        long = (key for key in self.secrets if len(key) >= secrets.SHORTEST_KEY)
+        keys = [key for key in long if key.strip("0123456789.-")]
+        if not keys:
+            return content
+        return secrets.redacted(content.decode("latin-1"), keys).encode("latin-1")
 
-    def _prices(self, origin: str, content: bytes, symbol: str | None) -> Delivery:
-        opening = content[:200].decode("utf-8-sig", errors="replace").strip()
-        if kind_of_other_text(opening):
-            raise SourceUnavailableError(_no_prices(origin, opening))
+    def _prices(self, origin: str, content: bytes) -> Delivery:
+        layout = self._source.model_copy(update={"symbol": self.origins[origin]})
         try:
-            delivery = read_reply(
-                content, origin, self._source.model_copy(update={"symbol": symbol})
-            )
+            delivery = read_reply(content, origin, layout)
         except VolmillError:
-            # "No data", "Exceeded the daily limit", or a header alone.
-            if content.strip().count(b"\n") == 0 or not any(map(str.isdigit, opening)):
-                raise SourceUnavailableError(_no_prices(origin, opening)) from None
-            raise
+            if http_replies.has_rows(content):
+                raise
+            raise http_replies.no_prices(origin, content) from None
         # "download" or "query" at the end of an address is no symbol, as "SPY.csv" is.
-        if delivery.guessed_symbols and not PurePosixPath(self._requested.path).suffix:
+        if delivery.guessed_symbols and not PurePosixPath(self._first_page.path).suffix:
             raise VolmillError(f'{origin}: the reply names no symbol. Set symbol = "..." for it.')
         return delivery
-
-
-def _no_prices(origin: str, opening: str) -> str:
-    what = kind_of_other_text(opening) or "a message"
-    quoted = f": {opening[:120]!r}" if opening and not opening.startswith("<") else ""
-    return (
-        f"{origin}: the reply is {what}, not a table of prices{quoted}. What is stored stays as it "
-        "is. If this lasts, check the symbol and the key, and that url asks for CSV."
-    )
-
-
-def _check_status(origin: str, response: httpx.Response) -> None:
-    status = response.status_code
-    if status == HTTPStatus.OK:
-        return
-    answer = f"{origin}: HTTP {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
-    if status in _TRANSIENT_STATUSES:
-        wait = _retry_after(response.headers.get("Retry-After", ""))
-        raise TransientError(
-            f"{answer}{f', for another {wait:.0f} s' if wait else ''}. A later run may succeed.",
-            rate_limited=status == HTTPStatus.TOO_MANY_REQUESTS or wait > 0,
-            wait=wait,
-        )
-    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-        raise RefusedError(f"{answer}. Check the key, and what it gives access to.")
-    raise SourceUnavailableError(f"{answer}. If this lasts, check the symbol and url.")
-
-
-def _retry_after(header: str) -> float:
-    """Seconds, from a number or a date."""
-    if header.isdecimal():
-        return float(header)
-    try:
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    except ValueError:
-        return 0.0

@@ -1,46 +1,17 @@
-import os
-import shutil
 import sqlite3
-import subprocess
-import tempfile
 from contextlib import closing
 from datetime import date
-from pathlib import Path
 
 import adbc_driver_postgresql.dbapi as postgresql
 import pytest
 
 from tests.harness import free_port
+from tests.live.postgresql import PASSWORD, postgresql_port
 
-PASSWORD = "s3cret@pass/word"
+__all__ = ["postgresql_port"]
+pytestmark = pytest.mark.usefixtures("long_enough")
+
 QUERY = "SELECT ticker AS symbol, day AS date, px AS close FROM eod WHERE day >= {start}"
-
-
-@pytest.fixture(scope="module")
-def postgresql_port():
-    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    initdb = debian[-1] if debian else shutil.which("initdb")
-    if not initdb:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
-    user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
-    with tempfile.TemporaryDirectory() as name:
-        folder, port = Path(name), free_port()
-        (folder / "password").write_text(PASSWORD)
-        if user:
-            for path in (folder, folder / "password"):
-                shutil.chown(path, user)
-
-        def run(program, *arguments):
-            command = [Path(initdb).with_name(program), "-D", "cluster", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "-U", "reader", "-A", "scram-sha-256", "--pwfile=password", "--no-sync")
-        options = f"-h 127.0.0.1 -p {port} -k {folder} -F -c timezone=Asia/Tokyo"
-        run("pg_ctl", "-o", options, "-l", "log", "start")
-        try:
-            yield port
-        finally:
-            run("pg_ctl", "-m", "immediate", "stop")
 
 
 class Server:
@@ -51,10 +22,10 @@ class Server:
         with closing(self.connection.cursor()) as cursor:
             cursor.executescript(statement)
 
-    def ingest(self, query=QUERY, address=None):
+    def ingest(self, query=QUERY, address=None, **options):
         settings = f'[[sources]]\ndatabase = "{address or self.address}"\nquery = """{query}"""\n'
         self.ingester.write("volmill.toml", settings)
-        return self.ingester.run()
+        return self.ingester.run(**options)
 
 
 def with_prices(server):
@@ -155,3 +126,84 @@ def test_a_server_that_is_down_is_an_outage(on_postgresql, waits):
     (error,) = on_postgresql.ingest(address=address).errors
     assert (error.exit_status, waits) == (1, [1, 2, 4])
     assert "s3cret" not in str(error)
+
+
+def test_a_login_may_be_written_without_encoding(on_postgresql):
+    on_postgresql.execute("""CREATE ROLE "me@corp" LOGIN SUPERUSER PASSWORD 'a/b@c'""")
+    address = on_postgresql.address.replace("reader:${DB_PASSWORD}", "me@corp:a/b@c")
+    assert on_postgresql.ingest(address=address).prices_added == 3
+
+
+@pytest.mark.parametrize("kind", ["money", "cash", "real"])
+def test_money_and_single_precision_come_as_written(ingester, on_postgresql, kind):
+    on_postgresql.execute("DROP DOMAIN IF EXISTS cash; CREATE DOMAIN cash AS money")
+    on_postgresql.ingest(QUERY.replace("px AS", f"px::{kind} AS"))
+    assert ingester.prices()["close"].to_list()[:2] == [100, 119.38]
+
+
+def test_a_zone_that_only_postgresql_knows_dates_an_instant(ingester, on_postgresql):
+    # In POSIX's notation, UTC+3 is three hours behind UTC.
+    address = f"{on_postgresql.address}?options=-c%20timezone%3DUTC%2B3"
+    query = "SELECT 'A' AS symbol, timestamptz '2020-01-03 02:59Z' AS date, 5 AS close"
+    assert on_postgresql.ingest(query, address).errors == []
+    assert ingester.prices()["date"].to_list() == [date(2020, 1, 2)]
+
+
+def test_unused_columns_may_be_of_any_type(on_postgresql):
+    unused = (
+        "interval '1 mon' AS lag, timestamp 'infinity' AS valid_to, ARRAY[1] AS flags, "
+        "timestamptz '-infinity' AS valid_from, point(1, 2) AS spot, '{}'::jsonb AS extra, "
+        "timetz '16:00+02' AS fixed_at, gen_random_uuid() AS batch, NULL AS nothing"
+    )
+    result = on_postgresql.ingest(QUERY.replace(" FROM", f", {unused} FROM"))
+    assert (result.errors, result.prices_added) == ([], 3)
+
+
+@pytest.mark.parametrize("kind", ["date", "timestamp", "timestamptz"])
+def test_an_infinite_date_costs_only_its_row(ingester, on_postgresql, kind):
+    on_postgresql.execute("UPDATE eod SET day = 'infinity', px = 7 WHERE px IS NULL")
+    result = on_postgresql.ingest(QUERY.replace("day AS", f"day::{kind} AS"))
+    assert (result.errors, result.prices_added) == ([], 3)
+    assert ingester.table("rejected_prices")["reason"].to_list() == ["bad_date"]
+
+
+def test_a_name_may_repeat_unless_the_prices_depend_on_it(server):
+    (error,) = server.ingest(QUERY.replace(" FROM", ", px * 2 AS close FROM")).errors
+    assert "repeats a column name (close)" in str(error)
+    result = server.ingest(QUERY.replace(" FROM", ", ticker AS symbol, 1 AS id, 2 AS id FROM"))
+    assert (result.errors, result.prices_added) == ([], 3)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "day BETWEEN {start} AND {end}",
+        "day >= '{start}' AND day <= '{end}'",
+        "{end} >= day",
+        "date(day) <= {end}",
+    ],
+)
+def test_the_last_day_of_timestamps_is_included(ingester, server, condition):
+    server.execute(
+        "DROP TABLE eod; CREATE TABLE eod (day timestamp, px float8); INSERT INTO eod VALUES "
+        "('2020-01-02 16:00:00', 5), ('2020-01-03 16:00:00', 6), ('2020-01-04 00:00:00', 7)"
+    )
+    query = f"SELECT 'A' AS symbol, day AS date, px AS close FROM eod WHERE {condition}"
+    assert server.ingest(query, as_of=date(2020, 1, 3)).errors == []
+    assert ingester.prices()["close"].to_list() == [5, 6]
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "day >= {start} - 7 AND day < {end} + 1",
+        "day > {start} - interval '1 day' AND day <= {end} + 0",
+        "to_char(day, 'YYYYMMDD') <= to_char({end}, 'YYYYMMDD')",
+        "day::text >= '{start}' AND day BETWEEN DATE '{start}' AND {end}::date",
+    ],
+)
+def test_start_and_end_are_dates(on_postgresql, condition):
+    result = on_postgresql.ingest(
+        QUERY.replace("day >= {start}", condition), as_of=date(2020, 2, 3)
+    )
+    assert (result.errors, result.prices_added) == ([], 2)

@@ -1,8 +1,7 @@
 import logging
-import threading
+import re
 from datetime import UTC, date, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, unquote, urlsplit
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -11,67 +10,11 @@ from schemas.errors import VolmillError
 from schemas.settings.project import Project
 from schemas.settings.source import Source
 from sources.live import open_feed
+from sources.live.market_hours import last_closed_day
+from tests.live.http_vendor import KEY, QUERY
+from volatility.sessions import check_calendar, knows_holidays
 
-KEY = "s3cret+key/0123456789"
-QUERY = "?from={start}&to={end:%Y%m%d}&token=${VENDOR_KEY}"
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        server, url = self.server, urlsplit(self.path)
-        asked = {name: value for name, (value,) in parse_qs(url.query).items()}
-        server.requests.append(asked | {"path": url.path, "headers": self.headers})
-        if server.script:
-            status, body, headers = server.script.pop(0)
-        elif unquote(url.path) == "/GONE":
-            status, body, headers = 404, "", {}
-        else:
-            span = (date.fromisoformat(asked[name]) for name in ("from", "to"))
-            rows = server.prices.filter(pl.col("date").is_between(*span))
-            status, body, headers = 200, rows.drop("symbol").write_csv(), {}
-        self.send_response(status)
-        for name, value in ({"Content-Length": len(body)} | headers).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def serve(walk):
-    servers = []
-
-    def start():
-        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        server.requests, server.script, server.prices = [], [], walk()
-        server.address = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        servers.append(server)
-        return server
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
-
-
-@pytest.fixture
-def vendor(serve, ingester, monkeypatch):
-    monkeypatch.setenv("VENDOR_KEY", KEY)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    server = serve()
-
-    def configure(symbols=("AAA",), more="", query=QUERY):
-        url = f"{server.address}/{{symbol}}{query}"
-        ingester.write(
-            "volmill.toml", f'[[sources]]\nurl = "{url}"\nsymbols = {list(symbols)}\n{more}'
-        )
-
-    server.configure = configure
-    configure()
-    return server
+pytestmark = pytest.mark.usefixtures("long_enough")
 
 
 def test_only_what_is_new_is_fetched_with_an_overlap_that_shows_a_split(ingester, vendor):
@@ -256,3 +199,63 @@ def test_skipped_symbols_are_not_asked_for(tmp_path, skip, left):
 )
 def test_a_source_has_a_label_without_secrets(settings, label):
     assert Source(**settings).label == label
+
+
+def test_a_table_that_cannot_be_read_is_not_called_a_message(ingester, vendor):
+    header = ",".join(["a_long_name_of_a_column"] * 10)
+    vendor.script = [(200, f"{header}\n{','.join('1' * 10)}\n", {})]
+    (error,) = ingester.run().errors
+    assert (error.exit_status, "a message" in str(error)) == (2, False)
+
+
+def test_a_refusal_is_quoted_without_the_token(ingester, vendor):
+    vendor.configure(more='headers = { Authorization = "Token s3cret0123" }')
+    vendor.script = [(401, '{"detail": "s3cret0123 has expired"}', {})]
+    (error,) = ingester.run().errors
+    assert '"*** has expired"' in str(error)
+
+
+@pytest.mark.parametrize(("moment", "closed"), [("14:00", 3), ("15:19", 3), ("15:21", 4)])
+def test_a_calendar_past_its_last_year_keeps_its_hours(set_clock, moment, closed):
+    set_clock(f"2099-03-04T{moment}+08:00")  # Shanghai closes at 15:00
+    assert last_closed_day("XSHG") == date(2099, 3, closed)
+
+
+def test_a_calendar_says_how_far_it_reaches():
+    assert [knows_holidays("XSHG", date(year, 3, 4)) for year in (2024, 2099)] == [True, False]
+
+
+def test_a_code_without_a_calendar_is_not_answered_with_another_country():
+    with pytest.raises(VolmillError, match="leave calendar out") as raised:
+        check_calendar("XNSE")
+    assert "Did you mean" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("host", "symbol", "body"),
+    [
+        (
+            "fred.stlouisfed.org",
+            "DEXUSEU",
+            "observation_date,DEXUSEU\n2020-01-01,\n2020-01-02,1.25",
+        ),
+        (
+            "data-api.ecb.europa.eu",
+            "USD",
+            "KEY,FREQ,CURRENCY,CURRENCY_DENOM,EXR_TYPE,EXR_SUFFIX,TIME_PERIOD,OBS_VALUE\r\n"
+            "EXR.D.USD.EUR.SP00.A,D,USD,EUR,SP00,A,2020-01-02,1.25\r\n",
+        ),
+        ("api.tiingo.com", "MSFT", '[{"date":"2020-01-02T00:00:00.000Z","close":1.25}]'),
+    ],
+)
+def test_the_recipes_in_the_manual(ingester, vendor, monkeypatch, host, symbol, body):
+    monkeypatch.setenv("TIINGO_KEY", KEY)
+    manual = (Path(__file__).parents[2] / "docs/sources.md").read_text()
+    (recipe,) = re.findall(rf'url = "https://{host}.*?\n(?=\n|`)', manual, re.DOTALL)
+    recipe = re.sub("symbols = .*", f'symbols = ["{symbol}"]', recipe)
+    ingester.write(
+        "volmill.toml", "[[sources]]\n" + recipe.replace(f"https://{host}", vendor.address)
+    )
+    vendor.script = [(200, body, {})]
+    assert ingester.run().errors == []
+    assert ingester.prices().rows() == [(symbol, date(2020, 1, 2), 1.25)]

@@ -68,13 +68,13 @@ class PriceStore:
         with self._database.transaction():
             self._database.upsert("documents", rows, "name")
 
-    def reached(self) -> dict[str, tuple[str, date]]:
-        """For each live origin: the settings that it was last asked with, and its newest date."""
+    def reached(self) -> dict[str, tuple[date, date]]:
+        """The first and last date that each live origin has given."""
         rows = self._database.query(
-            "SELECT name, layout || options, max(last_date) FROM documents "
+            "SELECT name, min(earliest_date), max(last_date) FROM documents "
             "JOIN origins ON name = document WHERE live AND last_date IS NOT NULL GROUP BY ALL"
         )
-        return {name: (settings, day) for name, settings, day in rows.iter_rows()}
+        return {name: (first, last) for name, first, last in rows.iter_rows()}
 
     def version(self) -> int:
         """A number that grows with each transaction that changed anything published."""
