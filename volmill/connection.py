@@ -4,13 +4,16 @@ import atexit
 import functools
 import os
 import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 from schemas.errors import RunFailedError, VolmillError
 from schemas.settings.project import Project
 from schemas.settings.secrets import masked
+from volmill.prefect_setup import LOOPBACK
 from volmill.server import process, state, temporary
 
 _SECONDS_TO_ANSWER = 60  # a server that is just starting may be migrating its database
@@ -26,7 +29,7 @@ def prepare_connection(project: Project) -> Callable[[], AbstractContextManager[
         return _configured
     if server := state.running_server(project):
         os.environ.update(server.client_settings())
-        return _configured
+        return functools.partial(_served, project, server)
     _start_temporary()
     return _configured_or_temporary
 
@@ -46,6 +49,27 @@ def _start_temporary() -> tuple[state.Server, subprocess.Popen[bytes]]:
     return server, child
 
 
+def _served(project: Project, server: state.Server) -> AbstractContextManager[None]:
+    _only_while(lambda: state.running_server(project) == server, server)
+    return _configured()
+
+
+def _only_while(is_running: Callable[[], bool], server: state.Server) -> None:
+    """Refuse connections to our server's port once it has gone: any program may have the port then.
+
+    Prefect's several clients would go on sending the password there, and have no common switch.
+    """
+    import httpx
+
+    target = (LOOPBACK, httpx.URL(server.address).port)
+
+    def check(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "socket.connect" and arguments[1] == target and not is_running():
+            raise httpx.NetworkError("The server has gone.")  # one that Prefect does not retry
+
+    sys.addaudithook(check)
+
+
 @contextmanager
 def _configured_or_temporary() -> Iterator[None]:
     from prefect import settings
@@ -57,6 +81,7 @@ def _configured_or_temporary() -> Iterator[None]:
             yield
         return
     temporary.discard_events()
+    _only_while(lambda: child.poll() is None, server)
     chosen = server.client_settings() | {"PREFECT_LOGGING_TO_API_ENABLED": "false"}
     updates = {getattr(settings, name): value for name, value in chosen.items()}
     with settings.temporary_settings(updates), _watching("Prefect's temporary server"):

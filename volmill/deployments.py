@@ -1,17 +1,15 @@
 """prefect.yaml's deployments, for one project."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 
 import yaml
 from prefect.deployments.runner import RunnerDeployment
 from prefect.schedules import Schedule
-from prefect.server.schemas.schedules import CronSchedule
-from prefect.utilities.asyncutils import run_coro_as_sync
 from prefect.utilities.templating import apply_values
 
 from schemas.errors import VolmillError
 from schemas.settings.project import SETTINGS_FILE, Project
+from volmill.server.schedules import ever_fires
 
 _SHIPPED = Path(__file__).with_name("prefect.yaml")  # in a wheel; a checkout has it at its root
 DECLARATIONS_PATH = _SHIPPED if _SHIPPED.exists() else Path(__file__).parents[1] / "prefect.yaml"
@@ -23,7 +21,7 @@ def read_project(default_cron: str) -> dict[str, str]:
     project = Project.load(".")
     own, zone = project.settings.schedule, project.settings.timezone
     cron = default_cron if own is None else own
-    if not _ever_fires(cron, zone):
+    if not ever_fires(cron, zone):
         raise VolmillError(
             f'{project.folder / SETTINGS_FILE}: schedule: "{cron}" is not a cron line that ever '
             f'comes due. Give minute, hour, day, month and weekday, as in "{default_cron}".'
@@ -48,13 +46,3 @@ def declared_deployments() -> list[RunnerDeployment]:
         )
         for entry in apply_values(_DECLARATIONS["deployments"], {"project": declared_project()})
     ]
-
-
-def _ever_fires(cron: str, zone: str) -> bool:
-    if len(cron.split()) != 5:  # Prefect would read a sixth field as seconds
-        return False
-    try:
-        schedule = CronSchedule(cron=cron, timezone=zone)
-        return bool(run_coro_as_sync(schedule.get_dates(n=1, start=datetime.now(UTC))))
-    except ValueError:
-        return False

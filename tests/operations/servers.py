@@ -1,15 +1,17 @@
 """Real servers for tests, each on a free port of loopback."""
 
 import os
+import threading
 import time
 from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
+from werkzeug.serving import make_server
 
 from tests.harness import Mill, free_port, simulated_prices, wait_until
 
-BUSY = 503  # Prefect's answer when two requests meet at SQLite; its own client tries again
+BUSY = 503  # a team's server, when two requests meet at SQLite; Prefect's client tries again
 CLIENT = httpx.Client(timeout=60, trust_env=False, headers={"Connection": "close"})
 SOURCES = '[[sources]]\npath = "prices"\n'
 
@@ -24,6 +26,17 @@ def without_server(**variables):
 def poll(condition):
     """wait_until, gently: a server that is asked without pause has no time for the run."""
     return wait_until(lambda: condition() or time.sleep(0.5), 300)
+
+
+@contextmanager
+def web_server(application):
+    """A WSGI application on loopback, as host:port."""
+    server = make_server("127.0.0.1", 0, application, threaded=True)
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    try:
+        yield f"127.0.0.1:{server.port}"
+    finally:
+        server.shutdown()
 
 
 def crowded_project(folder, settings=""):

@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
@@ -12,8 +13,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.harness import Mill, free_port, wait_until
-from tests.operations.servers import BUSY, crowded_project, poll, serving, without_server
+from tests.harness import Mill, free_port
+from tests.operations.servers import CLIENT, crowded_project, poll, serving, without_server
 
 # Half a day away, so that the schedule itself starts no run during the tests.
 HOUR = (datetime.now(ZoneInfo("America/Chicago")).hour + 12) % 24
@@ -108,6 +109,15 @@ def test_a_port_in_use_is_refused(tmp_path):
         assert f"Port {port} is in use" in Mill(tmp_path)("serve", "--port", port, status=2).err
 
 
+def test_requests_that_meet_at_the_database_are_all_answered(served):
+    url = f"{served.api.url}/deployments/{served.api.deployment('backfill')['id']}/create_flow_run"
+    later = {"type": "PENDING"}  # so that none starts
+    body = {"parameters": {"start": "2022-03-01", "end": "2022-03-01"}, "state": later}
+    with ThreadPoolExecutor(4) as pool:
+        replies = pool.map(lambda _: CLIENT.post(url, json=body, auth=served.api.auth), range(24))
+    assert {reply.status_code for reply in replies} == {201}
+
+
 def test_a_scheduled_run_takes_its_date_in_the_projects_zone(served):
     run = served.api.start("nightly", scheduled="2022-07-07T00:30:00Z")  # 19:30 the day before
     assert served.api.outcome(run)["type"] == "COMPLETED"
@@ -155,12 +165,9 @@ def test_a_backfill_from_the_form(served, page):
     form.get_by_label("models").fill("second thoughts")
     form.get_by_label("models").clear()
 
-    def submit():
-        with page.expect_response("**/create_flow_run") as reply:
-            page.get_by_role("button", name="Submit").click()
-        return reply.value.status != BUSY and reply.value
-
-    run = wait_until(submit).json()["id"]
+    with page.expect_response("**/create_flow_run") as reply:
+        page.get_by_role("button", name="Submit").click()
+    run = reply.value.json()["id"]
 
     assert served.api.outcome(run)["type"] == "COMPLETED"
     made = served.mill.sql(f"SELECT symbol, as_of FROM forecasts WHERE run_id = '{run}'")
