@@ -12,12 +12,12 @@ SQLITE_BATCH_ROWS = 500_000
 # Column names, which may repeat, and rows whose columns are named by their position.
 Batch = tuple[list[str], pl.DataFrame]
 
-_END = r"'?\{end\}'?"
-_UPPER_BOUND = re.compile(
-    rf"(?P<before>(<=|\band)\s*){_END}(?!\s*([-+:|=<>']|between\b|in\b))|{_END}(?=\s*>=)", re.I
-)
+_END = r"(?:\{end\}|'\{end\}')"
+_OPERATOR = r"\s*(?:[+:|=<>]|-(?!-)|between\b|in\b)"
+_UPPER_BOUND = re.compile(rf"(?P<before>(<=|\band)\s*){_END}(?!{_OPERATOR})|{_END}(?=\s*>=)", re.I)
+# Comments and quoted text are matched too, so that a field inside one gets no quotes of its own.
 _DATE_FIELD = re.compile(
-    r"(?P<type>\bdate\s+)?(?P<quote>'?)\{(?P<name>start|end)\}(?P=quote)", re.I
+    r"""--[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*"|(?:\bdate\s+)?(?P<bare>\{(?:start|end)\})""", re.I | re.S
 )
 
 _IN_RANGE = "CASE WHEN {0} BETWEEN '0001-01-02' AND '9999-12-30' THEN {0}::%s END"
@@ -40,8 +40,8 @@ def with_dates(query: str, start: date, end: date, *, typed: bool) -> str:
     """
 
     def literal(found: re.Match[str]) -> str:
-        prefix = found["type"] or ("DATE " if typed and not found["quote"] else "")
-        return f"{prefix}'{start if found['name'].lower() == 'start' else end}'"
+        text = f"{'DATE ' if typed else ''}'{found['bare']}'" if found["bare"] else found[0]
+        return text.replace("{start}", str(start)).replace("{end}", str(end))
 
     query = _UPPER_BOUND.sub(rf"\g<before>'{end}T23:59:59.999999'", query)
     return _DATE_FIELD.sub(literal, query)

@@ -180,6 +180,8 @@ def test_a_name_may_repeat_unless_the_prices_depend_on_it(server):
         "day BETWEEN {start} AND {end}",
         "day >= '{start}' AND day <= '{end}'",
         "{end} >= day",
+        "day <= {end} -- the vendor's day\n AND day >= {start}",
+        "day <= '{end} 23:59:59'",
         "date(day) <= {end}",
     ],
 )
