@@ -52,8 +52,16 @@ def _persistence(tab: ModelTab) -> Iterator[str]:
         yield f"{lead} follows recent moves, and has no long-run level to return to."
     elif tab.model.variance == "constant":
         yield "The model holds volatility constant, so no shock changes its forecast."
+    elif tab.is_ensemble and fit:
+        yield (
+            "Two thirds of the variance come from a regression on recent moves, ranges, volumes "
+            "and the calendar. The rest, and the long run, come from the symbol's own GJR fit."
+        )
     elif fit and tab.long_run is None:
-        yield "The fit is integrated: shocks never fade, and there is no long-run level."
+        yield (
+            "The fit is integrated: shocks never fade, and there is no long-run level. "
+            "Longer horizons revert to the recent variance instead."
+        )
     elif fit:
         half_life = fit["half_life"] or 0
         yield (
@@ -73,10 +81,13 @@ def _level(tab: ModelTab) -> Iterator[str]:
     if abs(excess) < _ABOUT_EQUAL:
         yield f"{subject}, {now} a day, is close to the long-run {usual}."
     else:
-        side, course = ("above", "ease") if excess > 0 else ("below", "rise")
+        # An ill-determined long run is not where the forecasts go, so they tell the course.
+        eases = tab.latest["volatility_252d"] < 252**0.5 * tab.latest["volatility"]
+        side, course = "above" if excess > 0 else "below", "ease" if eases else "rise"
+        link = "so" if eases == (excess > 0) else "yet"
         yield (
             f"{subject}, {now} a day, is {abs(excess):,.0%} {side} the long-run {usual}, "
-            f"so the model expects volatility to {course}."
+            f"{link} the model expects volatility to {course}."
         )
 
 
@@ -106,6 +117,10 @@ def _backtest_findings(tab: ModelTab) -> Iterator[str]:
 
 def _suggestions(tab: ModelTab, failed: set[tuple[str, str]]) -> Iterator[str]:
     model, tests = tab.model, {test for test, _ in failed}
+    if tab.is_ensemble:
+        titles = sorted({row["title"] for row in tab.diagnostics if row["fails"]})
+        yield f"Tests that fail: {', '.join(titles)}. The ensemble has no lags to add."
+        return
     if tests.intersection(NORMALITY):
         safe = model.quantiles == "empirical"
         note = "allows for that, as it uses their own quantiles" if safe else "assumes they are"

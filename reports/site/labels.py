@@ -6,7 +6,7 @@ MISSING = "\N{EN DASH}"
 
 STATUSES = {
     "ok": "the model's own forecast",
-    "fallback": "EWMA stands in",
+    "fallback": "another forecast stands in",
     "suspect": "a price is in doubt",
     "stale": "an old forecast is held",
     "unavailable": "no forecast",
@@ -15,9 +15,10 @@ _REASONS = {
     "short_history": "the history is too short",
     "illiquid": "the price moves too rarely",
     "no_clustering": "the fit found no clustering",
-    "unresponsive": "the fit slept through a large move",
+    "unresponsive": "the model is far below EWMA, so it is raised to a third of that",
     "not_converged": "the fit reached no verified optimum",
     "missing_regressor": "the regressor's prices are missing",
+    "missing_market": "the index has no recent prices, so the ensemble does without it",
     "unsettled_move": "an unsettled price alert still moves the forecast",
     "non_positive": "a recent price was zero or negative",
     "move_across_gap": "the price moved far while it was missing",

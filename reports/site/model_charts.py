@@ -48,7 +48,7 @@ def term_structure_chart(tab: ModelTab) -> Figure | None:
 
 def news_impact_chart(tab: ModelTab) -> Figure | None:
     """What the next session's shock would do to the volatility after it."""
-    if not tab.used_fit:
+    if not tab.used_fit or tab.is_ensemble:  # whose response depends on the range and volume too
         return None
     volatility = tab.latest["volatility"]
     shocks = volatility * np.linspace(-_LARGEST_SHOCK, _LARGEST_SHOCK, 101)

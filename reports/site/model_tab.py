@@ -20,6 +20,7 @@ class ModelTab:
         self.unit = unit_of(self.model)
         self.scale = "% a day" if self.unit else "price units"  # for an axis
         self.moves = "returns" if self.unit else "price changes"
+        self.is_ensemble = self.model.variance == "ensemble"
         self.by_ewma: bool = self.latest["by_ewma"]
         unused = self.by_ewma or self.latest["volatility"] is None
         self.used_fit = None if unused else self.summary.fit

@@ -6,7 +6,8 @@ from typing import Any
 
 from reports.site import commentary, history_charts, model_charts
 from reports.site.model_tab import ModelTab
-from reports.text.equations import equations
+from reports.text.equations import equations, regression_weights
+from reports.text.fit_summary import weights_note
 from reports.text.runs import backfill_command
 from schemas.report import SymbolReport
 from schemas.status import Problem
@@ -39,6 +40,8 @@ def _panel(tab: ModelTab) -> dict[str, Any]:
         "findings": commentary.findings(tab),
         "advice": commentary.advice(tab),
         "equations": equations(tab.model, tab.summary.estimates) if estimated else [],
+        "weights": regression_weights(tab.model),
+        "weights_note": weights_note(tab.model),
         "bands": history_charts.bands_chart(tab),
         "value_at_risk": history_charts.value_at_risk_chart(tab),
         "coefficient_charts": history_charts.coefficient_charts(tab),

@@ -10,8 +10,10 @@ from reports.text.formatting import format_table, printable_lines
 from schemas.report import FitSummary
 
 
-def format_demo(apple: list[FitSummary], dax: list[FitSummary], latest: pl.DataFrame) -> str:
-    """The two fits that R reproduces, and the forecasts."""
+def format_demo(
+    apple: list[FitSummary], dax: list[FitSummary], latest: pl.DataFrame, gains: pl.DataFrame
+) -> str:
+    """The two fits that R reproduces, the forecasts, and how the models did."""
     return f"""
 R's fGarch prints the same AAPL estimates, criteria and tests, digit for digit.
 
@@ -26,6 +28,12 @@ R's rugarch gives the same DAX estimates, to within 0.0001.
 The next session, in percent. The DAX series ends in 1998, so it is stale.
 
 {format_table(latest)}
+
+
+How much better than EWMA each forecast was in 2016-2018, by QLIKE. The ensemble's weights were
+trained on stocks of those years, so for it this is not out of sample.
+
+{format_table(gains)}
 """
 
 

@@ -1,6 +1,9 @@
 """A model's name and its fitted equations, in plain text."""
 
+import polars as pl
+
 from schemas.settings.model import Model
+from volatility.ensemble.weights import GJR_SHARE, MARKET, TERMS, VARIANTS, next_session_weights
 from volatility.formulas.news_impact import MEAN_SIZE
 
 _DISTRIBUTIONS = {"normal": "normal", "t": "Student-t", "skewt": "skewed t", "ged": "GED"}
@@ -12,6 +15,8 @@ def describe(model: Model) -> str:
     """Such as "AR(1)-GJR(1,1), Student-t"."""
     if model.variance == "ewma":
         return "EWMA(0.94)"
+    if model.variance == "ensemble":
+        return f"Ensemble of a regression and {describe(model.fitted)}"
     mean, distribution = _mean_name(model), _DISTRIBUTIONS[model.distribution]
     if model.variance == "constant":
         return ", ".join(filter(None, (mean, "constant variance", distribution)))
@@ -23,7 +28,22 @@ def describe(model: Model) -> str:
 
 def equations(model: Model, estimates: dict[str, float]) -> list[str]:
     """The mean equation and the variance equation, with their numbers."""
-    return [_mean_equation(model, estimates), _variance_equation(model, estimates)]
+    mean, variance = _mean_equation(model, estimates), _variance_equation(model.fitted, estimates)
+    if model.variance != "ensemble":
+        return [mean, variance]
+    regression = "level[t] exp(weighted terms + own correction)"
+    blend = _sum([(GJR_SHARE, "g[t]"), (1 - GJR_SHARE, regression)])
+    return [mean, variance.replace("h[", "g["), f"h[t] = {blend}"]
+
+
+def regression_weights(model: Model) -> pl.DataFrame:
+    """The ensemble's terms, with a column of weights for each set of inputs that it may have."""
+    first = 0 if model.market is None else MARKET
+    variants = range(first, first + MARKET)
+    table = pl.DataFrame(
+        {"Term": TERMS} | {VARIANTS[v]: next_session_weights()[v] for v in variants}
+    )
+    return table.filter(pl.any_horizontal(pl.exclude("Term") != 0))
 
 
 def _mean_name(model: Model) -> str:

@@ -4,10 +4,11 @@ from typing import Any
 
 import polars as pl
 
-from reports.text.equations import describe, equations
+from reports.text.equations import describe, equations, regression_weights
 from reports.text.formatting import format_table, printable
 from reports.universe import unit_of
 from schemas.report import FitSummary
+from schemas.settings.model import Model
 from volatility.arrays import HORIZONS
 
 _SERIES = {"residuals": "R", "squared_residuals": "R^2"}
@@ -44,16 +45,26 @@ def _summary(summary: FitSummary) -> str:
     heading = f'{title} (model "{model.name}")'
     sections = [f"{heading}\n{'=' * len(heading)}\n{_status_lines(latest, fit)}"]
     if fit and summary.coefficients.height:
+        sections.append(_section("Fitted equations", *equations(model, summary.estimates)))
+        part = ""
+        if model.variance == "ensemble":
+            part, weights = " of the GJR part", format_table(regression_weights(model))
+            sections.append(_section("Weights of the regression", weights, weights_note(model)))
         sections += [
-            _section("Fitted equations", *equations(model, summary.estimates)),
-            _section("Coefficients", *_coefficients(summary.coefficients)),
-            _section("Likelihood", *_likelihood(fit)),
+            _section(f"Coefficients{part}", *_coefficients(summary.coefficients)),
+            _section(f"Likelihood{part}", *_likelihood(fit)),
             _section("Tests of the standardised residuals (R)", _tests(summary.diagnostics)),
-            _section("Persistence", *_persistence(fit, latest, unit)),
+            _section(f"Persistence{part}", *_persistence(fit, latest, unit)),
         ]
     if latest["volatility"] is not None:
         sections.append(_section(f"Forecast for {latest['target_date']}", *_forecast(latest, unit)))
     return "\n\n".join(sections)
+
+
+def weights_note(model: Model) -> str:
+    """What the ensemble's table of weights is."""
+    market = "" if model.market is None else f" The market is {printable(model.market)}."
+    return f"All symbols share them; the column is that of the inputs a symbol has.{market}"
 
 
 def _section(title: str, *lines: str) -> str:
@@ -62,7 +73,7 @@ def _section(title: str, *lines: str) -> str:
 
 def _status_lines(latest: dict[str, Any], fit: dict[str, Any] | None) -> str:
     status = f"Status: {latest['status']}" + (f" ({latest['reason']})" if latest["reason"] else "")
-    if latest["status"] == "fallback":
+    if latest["status"] == "fallback" and latest["method"] in ("ewma", None):
         status += ". EWMA stands in for the model" + (", whose fit is shown below" if fit else "")
     if fit is None:
         return f"{status}. No fit was attempted."
@@ -122,7 +133,8 @@ def _persistence(fit: dict[str, Any], latest: dict[str, Any], unit: str) -> list
     if fit["long_run_volatility"] is None:
         return [
             f"Persistence {fit['persistence']:.5f}: the variance is integrated. Shocks never fade, "
-            "so there is no half-life and no long-run volatility."
+            "so there is no half-life and no long-run volatility.",
+            "Forecasts beyond the next session revert to the recent variance instead.",
         ]
     long_run = fit["long_run_volatility"]
     lines = [
@@ -130,7 +142,7 @@ def _persistence(fit: dict[str, Any], latest: dict[str, Any], unit: str) -> list
         "a session later.",
         f"Half-life {fit['half_life'] or 0:.1f} sessions: the time in which half of a shock fades.",
         f"Long-run variance {fit['long_run_variance']:.6g}, volatility {long_run:.6g}{unit} a day: "
-        "the level that forecasts return to.",
+        "the level that the fit returns to.",
     ]
     if latest["volatility"] and long_run:
         lines += [f"The next session's volatility is {latest['volatility'] / long_run:.2f}x that."]

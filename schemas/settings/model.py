@@ -10,6 +10,10 @@ from schemas.settings.section import Section
 ReturnKind = Literal["log", "simple", "difference", "none"]
 
 _RETURNS_PER_TERM = 3
+_UNUSED = {  # the settings that a variance has no use for
+    "ewma": ("arch_lags", "garch_lags", "distribution", "engine", "ar", "d", "ma", "x"),
+    "ensemble": ("arch_lags", "garch_lags", "ar", "d", "ma", "x"),
+}
 
 
 class Model(Section):
@@ -29,14 +33,14 @@ class Model(Section):
     """Refit on every session, or on the first of each calendar week or month."""
     engine: Literal["auto", "arch"] = "auto"
     """`auto` uses the numba engine where it covers the model, and arch elsewhere."""
-    variance: Literal["garch", "gjr", "egarch", "aparch", "ewma", "constant"] = "garch"
+    variance: Literal["garch", "gjr", "egarch", "aparch", "ewma", "constant", "ensemble"] = "garch"
     """The variance equation."""
     arch_lags: int = Field(default=1, ge=0, le=20)
     """Lags of the squared shock."""
     garch_lags: int = Field(default=1, ge=0, le=5)
     """Lags of the variance."""
     distribution: Literal["normal", "t", "skewt", "ged"] = "normal"
-    """The distribution of the standardised shocks."""
+    """The distribution of the standardised shocks; `t` by default for the ensemble."""
     constant: bool = True
     """Whether the mean equation has an intercept."""
     ar: int = Field(default=0, ge=0, le=20)
@@ -49,6 +53,8 @@ class Model(Section):
     """The regressor's symbol, for an ADL mean."""
     x_lags: tuple[Annotated[int, Field(ge=0, le=20)], ...] = ()
     """The regressor's lags."""
+    market: str | None = None
+    """The symbol of an index whose moves the ensemble reads too."""
     quantiles: Literal["empirical", "distribution"] = "empirical"
     """VaR and ES from the fit's own standardised residuals, or from its distribution."""
 
@@ -56,7 +62,7 @@ class Model(Section):
     def terms(self) -> tuple[str, ...]:
         """The coefficients' names: the mean's, the variance's, then the distribution's."""
         dynamic = self.variance != "constant"
-        asymmetric = self.variance in ("gjr", "egarch", "aparch")
+        asymmetric = self.variance in ("gjr", "egarch", "aparch", "ensemble")
         return (
             *["mu"] * self.constant,
             *_numbered("ar", self.ar),
@@ -74,12 +80,26 @@ class Model(Section):
     @property
     def other_symbols(self) -> tuple[str, ...]:
         """The symbols whose prices each of the model's forecasts depends on, besides its own."""
-        return () if self.x is None else (self.x,)
+        return tuple(symbol for symbol in (self.x, self.market) if symbol is not None)
 
     @property
     def held_back(self) -> int:
         """The first values of a window, which differences and lags use up."""
         return self.d + max((self.ar, *self.x_lags))
+
+    @property
+    def fitted(self) -> Self:
+        """The part that is estimated for each symbol: GJR for the ensemble, else the whole."""
+        if self.variance != "ensemble":
+            return self
+        return self.model_copy(update={"variance": "gjr", "market": None})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_distribution(cls, given: object) -> object:
+        if isinstance(given, dict) and given.get("variance") == "ensemble":
+            return {"distribution": "t"} | given
+        return given
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
@@ -89,16 +109,20 @@ class Model(Section):
         return self
 
     def _variance_problems(self) -> Iterator[str]:
-        if self.variance == "ewma":
-            fixed = ("arch_lags", "garch_lags", "distribution", "engine", "ar", "d", "ma", "x")
-            changed = [
-                key for key in fixed if getattr(self, key) != Model.model_fields[key].default
-            ]
-            if changed:
-                yield (
-                    f'variance = "ewma" is a fixed formula with no use for {", ".join(changed)}. '
-                    'Remove that, or use variance = "garch".'
-                )
+        unused = _UNUSED.get(self.variance, ())
+        if changed := [k for k in unused if getattr(self, k) != Model.model_fields[k].default]:
+            yield (
+                f'variance = "{self.variance}" is a fixed formula with no use for '
+                f'{", ".join(changed)}. Remove that, or use variance = "garch".'
+            )
+        if self.market is not None and self.variance != "ensemble":
+            yield 'Only variance = "ensemble" reads a market. For a regressor in the mean, use x.'
+        elif self.market is not None and not self.market.strip():
+            yield 'market is empty. Name the index\'s symbol, such as market = "SPY".'
+        if self.variance == "ensemble":
+            if self.returns not in ("log", "simple"):
+                yield 'variance = "ensemble" needs percent returns: "log" or "simple".'
+        elif self.variance == "ewma":
             if self.returns == "none":
                 yield 'variance = "ewma" needs changes, not levels. Use returns = "difference".'
         elif self.variance == "constant":

@@ -144,7 +144,8 @@ def test_a_fit_that_sleeps_through_a_storm_is_not_believed(mill):
     assert 0 < mill.table("coefficients").filter(term="alpha1")["estimate"].item() < 0.02
     row = mill.table("latest").row(0, named=True)
     assert (row["status"], row["reason"]) == ("fallback", "unresponsive")
-    assert row["volatility"] == pytest.approx((1 + 63 * (1 - 0.94**8) * 0.94**4) ** 0.5, rel=0.02)
+    ewma = (1 + 63 * (1 - 0.94**8) * 0.94**4) ** 0.5
+    assert row["volatility"] == pytest.approx(ewma / 3, rel=0.02)
 
 
 def test_a_missing_regressor_is_a_status(mill):

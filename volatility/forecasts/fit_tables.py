@@ -37,7 +37,7 @@ def _fits(model: Model, keys: pl.DataFrame, fits: Estimates) -> pl.DataFrame:
     """The information criteria are per observation, as fGarch and rugarch print them."""
     n, deviance = fits.n_obs, -2 * fits.log_likelihood
     k = int(model.constant) if model.variance == "ewma" else len(fits.terms)  # EWMA's are fixed
-    persistence, variance = long_run(model, fits)
+    persistence, variance = long_run(model.fitted, fits)
     with np.errstate(all="ignore"):
         half_life = np.log(0.5) / np.log(np.abs(persistence))
         columns = {

@@ -7,19 +7,24 @@ import polars as pl
 
 from schemas.settings.model import Model
 from volatility.arrays import HORIZONS, Estimates, Flags, Floats, Ints
+from volatility.forecasts.filters import project, residuals
 from volatility.forecasts.refits import Fitted, chunks
 from volatility.forecasts.samples import ReturnWindows, Samples
 from volatility.forecasts.tail_risk import empirical_tails
-from volatility.models import EWMA, ewma_estimates, ignores_shocks, project, residuals
+from volatility.models import EWMA, ewma_estimates, ignores_shocks
 
 FEWEST_RETURNS = 10  # for any forecast at all
 MATERIAL_SHARE = 0.05  # an unsettled move that shifts the forecast by more makes it suspect
-# A fit with next to no alpha1 can stay calm through a crash; below this EWMA stands in.
+# A fit with next to no alpha1 can stay calm through a crash, so no forecast falls below this.
+# A switch to EWMA itself would be a step, and three times too high after most lone jumps.
 LEAST_SHARE_OF_EWMA = 1 / 3
+# By horizon, the sessions' worth of what that floor adds, which fades as EWMA's weights do.
+_FADING = (1 - 0.94 ** np.array(HORIZONS)) / (1 - 0.94)
 
 _LOSSES = ("value_at_risk_95", "value_at_risk_975", "value_at_risk_99", "expected_shortfall_975")
-# Columns of the matrix that `_filter` returns.
-_MEAN, _VOLATILITY, _WITHOUT_MOVES, _FIRST_HORIZON = range(4)
+# Columns of the matrix that `_filter` returns. The two after the volatility are what it would be
+# if every unsettled move were excluded, and if every one were accepted.
+_MEAN, _VOLATILITY, _WITHOUT_MOVES, _WITH_MOVES, _FIRST_HORIZON = range(5)
 
 
 @dataclass(frozen=True)
@@ -54,17 +59,27 @@ def forecast(
         "illiquid": samples.moves.illiquid[at],
         "missing_regressor": samples.lacks_regressor[at],
         "short_history": fit < 0,
-        "no_clustering": of_fit(ignores_shocks(model, fitted.estimates)),
+        "no_clustering": of_fit(_no_clustering(model, fitted.estimates)),
         "not_converged": ~of_fit(fitted.estimates.converged),
     }
     usable = ~np.any(list(fallbacks.values()), axis=0)
     series = model_returns(samples, fitted, at[usable], fit[usable])
     figures[usable] = _filter(model, fitted.estimates.take(fit[usable]), series)
     fallbacks["not_converged"] |= usable & ~_is_usable(figures)
-    fallbacks["unresponsive"] = _follows_recent_moves(model) & (
-        figures[:, _VOLATILITY] < LEAST_SHARE_OF_EWMA * benchmark[:, _VOLATILITY]
-    )
     by_model = ~np.any(list(fallbacks.values()), axis=0)
+
+    refitted = by_model & of_fit(fitted.unsettled)
+    fits = fitted.with_moves.take(np.cumsum(fitted.unsettled)[fit[refitted]] - 1)
+    paths = model_returns(samples, fitted, at[refitted], fit[refitted]).path
+    figures[refitted, _WITH_MOVES] = np.where(
+        fits.converged & ~_no_clustering(model, fits),
+        project(model, fits, paths).volatility,
+        benchmark[refitted, _VOLATILITY],
+    )
+
+    # With these two the model still makes the figures.
+    fallbacks["unresponsive"] = _raise_to_floor(figures, floor_share(model) * benchmark)
+    fallbacks["missing_market"] = samples.lacks_market[at]
     by_ewma = ~by_model & _is_usable(benchmark)
     figures[~by_model] = np.nan
     figures[by_ewma] = benchmark[by_ewma]
@@ -76,7 +91,8 @@ def forecast(
         tails[chunk] = empirical_tails(residuals(EWMA, ewma_estimates(windows), windows))
 
     mean, volatility = figures[:, _MEAN], figures[:, _VOLATILITY]
-    moved = np.abs(volatility / figures[:, _WITHOUT_MOVES] - 1) > MATERIAL_SHARE
+    shifts = volatility[:, None] / figures[:, [_WITHOUT_MOVES, _WITH_MOVES]] - 1
+    moved = (np.abs(shifts) > MATERIAL_SHARE).any(axis=1)
     conditions = pl.DataFrame(fallbacks | {"by_model": by_model, "by_ewma": by_ewma}).select(
         method=pl.when("by_model")
         .then(pl.lit(model.variance))
@@ -104,15 +120,30 @@ def _filter(model: Model, fits: Estimates, series: ReturnWindows) -> Floats:
     without_moves[differs] = project(
         model, fits.take(differs), series.sample.take(differs)
     ).volatility
-    return np.column_stack(
-        [figures.mean, figures.volatility, without_moves, figures.horizon_volatility]
-    )
+    volatilities = figures.volatility, without_moves, figures.volatility
+    return np.column_stack([figures.mean, *volatilities, figures.horizon_volatility])
 
 
-def _follows_recent_moves(model: Model) -> bool:
-    """Others may rightly be far below EWMA: their memory is short, or their mean explains much."""
+def _no_clustering(model: Model, fits: Estimates) -> Flags:
+    """The ensemble's regression responds to shocks, whatever its fit does."""
+    return ignores_shocks(model.fitted, fits) & (model.variance != "ensemble")
+
+
+def floor_share(model: Model) -> float:
+    """Of EWMA. A model with a short memory, or whose mean explains much, may be far below it."""
     remembers = model.variance != "constant" and model.garch_lags > 0
-    return remembers and model.x is None and model.returns != "none"
+    return LEAST_SHARE_OF_EWMA if remembers and model.x is None and model.returns != "none" else 0.0
+
+
+def _raise_to_floor(figures: Floats, floors: Floats) -> Flags:
+    """Raise the volatilities in place, and tell which rows needed it."""
+    lacking = floors[:, _VOLATILITY] ** 2 - figures[:, _VOLATILITY] ** 2
+    raised: Flags = lacking > 0
+    horizons = figures[raised, _FIRST_HORIZON:] ** 2 + lacking[raised, None] * _FADING
+    figures[raised, _FIRST_HORIZON:] = np.sqrt(horizons)
+    next_session = np.s_[:, _VOLATILITY:_FIRST_HORIZON]
+    np.copyto(figures[next_session], floors[next_session], where=(floors > figures)[next_session])
+    return raised
 
 
 def _is_usable(figures: Floats) -> Flags:

@@ -8,9 +8,10 @@ import numpy as np
 from schemas.settings.model import Model
 from volatility.arrays import Days, Estimates, Flags, Floats, Ints, Windows
 from volatility.diagnostics import DiagnosticResults, diagnose
+from volatility.forecasts.filters import residuals
 from volatility.forecasts.samples import Samples
-from volatility.forecasts.tail_risk import empirical_tails
-from volatility.models import estimate, residuals, tail_quantiles
+from volatility.forecasts.tail_risk import ALLOWANCE, ENSEMBLE_ALLOWANCE, empirical_tails
+from volatility.models import estimate, tail_quantiles
 
 _CACHED_VALUES = 160_000  # residuals handled at a time, so that they stay in the CPU's cache
 
@@ -23,6 +24,8 @@ class Fitted:
     published: Flags
     estimates: Estimates
     first_days: Days
+    unsettled: Flags  # the fit left out a move that may be real
+    with_moves: Estimates  # those fits, made again with such moves
     tails: Floats  # of the standardised shock; only for the diagnosed fits
     diagnosed: Flags
     diagnostics: list[DiagnosticResults]  # of the diagnosed fits, in order
@@ -34,20 +37,37 @@ class Fitted:
 
 def fit_at(model: Model, samples: Samples, refit_rows: Ints, published: Ints) -> Fitted:
     """Fit at the rows that have enough returns, and diagnose the fits that will be published."""
-    windows = samples.modelled.sample.take(samples.rows.searchsorted(refit_rows)).last(model.window)
+    series = samples.modelled.take(samples.rows.searchsorted(refit_rows))
+    windows = series.sample.last(model.window)
     enough = windows.lengths >= model.min_observations
     rows, windows = refit_rows[enough], windows.take(enough)
-    estimates = estimate(model, windows)
+    estimates = estimate(model.fitted, windows)
+    paths = series.path.take(enough).since(windows.first_days)
+    unsettled = paths.lengths > windows.lengths
+    with_moves = estimate(model.fitted, paths.take(unsettled))
     shown = np.isin(rows, published)
     diagnosed = shown & np.isfinite(estimates.values).all(axis=1)
     tails, diagnostics = np.full((len(rows), 4), np.nan), []
+    allowance = ENSEMBLE_ALLOWANCE if model.variance == "ensemble" else ALLOWANCE
     for chunk in chunks(np.flatnonzero(diagnosed), windows):
         fits = estimates.take(chunk)
         shocks = residuals(model, fits, windows.take(chunk))
         diagnostics.append(diagnose(shocks, fits))
-        empirical = model.quantiles == "empirical"
-        tails[chunk] = empirical_tails(shocks) if empirical else tail_quantiles(model, fits)
-    return Fitted(rows, shown, estimates, windows.first_days, tails, diagnosed, diagnostics)
+        if model.quantiles == "empirical":
+            tails[chunk] = empirical_tails(shocks, allowance)
+        else:
+            tails[chunk] = tail_quantiles(model.fitted, fits)
+    return Fitted(
+        rows,
+        shown,
+        estimates,
+        windows.first_days,
+        unsettled,
+        with_moves,
+        tails,
+        diagnosed,
+        diagnostics,
+    )
 
 
 def chunks(which: Ints, windows: Windows) -> Iterator[Ints]:

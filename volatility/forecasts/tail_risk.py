@@ -11,6 +11,7 @@ TAIL_WINDOW = 750
 # A fit has seen its own residuals, and not the next change of regime: on stocks, their quantiles
 # are breached about a ninth too often at every level. So each is read this much further out.
 ALLOWANCE = 0.9
+ENSEMBLE_ALLOWANCE = 1.0  # none, since most of its variance never saw the residual
 
 # Cantelli: no shock of unit variance has its 1% quantile further out. Residuals get there only
 # when a run of unchanged prices has let the volatility decay to nearly nothing.
@@ -31,7 +32,7 @@ _REFERENCE = np.minimum(
 )
 
 
-def empirical_tails(residuals: Residuals) -> Floats:
+def empirical_tails(residuals: Residuals, allowance: float = ALLOWANCE) -> Floats:
     """Window x 4: the 5%, 2.5% and 1% quantiles, and the mean below the 2.5% one. All negative.
 
     A new draw falls below the p (n + 1)-th smallest of n with probability p, so that is the
@@ -45,7 +46,7 @@ def empirical_tails(residuals: Residuals) -> Floats:
         ordered = np.empty((len(stops[some]), TAIL_WINDOW))
         _copy_finite(residuals.standardized, starts[some], stops[some], ordered)
         ordered.sort()
-        _read_tails(ordered, _REFERENCE, tails[some])
+        _read_tails(ordered, allowance, _REFERENCE, tails[some])
     return tails
 
 
@@ -61,7 +62,7 @@ def _copy_finite(values: Floats, starts: Ints, stops: Ints, rows: Floats) -> Non
 
 
 @compiled()
-def _read_tails(ordered: Floats, reference: Floats, tails: Floats) -> None:
+def _read_tails(ordered: Floats, allowance: float, reference: Floats, tails: Floats) -> None:
     for window in range(len(ordered)):
         x, tail = ordered[window], tails[window]
         n = falls = 0
@@ -69,12 +70,12 @@ def _read_tails(ordered: Floats, reference: Floats, tails: Floats) -> None:
             n += int(x[t] < np.inf)
             falls += int(x[t] < _FALL)
         for column, level in enumerate(LEVELS):
-            position = ALLOWANCE * level * (n + 1)
+            position = allowance * level * (n + 1)
             rank = int(position)
             tail[column] = (
                 x[rank - 1] + (position - rank) * (x[rank] - x[rank - 1]) if rank else x[0]
             )
-        below = max(int(ALLOWANCE * LEVELS[SHORTFALL] * (n + 1)), 1)
+        below = max(int(allowance * LEVELS[SHORTFALL] * (n + 1)), 1)
         tail[-1] = 0.0
         for t in range(below):
             tail[-1] += x[t] / below

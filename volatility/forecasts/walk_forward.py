@@ -10,12 +10,13 @@ from schemas.tables.base import Tables
 from schemas.tables.forecasts import Forecasts
 from schemas.tables.heads import ConditionalVolatility, Heads
 from volatility.arrays import Estimates, Ints, Windows, spread
+from volatility.forecasts.filters import project, residuals
 from volatility.forecasts.fit_tables import finite, fit_tables
-from volatility.forecasts.forecasting import forecast, model_returns
+from volatility.forecasts.forecasting import floor_share, forecast, model_returns
 from volatility.forecasts.refits import fit_at
 from volatility.forecasts.samples import gather_samples
 from volatility.forecasts.status import status_on_the_day
-from volatility.models import EWMA, ewma_estimates, project, residuals
+from volatility.models import EWMA, ewma_estimates
 from volatility.price_batch import PriceBatch, as_dates
 
 
@@ -51,9 +52,8 @@ class _TableBuilder:
         at, own = self.rows.searchsorted(rows), self.samples.rows.searchsorted(rows)
         fit, columns = result.fit[at], {name: values[at] for name, values in result.figures.items()}
         columns["daily_return"] = self.samples.moves.daily_return[own]
-        columns["annualized_volatility"] = (
-            columns["volatility"] * screen.sessions_per_year(rows) ** 0.5
-        )
+        to_a_year = np.sqrt(screen.sessions_per_year(rows))
+        columns["annualized_volatility"] = columns["volatility"] * to_a_year
         fit_days = self.batch.days[np.append(self.fitted.rows, 0)[fit]]
         conditions = result.conditions[at].with_columns(frozen=self.unfrozen_rows[at] != rows)
         return (
@@ -79,7 +79,8 @@ class _TableBuilder:
         volatility, held = result.figures["volatility"], result.figures["ewma_volatility"][now]
         by_model = result.by_model[before] & ~self.samples.lacks_regressor[self._sample_at(now)]
         fits, windows = self._model_path(now[by_model], result.fit[before[by_model]])
-        held[by_model] = project(self.model, fits, windows).volatility
+        floor = floor_share(self.model) * held[by_model]
+        held[by_model] = np.fmax(project(self.model, fits, windows).volatility, floor)
         known = previous < rows
         earlier = np.where(known, volatility[before], np.nan)
         held = np.where(np.isfinite(earlier), held, np.nan)

@@ -14,7 +14,7 @@ from schemas.settings.project import SETTINGS_FILE, Project
 from volmill.html_report import build_report
 from volmill.launch import launch
 from volmill.templates import TEMPLATES
-from warehouse.queries.demo import LATEST, MOST_VOLATILE_DAYS
+from warehouse.queries.demo import GAINS, LATEST, MOST_VOLATILE_DAYS
 from warehouse.queries.fit_summaries import read_symbol_fits
 from warehouse.queries.results import Results
 
@@ -28,7 +28,8 @@ def main(args: Namespace, project: Project) -> int:
     launch("backfill", project, args.verbose, **_BACKFILL)
     with Results.open(project.data_path) as results:
         apple = read_symbol_fits(results, "AAPL", "textbook")
-        print(format_demo(apple, read_symbol_fits(results, "DAX", "garch"), results.query(LATEST)))
+        dax = read_symbol_fits(results, "DAX", "garch")
+        print(format_demo(apple, dax, results.query(LATEST), results.query(GAINS)))
     print(build_report(project))
     command = "volmill" if shutil.which("volmill") else str(Path(sys.argv[0]).absolute())
     print(next_steps(project.folder, shlex.quote(command), MOST_VOLATILE_DAYS))
