@@ -9,7 +9,9 @@ from prefect import flow
 from flows.parameters import Folder, Paths, check_range, chosen_models, listed
 from flows.running import recorded, take_in_prices
 from flows.steps import Job, run_steps
+from schemas.decisions import Amendments
 from schemas.errors import VolmillError
+from schemas.settings.model import Model
 from schemas.settings.project import Project
 from tasks.plan import plan_range
 from volatility.batches.planning import Batch
@@ -25,6 +27,7 @@ def backfill(
     symbols: str = "",
     models: str = "",
     recompute: bool = False,
+    published: bool = False,
     paths: Paths = (),
     folder: Folder = ".",
 ) -> None:
@@ -36,6 +39,7 @@ def backfill(
         symbols: Symbols separated by commas, such as AAPL, MSFT. Leave empty for all.
         models: Model names from volmill.toml, separated by commas. Leave empty for all.
         recompute: Also redo the dates that are published and up to date.
+        published: Only restate the dates that have forecasts, and add none.
         paths: Price files or folders to read instead of the configured sources.
         folder: The project's folder.
     """
@@ -43,22 +47,38 @@ def backfill(
     with recorded(project, "backfill") as run:
         run.start_date, run.as_of = start, end
         check_range(start, end)
-        job = _Backfill(run, recompute, BATCHES_PER_WORKER, start, end, symbols, models, paths)
-        chosen_models(project, models)
-        run_steps(project, job)
+        job = _Backfill(
+            recompute=recompute,
+            batches_per_worker=BATCHES_PER_WORKER,
+            start=start,
+            end=end,
+            symbols=listed(symbols),
+            model_names=models,
+            published=published,
+            paths=paths,
+        )
+        job.models(project)  # refuses an unknown one before anything is stored
+        run_steps(project, run, job)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _Backfill(Job):
-    start: date = date.min
-    end: date = date.max
-    symbols: str = ""
-    models: str = ""
-    paths: Paths = ()
+    restates = False
 
-    def change_inputs(self, project: Project, warehouse: Warehouse) -> Sequence[VolmillError]:
-        return take_in_prices(project, warehouse, self.run, self.paths, project.today())
+    start: date
+    end: date
+    symbols: list[str]
+    model_names: str
+    published: bool
+    paths: Paths
 
-    def plan(self, project: Project, warehouse: Warehouse) -> list[Batch]:
-        models = chosen_models(project, self.models)
-        return plan_range(warehouse, models, listed(self.symbols), self.start, self.end)
+    def ingest(
+        self, project: Project, warehouse: Warehouse, amendments: Amendments
+    ) -> Sequence[VolmillError]:
+        return take_in_prices(project, warehouse, amendments, self.paths, project.today()).errors
+
+    def models(self, project: Project) -> Sequence[Model]:
+        return chosen_models(project, self.model_names)
+
+    def plan(self, warehouse: Warehouse, models: Sequence[Model]) -> list[Batch]:
+        return plan_range(warehouse, models, self.symbols, self.start, self.end, self.published)

@@ -10,6 +10,7 @@ from typing import cast
 from uuid import UUID
 
 import httpx
+import polars as pl
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.futures import PrefectFuture
 from prefect.logging import get_run_logger
@@ -19,17 +20,16 @@ from flows.runners import Workers
 from reports.text.formatting import some_of
 from schemas.errors import RunFailedError, VolmillError
 from schemas.run import Run
-from schemas.tables.heads import Heads
-from tasks.fit import Loader, fit_batch
+from schemas.tables.bookkeeping import Coverage
+from tasks.fit import fit_batch, load_batch, stage_batch
 from tasks.progress import say
-from tasks.publish import score_forecasts
 from volatility.batches.compute import BatchResult
 from volatility.batches.heads import head_thresholds
 from volatility.batches.planning import Batch
 from volatility.screening import Context
-from warehouse.invalidation import check_definitions
-from warehouse.snapshots.heads import as_published, head_dates
-from warehouse.snapshots.update import Update
+from warehouse.snapshots.coverage import extend_coverage
+from warehouse.snapshots.definitions import is_defined
+from warehouse.snapshots.heads import head_dates
 from warehouse.writer import Warehouse
 
 _SECONDS_BETWEEN_REPORTS = 2
@@ -71,31 +71,41 @@ class Fitter:
 
     def fit(self, warehouse: Warehouse, context: Context, batches: Sequence[Batch]) -> None:
         """While the workers fit, this thread reads the next batch and writes out the last."""
-        check_definitions(warehouse.draft, list({batch.model for batch in batches}))
-        update = Update(warehouse.draft, self.run)
-        loader = Loader(warehouse, context, self.run.run_id, self.recompute)
+        batches = self._still_defined(warehouse, batches)
         thresholds = head_thresholds(batches, head_dates(warehouse.draft))
         running: deque[tuple[Batch, PrefectFuture[BatchResult]]] = deque()
+        covered = [Coverage.no_rows()]
         with self.run.timing("fit"):
             for batch, threshold in zip(batches, thresholds, strict=True):
-                inputs = quote(loader.load(batch, threshold))  # keeps Prefect from searching it
-                running.append((batch, self.workers.runner.submit(fit_batch, {"inputs": inputs})))
+                inputs = load_batch(warehouse, batch, context, threshold, self.recompute)
+                parameters = {"inputs": quote(inputs)}  # keeps Prefect from searching it
+                running.append((batch, self.workers.runner.submit(fit_batch, parameters)))
                 if len(running) > self.workers.count:
-                    self._collect(update, *running.popleft())
+                    covered.append(self._collect(warehouse, *running.popleft()))
             while running:
-                self._collect(update, *running.popleft())
+                covered.append(self._collect(warehouse, *running.popleft()))
         with self.run.timing("publish"):
-            score_forecasts(update)
+            warehouse.update.finish()
+            extend_coverage(warehouse.draft, pl.concat(covered, how="diagonal"))
 
-    def _collect(self, update: Update, batch: Batch, future: PrefectFuture[BatchResult]) -> None:
+    def _still_defined(self, warehouse: Warehouse, batches: Sequence[Batch]) -> list[Batch]:
+        """Between a backfill's pieces, its model's name may have been given other settings."""
+        models = {batch.model for batch in batches}
+        changed = {model for model in models if not is_defined(warehouse.draft, model)}
+        self.problems += [
+            RunFailedError(f'The model "{model.name}" changed during the run. Start it again.')
+            for model in changed
+        ]
+        return [batch for batch in batches if batch.model not in changed]
+
+    def _collect(
+        self, warehouse: Warehouse, batch: Batch, future: PrefectFuture[BatchResult]
+    ) -> pl.DataFrame:
         try:
             result = future.result()
         except Exception as lost:  # the worker itself failed; the other batches still count
             result = BatchResult(errors=dict.fromkeys(batch.spans["symbol"], lost))
-        for tables in result.tables:
-            if Heads in tables:
-                tables[Heads] = as_published(update.draft, tables[Heads])
-            update.add(tables)
+        covered = stage_batch(warehouse, batch, result)
         if result.errors:
             error = next(iter(result.errors.values()))
             get_run_logger().error("".join(traceback.format_exception(error)))
@@ -107,3 +117,4 @@ class Fitter:
             )
         result.tables.clear()  # Prefect holds on to a task's result until the flow ends
         self.progress.advance(batch)
+        return covered

@@ -1,35 +1,34 @@
 """The flow that withdraws a model's results."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prefect import flow
 
 from flows.running import recorded
 from flows.steps import Job, run_steps
-from schemas.errors import VolmillError
+from reports.text.formatting import counted
 from schemas.settings.project import Project
-from tasks.publish import retire_model
+from warehouse.snapshots.definitions import retire_model
 from warehouse.writer import Warehouse
 
 
 @flow(name="retire", persist_result=False)
-def retire(model: str, folder: str = ".") -> None:
-    """Move a model's forecasts to superseded_forecasts, and remove its other rows.
-
-    Args:
-        model: The model's name.
-        folder: The project's folder.
-    """
+def retire(model: str, folder: str = ".") -> str:
+    """Move a model's forecasts and fits to the superseded tables."""
     project = Project.load(folder)
     with recorded(project, "retire") as run:
-        run_steps(project, _Retirement(run, model=model))
+        run_steps(project, run, _Retirement(model=model))
+    return (
+        f"Moved {counted(run.n_superseded, 'forecast')} to superseded_forecasts, and their fits, "
+        "coefficients and diagnostics to the superseded tables of those names."
+    )
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _Retirement(Job):
-    model: str = ""
+    restates = False
 
-    def change_inputs(self, project: Project, warehouse: Warehouse) -> Sequence[VolmillError]:
-        retire_model(warehouse, self.model, self.run)
-        return []
+    model: str
+
+    def prepare(self, project: Project, warehouse: Warehouse) -> None:
+        retire_model(warehouse.update, self.model)

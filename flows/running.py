@@ -9,13 +9,14 @@ from importlib.metadata import version
 from prefect.runtime import flow_run
 
 from reports.text.formatting import counted
+from schemas.decisions import Amendments
+from schemas.delivery import IngestResult
 from schemas.errors import RunFailedError, VolmillError
 from schemas.run import Run
 from schemas.settings.project import Project
 from tasks.ingest import ingest
 from tasks.progress import say
 from warehouse import unpublished_runs
-from warehouse.invalidation import check_definitions
 from warehouse.layout import check_format
 from warehouse.writer import Warehouse
 
@@ -27,7 +28,8 @@ def recorded(project: Project, flow: str) -> Iterator[Run]:
     """A run whose outcome is on record even if it publishes nothing."""
     check_format(project.data_path)
     run = Run(
-        run_id=str(flow_run.id),
+        # A retry keeps Prefect's id, and must not take the failed attempt's place in `runs`.
+        run_id=f"{flow_run.id}-{flow_run.run_count}" if flow_run.run_count > 1 else flow_run.id,
         flow=flow,
         settings=project.settings.model_dump_json(),
         versions=json.dumps({name: version(name) for name in _VERSIONED}),
@@ -42,14 +44,19 @@ def recorded(project: Project, flow: str) -> Iterator[Run]:
 
 
 def take_in_prices(
-    project: Project, warehouse: Warehouse, run: Run, paths: Sequence[str], as_of: date
-) -> list[VolmillError]:
-    """Store what the sources have, and return the errors of those that could not be read."""
-    check_definitions(warehouse.draft, project.settings.models)
+    project: Project,
+    warehouse: Warehouse,
+    amendments: Amendments,
+    paths: Sequence[str],
+    as_of: date,
+    reread: bool = False,
+) -> IngestResult:
+    """Store what the sources have, and say what came of it."""
+    run, store = warehouse.update.run, warehouse.store
     absolute = [str(project.folder / path) for path in paths]
     with run.timing("ingest"):
-        taken = ingest(project, warehouse.store, absolute, as_of, run.run_id, say)
-    if taken.errors and warehouse.store.version() == 0:
+        taken = ingest(project, store, absolute, as_of, run.run_id, say, amendments, reread)
+    if taken.errors and store.symbols().is_empty():
         raise combined(taken.errors)
     run.files_read, run.rows_rejected = taken.files_read, taken.rows_rejected
     run.prices_added, run.prices_revised = taken.prices_added, taken.prices_revised
@@ -62,13 +69,13 @@ def take_in_prices(
         say(f"Re-based the stored history of {counted(taken.symbols_rebased, 'symbol')}.")
     if taken.files_unchanged:
         say(f"Passed over {counted(taken.files_unchanged, 'unchanged file')}.")
-    return list(taken.errors)
+    return taken
 
 
 def combined(problems: Sequence[VolmillError], most: int = 20) -> VolmillError:
     """One error for all; it is bad input if any of them is."""
-    lines = [str(problem) for problem in problems[:most]]
-    if len(problems) > most:
-        lines.append(f"... and {len(problems) - most:,} more.")
+    lines = list(dict.fromkeys(map(str, problems)))
+    if len(lines) > most:
+        lines[most:] = [f"... and {len(lines) - most:,} more."]
     only_failures = all(isinstance(problem, RunFailedError) for problem in problems)
     return (RunFailedError if only_failures else VolmillError)("\n".join(lines))

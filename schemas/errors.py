@@ -1,7 +1,8 @@
 """Errors that a user can mend. Anything else is a bug, and gets a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 
 class VolmillError(Exception):
@@ -18,6 +19,21 @@ class RunFailedError(VolmillError):
 
 class SourceUnavailableError(RunFailedError):
     """A live source gave no usable reply; a later run may succeed."""
+
+
+class DamageError(VolmillError):
+    """Stored files are missing or unreadable."""
+
+    def __init__(self, faults: Mapping[Path, str]) -> None:
+        super().__init__(faults)
+        self.faults = faults
+
+    def __str__(self) -> str:
+        lines = [f"{path} {fault}.\n" for path, fault in self.faults.items()]
+        return "".join(lines) + (
+            "Restore the data folder from a backup, or run `volmill check --repair`, which sets "
+            "damaged files aside and makes again what it can."
+        )
 
 
 def suggestion(word: str, choices: Iterable[str], cutoff: float = 0.5) -> str:

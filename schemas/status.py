@@ -1,11 +1,14 @@
 """The state of a project, as `status`, the report and a run's summary show it."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 
 from schemas.run import Run
+
+# What has been silent for longer is taken as delisted, or `status` would never be green.
+DELISTED_AFTER = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class ProjectStatus:
     not_ok: pl.DataFrame
     # Unsettled alerts of suspect symbols, newest first: symbol, date, kind, evidence.
     open_alerts: pl.DataFrame
-    # Forecasts that predate a change to their inputs: symbol, first, last, n.
+    # Forecasts that predate a change to their inputs: symbol, model, first, last, n.
     outdated: pl.DataFrame
     # The reasons for which rows were rejected, with counts: reason, n.
     rejections: pl.DataFrame
@@ -35,3 +38,4 @@ class Problem:
     text: str
     commands: tuple[str, ...] = ()
     symbol: str | None = None
+    keys: tuple[str, ...] = ()  # one for each thing that it is about, the same from day to day

@@ -6,45 +6,43 @@ import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
+from schemas.tables.heads import Heads
 from volatility.batches.compute import BatchInputs, BatchResult, compute_batch
 from volatility.batches.planning import Batch
 from volatility.screening import Context
-from warehouse.invalidation import up_to_date_rows
+from warehouse.snapshots.coverage import up_to_date_rows
+from warehouse.snapshots.heads import as_published
 from warehouse.writer import Warehouse
 
 
-class Loader:
-    """Reads what each batch needs from the warehouse."""
-
-    def __init__(
-        self, warehouse: Warehouse, context: Context, run_id: str, recompute: bool
-    ) -> None:
-        self.warehouse, self.context = warehouse, context
-        self.run_id, self.recompute = run_id, recompute
-        calendars = warehouse.store.symbols().select("symbol", "calendar").drop_nulls()
-        self.calendars: dict[str, str] = dict(calendars.iter_rows())
-
-    def load(self, batch: Batch, head_thresholds: pl.DataFrame) -> BatchInputs:
-        """A batch with its prices, and without the rows that are published already."""
-        store = self.warehouse.store
-        symbols = sorted({*batch.spans["symbol"], *batch.model.other_symbols})
-        context = replace(
-            self.context,
-            non_positive=store.non_positive(symbols),
-            calendars={name: self.calendars[name] for name in symbols if name in self.calendars},
-        )
-        published = up_to_date_rows(self.warehouse.draft, batch.model.name, batch.spans)
-        return BatchInputs(
-            batch=batch,
-            prices=store.read(symbols, batch.spans.select(pl.max("last")).item()),
-            context=context,
-            up_to_date=published.clear() if self.recompute else published,
-            head_thresholds=head_thresholds,
-            run_id=self.run_id,
-        )
+def load_batch(
+    warehouse: Warehouse, batch: Batch, context: Context, thresholds: pl.DataFrame, recompute: bool
+) -> BatchInputs:
+    """A batch with its prices, and the rows that it need not compute."""
+    symbols = sorted({*batch.spans["symbol"], *batch.model.other_symbols})
+    published = up_to_date_rows(warehouse.draft, batch.model.name, batch.spans)
+    calendars = {name: context.calendars[name] for name in symbols if name in context.calendars}
+    return BatchInputs(
+        batch=batch,
+        prices=warehouse.store.read(symbols, batch.spans.select(pl.max("last")).item()),
+        context=replace(context, calendars=calendars),
+        up_to_date=published.clear() if recompute else published,
+        head_thresholds=thresholds,
+        run_id=warehouse.update.run.run_id,
+    )
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
 def fit_batch(inputs: BatchInputs) -> BatchResult:
     """Screen, fit, forecast and validate one batch."""
     return compute_batch(inputs)
+
+
+def stage_batch(warehouse: Warehouse, batch: Batch, result: BatchResult) -> pl.DataFrame:
+    """Add a batch's tables to the draft, and return the spans that it has covered."""
+    for tables in result.tables:
+        if Heads in tables:
+            tables[Heads] = as_published(warehouse.draft, tables[Heads])
+        warehouse.update.add(tables)
+    done = batch.spans.filter(~pl.col("symbol").is_in(list(result.errors)))
+    return done.with_columns(model=pl.lit(batch.model.name))

@@ -8,42 +8,23 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from schemas.errors import VolmillError
-from schemas.run import Run
 from schemas.settings.model import Model
-from schemas.settings.project import Project
-from sources.side_files.corporate_actions import read_corporate_actions
-from sources.side_files.decisions import read_decisions
-from volatility.batches.planning import Batch, backfill_spans, covered, cut, nightly_spans
-from volatility.screening import Context
-from volatility.sessions import check_calendar
-from warehouse import invalidation
+from schemas.tables.base import ROW
+from schemas.tables.bookkeeping import Coverage
+from volatility.batches.coverage import merge_spans, overlap
+from volatility.batches.planning import (
+    Batch,
+    backfill_spans,
+    covered,
+    cut,
+    due_spans,
+    nightly_spans,
+)
 from warehouse.queries.results import require_known
-from warehouse.snapshots.withdrawal import withdraw_dates
+from warehouse.snapshots.coverage import due_rows
+from warehouse.snapshots.definitions import defined_models
+from warehouse.snapshots.heads import head_dates
 from warehouse.writer import Warehouse
-
-
-def read_context(project: Project) -> Context:
-    """The user's decisions and corporate actions."""
-    for source in project.settings.sources:
-        if source.calendar is not None:
-            check_calendar(source.calendar)
-    decisions = read_decisions(project.decisions_path)
-    if project.settings.corporate_actions is None:
-        return Context(decisions)
-    actions = read_corporate_actions(project.folder / project.settings.corporate_actions)
-    return Context(decisions, actions)
-
-
-@task(cache_policy=NO_CACHE)
-def note_changes(project: Project, warehouse: Warehouse, context: Context, run: Run) -> None:
-    """Mark the published forecasts that new prices, decisions or settings have outdated."""
-    entry = pl.struct(pl.exclude("symbol", "date")).struct.json_encode()
-    adjustments = pl.concat(
-        facts.select("symbol", "date", entry=entry)
-        for facts in (context.decisions, context.corporate_actions)
-    )
-    orphans = invalidation.note_changes(warehouse, project.settings.models, adjustments)
-    withdraw_dates(warehouse.draft, orphans, run)
 
 
 def newest_price_date(warehouse: Warehouse) -> date:
@@ -58,28 +39,51 @@ def newest_price_date(warehouse: Warehouse) -> date:
 
 
 @task(cache_policy=NO_CACHE)
-def plan_night(project: Project, warehouse: Warehouse, as_of: date) -> list[Batch]:
-    """The sessions that each series has missed."""
-    symbols, heads = warehouse.store.symbols(as_of), invalidation.heads_with_state(warehouse.draft)
+def plan_night(warehouse: Warehouse, models: Sequence[Model], as_of: date) -> list[Batch]:
+    """The sessions that each series has missed, and the forecasts that are due again."""
+    draft, symbols = warehouse.draft, warehouse.store.symbols(as_of)
+    coverage, due = draft.read(Coverage), due_rows(draft)
+    later_heads = due.filter(pl.col("as_of") > as_of).join(head_dates(draft), on=ROW)
+    due = pl.concat([due.filter(pl.col("as_of") <= as_of), later_heads])
     batches = []
-    for model in project.settings.models:
-        own = heads.filter(model=model.name).select("symbol", "as_of", "outdated")
-        batches += cut(model, nightly_spans(covered(model, symbols), own), symbols)
+    for model in models:
+        again = due_spans(covered(model, due.filter(model=model.name)), coverage)
+        spans = merge_spans(pl.concat([again, nightly_spans(model, symbols, coverage)]))
+        batches += cut(model, spans, symbols)
     return batches
 
 
 @task(cache_policy=NO_CACHE)
+def plan_due(warehouse: Warehouse) -> list[Batch]:
+    """The forecasts that are due again, of every model that has rows."""
+    spans = due_spans(due_rows(warehouse.draft), warehouse.draft.read(Coverage))
+    return [
+        batch
+        for name, model in defined_models(warehouse.draft).items()
+        for batch in cut(model, spans.filter(model=name), warehouse.store.symbols())
+    ]
+
+
+@task(cache_policy=NO_CACHE)
 def plan_range(
-    warehouse: Warehouse, models: Sequence[Model], wanted: Sequence[str], start: date, end: date
+    warehouse: Warehouse,
+    models: Sequence[Model],
+    wanted: Sequence[str],
+    start: date,
+    end: date,
+    published: bool,
 ) -> list[Batch]:
     """The sessions of a backfill."""
-    symbols = warehouse.store.symbols(end)
+    symbols, coverage = warehouse.store.symbols(), warehouse.draft.read(Coverage)
     require_known(wanted, symbols["symbol"])
     chosen = symbols.filter(pl.col("symbol").is_in(wanted)) if wanted else symbols
     batches = []
     for model in models:
-        batches += cut(model, backfill_spans(covered(model, chosen), start), symbols)
-    if not batches:
+        spans = backfill_spans(model, chosen, coverage, start, end)
+        if published:
+            spans = overlap(spans, coverage.filter(model=model.name))
+        batches += cut(model, spans, symbols)
+    if models and not batches:
         raise VolmillError(
             f"These symbols and models have no price from {start} to {end}. "
             f"The newest stored price is of {newest_price_date(warehouse)}."

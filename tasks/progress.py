@@ -5,6 +5,7 @@ import logging
 from prefect.logging import get_run_logger
 
 from reports.text.formatting import printable_lines
+from warehouse.lock import WAITING
 
 TERMINAL = logging.getLogger("volmill.progress")  # the command line gives it a handler
 TERMINAL.propagate = False
@@ -19,4 +20,4 @@ def say(message: str) -> None:
 
 def say_waiting() -> None:
     """Explain a pause at the lock."""
-    say("Another run has the warehouse; waiting for it.")
+    say(WAITING)

@@ -21,6 +21,17 @@ def _port(text: str) -> int:
     return int(text)
 
 
+def _symbol(text: str) -> str:
+    if not text or text != text.strip() or not text.isprintable():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a symbol")
+    return text
+
+
+def _add_date_range(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument("--start", type=_iso_date, metavar="DATE", help=f"only {what} from then on")
+    parser.add_argument("--end", type=_iso_date, metavar="DATE", help="and up to then, included")
+
+
 def _add_shared_options(parser: argparse.ArgumentParser) -> None:
     # Suppressed defaults let these stand before or after the command.
     unset = argparse.SUPPRESS
@@ -65,6 +76,11 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         help="use no later price, and judge freshness by this date or `today` "
         "(default: the newest price's date)",
     )
+    run.add_argument(
+        "--reread",
+        action="store_true",
+        help="read every file again, and let in the rows that were undone or held back",
+    )
 
     backfill = command("backfill", "refit at every date in a range, from what was known then")
     backfill.add_argument("paths", nargs="*", metavar="PATH", help=paths)
@@ -73,6 +89,9 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     backfill.add_argument("--symbols", default="", metavar="A,B", help="default: all")
     backfill.add_argument("--models", default="", metavar="A,B", help="default: all")
     backfill.add_argument("--recompute", action="store_true", help="redo up-to-date rows too")
+    backfill.add_argument(
+        "--published", action="store_true", help="restate published dates only, and add none"
+    )
 
     sql = command("sql", "query the published tables")
     sql.add_argument("query", metavar="QUERY")
@@ -84,6 +103,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
     backtest = command("backtest", "show how the forecasts held up, and rank the models")
     backtest.add_argument("symbols", nargs="*", metavar="SYMBOL")
+    _add_date_range(backtest, "the forecasts")
 
     report = command("report", "write an HTML report with charts")
     report.add_argument("symbols", nargs="*", metavar="SYMBOL")
@@ -95,6 +115,22 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         settle = command(name, f"settle a price alert: {meaning}", module="settle")
         settle.add_argument("symbol", metavar="SYMBOL")
         settle.add_argument("date", type=_iso_date, metavar="DATE")
+
+    command("undo", "take back the newest run that changed anything")
+
+    remove = command("remove", "take a symbol's prices out, and keep them out", module="amend")
+    rename = command("rename", "join a symbol's history and results to a new name", module="amend")
+    delist = command("delist", "stop expecting a symbol's prices", module="amend")
+    for amend in remove, rename, delist:
+        amend.add_argument("symbol", metavar="OLD" if amend is rename else "SYMBOL")
+        amend.set_defaults(start=None, end=None, new=None)
+    _add_date_range(remove, "the prices")
+    rename.add_argument("new", type=_symbol, metavar="NEW")
+
+    check = command("check", "verify every stored file")
+    check.add_argument(
+        "--repair", action="store_true", help="set damaged files aside, and make their rows again"
+    )
 
     retire = command("retire", "withdraw a model's results, so that its name can be reused")
     retire.add_argument("model", metavar="MODEL")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from flows.parameters import check_dask_extra, check_not_future, check_range, chosen_models
-from schemas.errors import VolmillError
+from schemas.errors import DamageError, VolmillError
 from schemas.settings.project import Project
 from volmill.connection import prepare_connection
 from volmill.prefect_setup import configure_prefect
@@ -28,11 +28,14 @@ def launch(name: str, project: Project, verbose: bool, **parameters: Any) -> Non
     terminal = logging.getLogger("volmill.progress")
     terminal.setLevel(logging.INFO)
     terminal.handlers = [] if verbose else [logging.StreamHandler(sys.stderr)]
+    from reports.text.formatting import printable_lines
+
     with connection():
         state = flow(**parameters, folder=str(project.folder), return_state=True)
-        if current_snapshot(project.data_path):
+        if current_snapshot(project.data_path) and not isinstance(state.data, DamageError):
             _print_outcome(project, str(state.state_details.flow_run_id))
-        state.result()
+        if said := state.result():
+            print(printable_lines(said))
 
 
 def _check(name: str, project: Project, parameters: dict[str, Any]) -> None:
@@ -43,8 +46,7 @@ def _check(name: str, project: Project, parameters: dict[str, Any]) -> None:
     if name == "backfill":
         check_range(parameters["start"], parameters["end"])
         chosen_models(project, parameters.get("models", ""))
-    if name != "retire":
-        check_dask_extra(project.settings)
+    check_dask_extra(project.settings)
 
 
 def _load_flow(name: str) -> Any:

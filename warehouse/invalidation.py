@@ -1,121 +1,132 @@
-"""Which published forecasts are out of date: changed settings, prices and decisions."""
+"""Which published forecasts are out of date, found by comparing them with their inputs.
 
-from collections.abc import Sequence
+A series should have a forecast for each of its covered sessions, with the fingerprint that today's
+inputs give. Nothing here depends on how the two came to differ. Digests spare the comparison for
+symbols whose inputs have only grown.
+"""
+
+from dataclasses import replace
 from datetime import date
 
+import numpy as np
 import polars as pl
 
-from schemas.errors import VolmillError
 from schemas.settings.model import Model
 from schemas.tables.base import ROW, SERIES
-from schemas.tables.bookkeeping import Adjustments, Outdated
+from schemas.tables.bookkeeping import ComparedInputs, Coverage, Outdated
 from schemas.tables.forecasts import Forecasts
-from schemas.tables.heads import Heads
-from warehouse.snapshots.draft import Draft
-from warehouse.writer import Warehouse
+from volatility.batches.coverage import within
+from volatility.fingerprints import context_facts, fingerprints, model_fingerprint
+from volatility.screening import Context
+from volatility.screening.histories import Histories
+from warehouse.snapshots.definitions import defined_models
+from warehouse.snapshots.update import Update
+from warehouse.store.price_store import PriceStore
 
-# These change which rows exist or how they are found, not what they mean.
-_NOT_DEFINING = {"name", "symbols", "engine"}
-_SERIES_AT_A_TIME = 500
-
-
-def check_definitions(draft: Draft, models: Sequence[Model]) -> None:
-    """Refuse settings that would put a second meaning under a name that has rows."""
-    published = set(draft.scan(Heads).select("model").unique().collect()["model"])
-    for model in models:
-        if model.name in published and (changes := _changes(draft, model)):
-            raise VolmillError(
-                f'The model "{model.name}" has published rows, and its settings have changed: '
-                f"{', '.join(changes)}.\nGive the new settings a new name, or withdraw the old "
-                f"rows with `volmill retire {model.name}`. Nothing was changed."
-            )
+_SYMBOLS_AT_A_TIME = 250
 
 
-def _changes(draft: Draft, model: Model) -> list[str]:
-    before = Model.model_validate(draft.manifest.models[model.name])
-    return [
-        f"{key} from {getattr(before, key)!r} to {value!r}"
-        for key, value in model
-        if key not in _NOT_DEFINING and value != getattr(before, key)
-    ]
+def with_stored_facts(context: Context, store: PriceStore) -> Context:
+    """The context, with what the store knows of symbols besides their prices."""
+    symbols = store.symbols()
+    return replace(
+        context,
+        non_positive=store.non_positive(symbols["symbol"].to_list()),
+        calendars=dict(symbols.select("symbol", "calendar").drop_nulls().iter_rows()),
+    )
 
 
-def note_changes(
-    warehouse: Warehouse, models: Sequence[Model], adjustments: pl.DataFrame
-) -> pl.DataFrame:
-    """Mark the forecasts whose inputs differ from those of the last snapshot.
+def invalidate(store: PriceStore, update: Update, context: Context, restate: bool) -> None:
+    """Bring `_outdated` up to date, and withdraw the forecasts that should not exist.
 
-    Returns the keys of those that no run can restate, because their own price was withdrawn.
+    Missing forecasts and heads are due. With `restate`, so are all that this call finds outdated.
     """
-    draft, manifest = warehouse.draft, warehouse.draft.manifest
-    known = draft.read(Adjustments)
-    amended = pl.concat([known, adjustments.unique()]).unique(keep="none")
-    draft.replace(Adjustments, adjustments.unique())
-    changes = pl.concat(
-        [
-            warehouse.store.changes(manifest.price_version).select("symbol", date="first_date"),
-            amended.select("symbol", "date"),
-        ]
-    )
-    heads = draft.scan(Heads).select(ROW).collect()
-    newest = warehouse.store.symbols().select("symbol", "last_date")
-    causes = [_causes(heads.join(newest, on="symbol", how="left"), changes)]
-    for name, settings in manifest.models.items():
-        own = heads.filter(model=name)
-        regressor = changes.filter(pl.col("symbol") == pl.lit(settings["x"], pl.String))
-        causes.append(own.join(regressor.select("date"), how="cross"))
-    published = set(heads["model"])
+    draft, models = update.draft, defined_models(update.draft).values()
+    coverage, compared = draft.read(Coverage), draft.read(ComparedInputs)
+    inputs = _inputs(store, context, pl.concat([coverage["symbol"], compared["symbol"]]))
+    changes = _changes(store, inputs, compared)
     for model in models:
-        if manifest.models.get(model.name, {}).get("engine") != model.engine:
-            causes.append(heads.filter(model=model.name).with_columns(date="as_of"))
-        if model.name not in published or not _changes(draft, model):
-            manifest.models[model.name] = model.model_dump(mode="json", exclude={"symbols"})
-    reached = pl.concat(causes).filter(pl.col("date") <= pl.col("as_of"))
-    return _mark(warehouse, reached.group_by(SERIES).agg(changed_on=pl.min("date")))
+        spans, fingerprint = coverage.filter(model=model.name), model_fingerprint(model)
+        redefined = draft.manifest.compared_models.get(model.name) != fingerprint
+        draft.manifest.compared_models[model.name] = fingerprint
+        for some in _affected(model, spans, changes, redefined).iter_slices(_SYMBOLS_AT_A_TIME):
+            own = spans.join(some, on="symbol", how="semi")
+            _compare(update, model, some, _expected(store, model, context, own), restate)
+    draft.replace(ComparedInputs, inputs)
+    update.finish()
 
 
-def _causes(heads: pl.DataFrame, changes: pl.DataFrame) -> pl.DataFrame:
-    # A refused price after the newest one brings no new row, but the head's alerts must show it.
-    no_newer_price = pl.col("last_date") <= pl.col("as_of")
-    since = pl.when(no_newer_price).then(pl.min_horizontal("date", "as_of")).otherwise("date")
-    return heads.join(changes, on="symbol").select(*ROW, date=since)
-
-
-def _mark(warehouse: Warehouse, causes: pl.DataFrame) -> pl.DataFrame:
-    draft, orphans = warehouse.draft, [Outdated.no_rows().select(ROW)]
-    for (year,), group in causes.group_by(pl.col("changed_on").dt.year().alias("year")):
-        for some in group.sort("symbol").iter_slices(_SERIES_AT_A_TIME):
-            symbols, since = some["symbol"].unique().to_list(), date(year, 1, 1)
-            rows = (
-                draft.scan(Forecasts, symbols, since)
-                .select(ROW)
-                .join(some.lazy(), on=SERIES)
-                .filter(pl.col("as_of") >= pl.col("changed_on"))
-                .collect()
-            )
-            marked = draft.scan(Outdated, symbols, since).collect()
-            draft.append(Outdated, rows.join(marked, on=ROW, how="anti").sort(ROW))
-            prices = warehouse.store.read(symbols, date.max).filter(pl.col("date") >= since)
-            priced = prices.select(pl.col("symbol").cast(pl.String), as_of="date")
-            orphans.append(rows.join(priced, on=priced.columns, how="anti").select(ROW))
-    draft.flush()
-    return pl.concat(orphans)
-
-
-def heads_with_state(draft: Draft) -> pl.DataFrame:
-    """The heads, with whether each is `outdated`."""
-    heads = draft.read(Heads)
-    marked = draft.lookup(Outdated, heads.select(ROW)).select(*ROW, outdated=pl.lit(True))
-    return heads.join(marked, on=ROW, how="left").with_columns(pl.col("outdated").fill_null(False))
-
-
-def up_to_date_rows(draft: Draft, model: str, spans: pl.DataFrame) -> pl.DataFrame:
-    """The symbol and as_of of forecasts around the spans that need not be computed again."""
-    since, until = spans.select(pl.min("first"), pl.max("last")).row(0)
-    published, outdated = (
-        draft.scan(table, spans["symbol"].unique().to_list(), since, until)
-        .filter(model=model)
-        .select("symbol", "as_of")
-        for table in (Forecasts, Outdated)
+def _inputs(store: PriceStore, context: Context, known: pl.Series) -> pl.DataFrame:
+    """ComparedInputs as of now, for the stored symbols and the `known` ones."""
+    stored = store.symbols().select("symbol", "last_date", prices="digest")
+    digest = pl.col("fact").hash().bitwise_xor()
+    return (
+        stored.join(known.unique().to_frame(), on="symbol", how="full", coalesce=True)
+        .join(context_facts(context).group_by("symbol").agg(context=digest), "symbol", "left")
+        .with_columns(pl.col("prices", "context").fill_null(0))
     )
-    return published.join(outdated, on=["symbol", "as_of"], how="anti").collect()
+
+
+def _changes(store: PriceStore, inputs: pl.DataFrame, compared: pl.DataFrame) -> pl.DataFrame:
+    """The symbols whose inputs differ, and the date `since` which they may."""
+    changed = inputs.join(compared, on=inputs.columns, how="anti", nulls_equal=True)
+    before = compared.join(changed, on=["symbol", "context"], how="semi").drop_nulls("last_date")
+    old_part = store.digests(before.select("symbol", through="last_date"))
+    grown = before.join(old_part.rename({"digest": "prices"}), on=["symbol", "prices"], how="semi")
+    since = grown.select("symbol", since=pl.col("last_date") + pl.duration(days=1))
+    return changed.join(since, "symbol", "left").select(
+        "symbol", pl.col("since").fill_null(date.min)
+    )
+
+
+def _affected(
+    model: Model, spans: pl.DataFrame, changes: pl.DataFrame, redefined: bool
+) -> pl.DataFrame:
+    """The symbols whose covered sessions the changes may reach, or that may have rows too many."""
+    others = changes.filter(pl.col("symbol").is_in(model.other_symbols))["since"].min()
+    shared = date.min if redefined else others or date.max
+    reached = spans.join(changes, on="symbol", how="left").filter(
+        pl.min_horizontal("since", pl.lit(shared)) <= pl.col("last")
+    )
+    rewritten = changes.filter(since=date.min)
+    return pl.concat([reached.select("symbol"), rewritten.select("symbol")]).unique().sort("symbol")
+
+
+def _expected(
+    store: PriceStore, model: Model, context: Context, spans: pl.DataFrame
+) -> pl.DataFrame:
+    """The key and fingerprint of each session in the spans."""
+    symbols = sorted({*spans["symbol"], *model.other_symbols})
+    if spans.is_empty() or (prices := store.read(symbols, date.max)).is_empty():
+        return Forecasts.no_rows().select(*ROW, "fingerprint")
+    keys = prices.select(
+        pl.col("symbol").cast(pl.String), model=pl.lit(model.name), as_of="date"
+    ).with_columns(fingerprints(model, Histories(prices), context, np.arange(prices.height)))
+    return within(keys.filter(pl.col("as_of") >= spans["first"].min()), spans).select(keys.columns)
+
+
+def _compare(
+    update: Update, model: Model, symbols: pl.DataFrame, expected: pl.DataFrame, restate: bool
+) -> None:
+    published, marked = (
+        update.draft.scan(table, symbols["symbol"].to_list())
+        .filter(model=model.name)
+        .select(*ROW, column)
+        .collect()
+        for table, column in ((Forecasts, "fingerprint"), (Outdated, "due"))
+    )
+    if expected.is_empty() and published.is_empty() and marked.is_empty():
+        return
+    update.remove_dates(published.join(expected, on=ROW, how="anti").select(ROW))
+    stamped = published.select(*ROW, stamped="fingerprint", exists=True)
+    rows = expected.join(stamped, on=ROW, how="left").join(marked, on=ROW, how="left")
+    differs = pl.col("fingerprint").ne_missing(pl.col("stamped"))
+    # The head is always made again: its alerts also show prices, and refusals after its date.
+    due = pl.any_horizontal(
+        pl.col("exists").is_null(),
+        pl.col("as_of") == pl.col("as_of").max().over(SERIES),
+        pl.col("due").fill_null(differs & restate),
+    )
+    outdated = rows.with_columns(due=due).filter(differs | pl.col("due")).select(marked.columns)
+    update.remove(Outdated, marked.join(outdated, on=marked.columns, how="anti").select(ROW))
+    update.draft.append(Outdated, outdated.join(marked, on=marked.columns, how="anti").sort(ROW))

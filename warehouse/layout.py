@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -12,21 +13,23 @@ FORMAT_VERSION = 2
 FORMAT_FILE = "format.json"
 PRICE_STORE = "prices.duckdb"
 UNPUBLISHED_RUNS = "unpublished_runs"
+DAMAGED = "damaged"
 STAGING = "staging"
 CURRENT = "results/current"
 SNAPSHOTS = "results/snapshots"
 
-# Inside a snapshot. The manifest is written last: a folder that has one is whole.
-MANIFEST = "manifest.json"
+# Inside a snapshot. The tables cannot be read without the manifest, so it is there twice.
+MANIFESTS = ("manifest.json", "manifest.copy.json")
 VIEWS = "results.duckdb"
 VIEWS_LOCATION = "results.location"
 PRIVATE_PREFIX = "_"
 
 
 def stored_format(data: Path) -> int:
-    """The warehouse's format; 0 if there is none yet."""
-    path = data / FORMAT_FILE
-    return int(json.loads(path.read_bytes())["format"]) if path.exists() else 0
+    """The warehouse's format; 0 if no readable file says. The manifest says it too."""
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        return int(json.loads((data / FORMAT_FILE).read_bytes())["format"])
+    return 0
 
 
 def newer_volmill(data: Path) -> VolmillError:
@@ -60,10 +63,22 @@ def current_snapshot(data: Path) -> Path | None:
     """The newest snapshot's own folder, which no later run changes; None before the first."""
     check_format(data)
     folder = (data / CURRENT).resolve()
-    if (folder / MANIFEST).exists():
+    if folder.is_dir() and any(folder.iterdir()):
         return folder
-    # Some backup tools drop symbolic links.
-    return max((path.parent for path in (data / SNAPSHOTS).glob(f"*/{MANIFEST}")), default=None)
+    # Archives and backup tools drop a symbolic link, or leave an empty folder or a file for it.
+    return max(snapshot_folders(data), default=None)
+
+
+def snapshot_folders(data: Path) -> list[Path]:
+    """Oldest first."""
+    return sorted((data / SNAPSHOTS).resolve().glob("[0-9]" * 8 + "-*"))
+
+
+def set_aside(data: Path, path: Path) -> None:
+    """Move a damaged file or folder out of the way. Nothing removes it from there."""
+    if path.exists():
+        (data / DAMAGED).mkdir(exist_ok=True)
+        path.rename(data / DAMAGED / f"{uuid4().hex[:8]}-{path.name}")
 
 
 def write_whole(path: Path, text: str) -> None:

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+WAITING = "Another run has the warehouse; waiting for it."
+
 
 @contextmanager
 def write_lock(data: Path, on_wait: Callable[[], None]) -> Iterator[None]:

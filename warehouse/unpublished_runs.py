@@ -3,6 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from schemas.run import Run
 from warehouse.layout import UNPUBLISHED_RUNS, write_whole
 
@@ -22,9 +24,16 @@ def entries(data: Path) -> dict[Path, Run]:
     """The noted runs by their files, oldest first."""
     found = {}
     for path in _files(data):
-        with suppress(FileNotFoundError):  # a run has just published it
+        # A run may just have published it. `volmill check` names one that is damaged.
+        with suppress(FileNotFoundError, ValidationError):
             found[path] = Run.model_validate_json(path.read_bytes())
     return found
+
+
+def unreadable(data: Path) -> list[Path]:
+    """The damaged entries."""
+    files = _files(data)
+    return sorted(set(files).difference(entries(data)).intersection(_files(data)))
 
 
 def _files(data: Path) -> list[Path]:

@@ -1,44 +1,65 @@
 """The warehouse as a run holds it: the price store and the next snapshot, behind the lock."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import polars as pl
 
+from schemas.decisions import Decision
 from schemas.run import Run
+from schemas.tables.bookkeeping import Coverage
 from schemas.tables.catalog import table_named
+from schemas.tables.prices import PriceRevisions
 from schemas.tables.runs import Runs
 from warehouse import unpublished_runs
+from warehouse.damage import Faults, relink, whole_tables
 from warehouse.layout import PRICE_STORE, create_layout, record_format
 from warehouse.lock import write_lock
+from warehouse.repair import drop_missing_parts, rebuild_store, remake, set_damage_aside
 from warehouse.snapshots import folders
 from warehouse.snapshots.draft import Draft
 from warehouse.snapshots.migration import migrate
+from warehouse.snapshots.update import Update
+from warehouse.snapshots.views import ensure_views
 from warehouse.store.price_store import PriceStore
+from warehouse.undo import record_step
 
 
-@dataclass(frozen=True)
 class Warehouse:
     """Valid while the lock is held."""
 
-    store: PriceStore
-    draft: Draft
+    def __init__(self, store: PriceStore, update: Update, repaired: Faults) -> None:
+        self.store, self.update, self.draft = store, update, update.draft
+        self.repaired = repaired
+        self._state, self._coverage = self.draft.manifest.state(), self.draft.read(Coverage)
 
     def stage_prices(self) -> None:
         """Bring the published copies of the store's tables up to date."""
-        manifest = self.draft.manifest
-        if self.store.version() == manifest.price_version:
-            return
-        exported = self.store.export(manifest.price_version, self.draft.staging)
-        if manifest.price_version == 0:
-            for name in {file.table for file in exported}:
-                self.draft.clear(table_named(name))
-        for file in exported:
-            self.draft.adopt(table_named(file.table), file.partition, file.path)
-        manifest.price_version = self.store.version()
-        self.draft.changed = True
+        draft, stored = self.draft, self.store.partitions()
+        wanted = {}
+        for name, tokens in stored.items():
+            published = draft.manifest.exported.get(name, {})
+            wanted[name] = [part for part, token in tokens.items() if published.get(part) != token]
+            table = table_named(name)
+            if table is not PriceRevisions:
+                for gone in {p.partition for p in draft.manifest.parts.get(name, []) if p.rows}:
+                    if gone not in tokens:
+                        draft.replace_partition(table, gone, table.no_rows())
+        for table, partition, rows in self.store.export_partitions(wanted):
+            if table is PriceRevisions:  # a store from a backup must not shorten the record
+                lacking = draft.read(table).join(rows, rows.columns, "anti", nulls_equal=True)
+                rows = pl.concat([lacking, rows], how="diagonal")
+            draft.replace_partition(table, partition, rows)
+        draft.changed |= (stored, self.store.last_run()) != (
+            draft.manifest.exported,
+            draft.manifest.store_run,
+        )
+        draft.manifest.exported, draft.manifest.store_run = stored, self.store.last_run()
+
+    def allow_undo(self, run: Run, decision: Decision | None) -> None:
+        """Keep what `undo` needs to take this commit back."""
+        record_step(self.draft, run.run_id, self._state, self._coverage, decision)
 
     def commit(self, run: Run, keep_hours: float) -> None:
         """Publish the draft, with this run and those that published nothing since the last."""
@@ -50,24 +71,30 @@ class Warehouse:
         self.draft.commit()
         for path in noted:
             path.unlink(missing_ok=True)
-        self.store.forget_changes(self.draft.manifest.price_version)
         folders.prune(data, keep_hours)
 
 
 @contextmanager
-def open_warehouse(data: Path, on_wait: Callable[[], None]) -> Iterator[Warehouse]:
+def open_warehouse(
+    data: Path, run: Run, on_wait: Callable[[], None], repair: bool = False
+) -> Iterator[Warehouse]:
     """Take the lock, and finish off whatever an earlier run left half done."""
     create_layout(data)
-    with write_lock(data, on_wait):
-        record_format(data)
+    with write_lock(data, on_wait), ExitStack() as stack:
+        stack.callback(folders.clear_staging, data)  # frees a full disk at once
+        repaired = set_damage_aside(data) if repair else {}
         draft = Draft(data)
-        try:
+        record_format(data)
+        lost = drop_missing_parts(draft) if repair else []
+        if draft.snapshot:
+            relink(data, draft.snapshot, draft.manifest)
+            stack.enter_context(whole_tables(draft.snapshot, draft.manifest))
+            if not lost:
+                ensure_views(draft.snapshot, draft.manifest)
             if migrate(draft):
                 draft = Draft(data)
-            with PriceStore(data / PRICE_STORE) as store:
-                if store.version() < draft.manifest.price_version:  # restored from an older copy
-                    draft.manifest.price_version = 0
-                yield Warehouse(store, draft)
-        finally:
-            with suppress(OSError):  # frees a full disk at once; the next run would do it too
-                folders.recover(data)
+            if not (data / PRICE_STORE).exists():
+                rebuild_store(draft)
+        update = Update(draft, run)
+        remake(update, lost)
+        yield Warehouse(stack.enter_context(PriceStore(data / PRICE_STORE)), update, repaired)

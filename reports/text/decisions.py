@@ -1,11 +1,13 @@
-"""The text of `volmill accept` and `volmill exclude`."""
+"""The text of the commands that record a decision."""
 
 from datetime import date
 from pathlib import Path
 
 import polars as pl
 
-from reports.text.formatting import printable, some_of
+from reports.text.formatting import counted, printable, some_of
+from schemas.decisions import Decision
+from schemas.settings.project import Project
 
 _MEANINGS = {"accept": "the move is real", "exclude": "the move is no return"}
 
@@ -34,3 +36,23 @@ def confirmation(symbol: str, day: date, action: str, alerts: pl.DataFrame, path
         "The next `volmill run` applies it, and so does any later backfill.",
     ]
     return "\n".join(map(printable, lines))
+
+
+def describe_amendment(decision: Decision, prices: int, project: Project) -> str:
+    """What `remove`, `rename` or `delist` did."""
+    symbol, count = decision.symbol, counted(prices, "price")
+    since = f" from {decision.date}" if decision.date else ""
+    until = f" up to {decision.end}" if decision.end else ""
+    lines = [
+        {
+            "remove": f"Removed {count} of {symbol}{since}{until}; they will stay out.",
+            "rename": f"Joined {count} of {symbol} to {decision.new_symbol}, with its forecasts "
+            f"and decisions. Later prices of {symbol} go there too.",
+            "delist": f"{symbol} is delisted: it keeps its history, and no new price is expected.",
+        }[decision.decision],
+        f"Recorded in {project.decisions_path}. To take it back, run `volmill undo` or delete "
+        "its line.",
+    ]
+    if decision.new_symbol and symbol in project.named_symbols:
+        lines.append(f"volmill.toml still names {symbol}: change it to {decision.new_symbol}.")
+    return "\n".join(lines)

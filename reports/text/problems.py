@@ -1,7 +1,7 @@
 """What needs a person, and the command that settles it."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
 import polars as pl
@@ -9,16 +9,20 @@ import polars as pl
 from reports.text.formatting import counted, some_of
 from reports.text.runs import backfill_command
 from schemas.settings.project import Project
-from schemas.status import Problem, ProjectStatus
+from schemas.status import DELISTED_AFTER, Problem, ProjectStatus
 from volatility.sessions import missed_sessions
 
-# A symbol that has been silent for longer is taken as delisted, or status would never be green.
-DELISTED_AFTER = timedelta(days=30)
 _MOST_NAMED_SYMBOLS = 40
 
-_STALE = {
-    "no_new_price": "The price stopped arriving",
-    "frozen_price": "The price is frozen",
+FAILED_NIGHT = "failed_night"
+_MISSING = {
+    "not_run": ("The newest prices are not fitted yet", "", "volmill run"),
+    "no_prices": (
+        "No price was accepted",
+        "Check the spelling in volmill.toml, and rejected_prices.",
+    ),
+    "no_new_price": ("The price stopped arriving", "Check the source, or use `volmill delist`."),
+    "frozen_price": ("The price is frozen", "Check the source, or use `volmill delist`."),
 }
 
 
@@ -44,13 +48,15 @@ def late_results(state: ProjectStatus, today: date, allowed: int) -> Iterator[Pr
     behind = missed_sessions(eves, yesterday, week_masks.to_numpy(), calendars.to_list()).min()
     if behind > allowed:
         text = f"The newest forecast, of {state.as_of}, is {counted(behind, 'session')} old."
-        yield Problem(f"{text} Check the schedule and the sources.", ("volmill run --as-of today",))
+        commands = ("volmill run --as-of today",)
+        yield Problem(f"{text} Check the schedule and the sources.", commands, keys=("late",))
 
 
 def _runs(state: ProjectStatus) -> Iterator[Problem]:
-    nightly = next((run for run in state.runs if run.flow == "nightly"), None)
-    if nightly and nightly.status == "failed":
-        yield Problem(f"The last nightly run failed: {nightly.message}", ("volmill run",))
+    nightly = next((run for run in state.runs if run.flow in ("nightly", "undo")), None)
+    if nightly and nightly.flow == "nightly" and nightly.status != "completed":
+        text = f"The last nightly run failed: {nightly.message}"
+        yield Problem(text, ("volmill run",), keys=(FAILED_NIGHT,))
     # One that was refused before it computed anything left nothing unfinished.
     started = (run for run in state.runs if run.flow == "backfill" and run.fit_seconds)
     backfill = next(started, None)
@@ -58,7 +64,8 @@ def _runs(state: ProjectStatus) -> Iterator[Problem]:
         why = backfill.message or "it is still running, or was killed."
         yield Problem(
             f"The backfill from {backfill.start_date} to {backfill.as_of} is unfinished: {why} "
-            "Starting it again carries on where it stopped."
+            "Starting it again carries on where it stopped.",
+            keys=(f"backfill:{backfill.run_id}",),
         )
 
 
@@ -68,26 +75,21 @@ def _suspects(state: ProjectStatus) -> Iterator[Problem]:
     for symbol, day, evidence in newest.select("symbol", "date", "evidence").iter_rows():
         target = shlex.join([*(["--"] if symbol.startswith("-") else []), symbol, str(day)])
         commands = (f"volmill accept {target}", f"volmill exclude {target}")
-        yield Problem(f"{symbol} is suspect since {day}: {evidence}", commands, symbol)
+        text = f"{symbol} is suspect since {day}: {evidence}"
+        yield Problem(text, commands, symbol, (f"suspect:{symbol}:{day}",))
     unexplained = state.not_ok.filter(status="suspect").join(newest, on="symbol", how="anti")
-    for symbol, reason in unexplained.unique("symbol").sort("symbol")["symbol", "reason"].rows():
-        yield Problem(f"{symbol} is suspect: {reason}.", symbol=symbol)
+    for (reason,), rows in unexplained.sort("reason").group_by("reason", maintain_order=True):
+        yield _of_symbols(rows, reason, f"The forecast is suspect ({reason})")
 
 
 def _missing_prices(state: ProjectStatus) -> Iterator[Problem]:
-    if waiting := _symbols(state.not_ok.filter(reason="not_run")):
-        text = f"The newest prices are not fitted yet for {counted(len(waiting), 'symbol')}"
-        yield Problem(f"{text}: {some_of(waiting)}.", ("volmill run",))
-    if absent := _symbols(state.not_ok.filter(reason="no_prices")):
-        text = f"No price was accepted for {counted(len(absent), 'symbol')}: {some_of(absent)}."
-        yield Problem(f"{text} Check the spelling in volmill.toml, and rejected_prices.")
-    if state.as_of is None:
-        return
-    recent = state.not_ok.filter(pl.col("as_of") >= state.as_of - DELISTED_AFTER)
-    for reason, text in _STALE.items():
-        if names := _symbols(recent.filter(status="stale", reason=reason)):
-            count = counted(len(names), "symbol")
-            yield Problem(f"{text} for {count}: {some_of(names)}. Check the source.")
+    recent = pl.col("as_of") >= (state.as_of - DELISTED_AFTER if state.as_of else date.max)
+    for reason, (text, advice, *commands) in _MISSING.items():
+        rows = state.not_ok.filter(reason=reason)
+        if reason in ("no_new_price", "frozen_price"):
+            rows = rows.filter(recent, status="stale")
+        if rows.height:
+            yield _of_symbols(rows, reason, text, advice, commands)
 
 
 def _outdated(state: ProjectStatus) -> Iterator[Problem]:
@@ -96,9 +98,22 @@ def _outdated(state: ProjectStatus) -> Iterator[Problem]:
     first, last, count = state.outdated.select(pl.min("first"), pl.max("last"), pl.sum("n")).row(0)
     named = names if len(names) <= _MOST_NAMED_SYMBOLS else []
     yield Problem(
-        f"Prices or decisions have changed behind {counted(count, 'published forecast')} of "
-        f"{some_of(names)}. A backfill would restate them.",
-        (backfill_command(first, last, named),),
+        f"Prices, decisions or the method have changed behind "
+        f"{counted(count, 'published forecast')} of {some_of(names)}. "
+        "A backfill would restate them.",
+        (backfill_command(first, last, named, "--published"),),
+        keys=tuple(f"outdated:{name}" for name in names),
+    )
+
+
+def _of_symbols(
+    rows: pl.DataFrame, reason: str, text: str, advice: str = "", commands: Sequence[str] = ()
+) -> Problem:
+    names = _symbols(rows)
+    return Problem(
+        f"{text} for {counted(len(names), 'symbol')}: {some_of(names)}. {advice}".strip(),
+        tuple(commands),
+        keys=tuple(f"{reason}:{name}" for name in names),
     )
 
 

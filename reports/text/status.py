@@ -1,17 +1,21 @@
 """The text of `volmill status`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from reports.text.formatting import format_table, printable, printable_lines
+from reports.text.formatting import counted, format_table, printable, printable_lines, some_of
 from reports.text.runs import describe_counts, describe_symbols
 from schemas.run import Run
 from schemas.status import Problem, ProjectStatus
 
 _RUNS_SHOWN = 5
-_PROBLEMS_SHOWN = 20
+_ALERTS_SHOWN = 5
+_OPEN_ALERTS = (
+    "SELECT symbol, date, evidence FROM price_alerts WHERE NOT settled "
+    "AND symbol IN (SELECT symbol FROM latest WHERE status = 'suspect') ORDER BY date DESC"
+)
 
 
 def format_status(state: ProjectStatus, problems: Sequence[Problem], zone: ZoneInfo) -> str:
@@ -24,12 +28,32 @@ def format_status(state: ProjectStatus, problems: Sequence[Problem], zone: ZoneI
         lines.append(f"Rows in rejected_prices: {listed}.")
     lines += ["", _runs_table(state.runs[:_RUNS_SHOWN], zone), ""]
     lines.append("Needs attention:" if problems else "Nothing needs attention.")
-    for problem in problems[:_PROBLEMS_SHOWN]:
-        lines.append("- " + printable_lines(problem.text).replace("\n", "\n  "))
-        lines += [f"    {printable(command)}" for command in problem.commands]
-    if len(problems) > _PROBLEMS_SHOWN:
-        lines.append(f"... and {len(problems) - _PROBLEMS_SHOWN:,} more; `volmill report` has all.")
+    alerts = [problem for problem in problems if problem.symbol]
+    for problem in problems:
+        if not problem.symbol:
+            lines += _problem(problem)
+    if alerts:
+        lines += _alerts(alerts)
     return "\n".join(lines)
+
+
+def _problem(problem: Problem, indent: str = "") -> list[str]:
+    text = printable_lines(problem.text).replace("\n", f"\n{indent}  ")
+    return [f"{indent}- {text}", *(f"{indent}    {printable(each)}" for each in problem.commands)]
+
+
+def _alerts(alerts: Sequence[Problem]) -> Iterator[str]:
+    yield (
+        f"- Open price alerts make {counted(len(alerts), 'symbol')} suspect. Each is a real move, a "
+        "split or a bad price.\n  `accept` says that the move was real. `exclude` says that it is "
+        "no return: a split or a bad price.\n  If a price is wrong, better still, mend it in its "
+        "source."
+    )
+    for alert in alerts[:_ALERTS_SHOWN]:
+        yield from _problem(alert, "  ")
+    if others := [str(alert.symbol) for alert in alerts[_ALERTS_SHOWN:]]:
+        yield printable(f"  - Older ones: {some_of(others)}. To list them all:")
+        yield f'      volmill sql "{_OPEN_ALERTS}"'
 
 
 def _runs_table(runs: Sequence[Run], zone: ZoneInfo) -> str:

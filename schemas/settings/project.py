@@ -40,6 +40,14 @@ class Project:
         """The file of settled price alerts."""
         return self.folder / "decisions.csv"
 
+    @property
+    def named_symbols(self) -> set[str]:
+        """The symbols that the settings name, whether or not they have prices."""
+        models, sources = self.settings.models, self.settings.sources
+        lists = [m.symbols for m in models] + [s.yahoo or s.symbols for s in sources]
+        named = {symbol for symbols in lists for symbol in symbols or ()}
+        return named.union(*(model.other_symbols for model in models))
+
     def today(self) -> date:
         """The date in the project's time zone."""
         return datetime.now(ZoneInfo(self.settings.timezone)).date()

@@ -18,6 +18,7 @@ _SQL_TYPES = {
     pl.Datetime: "TIMESTAMPTZ",
     pl.Float64: "DOUBLE",
     pl.Int64: "BIGINT",
+    pl.UInt64: "UBIGINT",
     pl.Int32: "INTEGER",
     pl.Boolean: "BOOLEAN",
 }

@@ -23,7 +23,7 @@ class Fits(DatedRow):
 
     __table__ = "fits"
     __key__ = ROW
-    __storage__ = Storage(ROW, "year")
+    __storage__ = Storage(ROW, "year", superseded=True)
 
     window_start: pl.Date = column("The date of the first return in the fit.")
     n_obs: pl.Int64 = column("Returns in the likelihood.", ge=0)
@@ -52,7 +52,7 @@ class Coefficients(DatedRow):
 
     __table__ = "coefficients"
     __key__ = (*ROW, "term")
-    __storage__ = Storage(ROW, "year", parent=Fits)
+    __storage__ = Storage(ROW, "year", parent=Fits, superseded=True)
 
     term: pl.String = column("`mu`, `ar1`, `ma1`, `x0`, `omega`, `alpha1`, `gamma1`, `beta1`, ...")
     estimate: pl.Float64 = number("The maximum-likelihood estimate.")
@@ -71,7 +71,7 @@ class Diagnostics(DatedRow):
 
     __table__ = "diagnostics"
     __key__ = (*ROW, "test", "series", "lag")
-    __storage__ = Storage(ROW, "year", parent=Fits)
+    __storage__ = Storage(ROW, "year", parent=Fits, superseded=True)
 
     test: pl.String = column(
         "`jarque_bera`, `shapiro_wilk`, `ljung_box`, `arch_lm`, `sign_bias`, "

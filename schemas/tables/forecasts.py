@@ -6,6 +6,7 @@ import polars as pl
 
 from schemas.tables.base import ROW, SERIES, Storage, column, number
 from schemas.tables.fits import DatedRow
+from schemas.tables.runs import Instant
 
 STATUSES = ["ok", "fallback", "suspect", "stale", "unavailable"]
 
@@ -56,13 +57,17 @@ class Forecasts(DatedRow):
         "The variance equation that made the figures: the model's, or `ewma` where that stood in.",
         nullable=True,
     )
+    fingerprint: pl.Int64 | None = column(
+        "A hash of the prices, decisions, settings and method that the row was made from.",
+        nullable=True,
+    )
 
 
 class Latest(Forecasts):
     """Every known symbol's newest forecast, with its status as of the newest run."""
 
     __table__ = "latest"
-    __key__ = SERIES
+    __key__: ClassVar[tuple[str, ...]] = SERIES
 
     as_of: pl.Date = column("The date of the last price that the row knows.", nullable=True)
     run_id: pl.String = column("The run that published the forecast.", nullable=True)
@@ -79,3 +84,14 @@ class Latest(Forecasts):
     change_from_revisions: pl.Float64 = number(
         "The part due to earlier prices that were corrected or settled since.", nullable=True
     )
+
+
+class LatestHistory(Latest):
+    """`latest` as each run that published anything left it."""
+
+    __table__ = "latest_history"
+    __key__ = ("run_id", *SERIES)
+
+    run_id: pl.String = column("The run that left `latest` so.")
+    published_at: Instant = column("When it did.")
+    forecast_run_id: pl.String = column("The run that published the forecast.", nullable=True)

@@ -15,8 +15,8 @@ class Runs(Table):
     __table__ = "runs"
     __key__ = ("run_id",)
 
-    run_id: pl.String = column("Prefect's id of the flow run.")
-    flow: pl.String = column("`nightly`, `backfill` or `retire`.")
+    run_id: pl.String = column("Prefect's id of the flow run; a retry adds its number.")
+    flow: pl.String = column("`nightly`, `backfill`, or the command, such as `undo` or `retire`.")
     status: pl.String = column(
         "`partial` is a backfill that is under way, or was killed.",
         isin=["completed", "failed", "partial"],

@@ -12,7 +12,9 @@ from sources.files.values.dates import parse_dates
 FORMULA_START = r"[=+\-@]"  # a spreadsheet would run such text, unless an apostrophe leads it
 
 
-def read_dated_rows(path: Path, layout: str, aliases: Mapping[str, str]) -> pl.DataFrame:
+def read_dated_rows(
+    path: Path, layout: str, aliases: Mapping[str, str], dated: bool = True
+) -> pl.DataFrame:
     """`line`, `symbol` and `date`, and the other columns as text. Blank rows are dropped."""
     cells = read_cells(path)
     for alias, name in {"ticker": "symbol", **aliases}.items():
@@ -25,11 +27,20 @@ def read_dated_rows(path: Path, layout: str, aliases: Mapping[str, str]) -> pl.D
     cells = cells.with_columns(text.str.strip_chars().replace("", None))
     cells = cells.filter(pl.any_horizontal(text.is_not_null()))
     refuse(path, cells, cells["symbol"].is_null(), "symbol", "a symbol")
-    dates = parse_dates(cells["date"], str(path))
-    refuse(path, cells, dates.is_null(), "date", "a date such as 2024-03-28")
-    return cells.with_columns(
-        pl.col("symbol").str.replace(f"^'({FORMULA_START})", "$1"), date=dates
-    )
+    return cells.with_columns(as_typed("symbol"), date=read_dates(path, cells, "date", dated))
+
+
+def as_typed(column: str) -> pl.Expr:
+    """Text without the apostrophe that keeps it from being a formula."""
+    return pl.col(column).str.replace(f"^'({FORMULA_START})", "$1")
+
+
+def read_dates(path: Path, cells: pl.DataFrame, column: str, required: bool) -> pl.Series:
+    """A column of dates, in which a cell may be empty unless it is `required`."""
+    dates = parse_dates(cells[column], str(path))
+    bad = dates.is_null() & (cells[column].is_not_null() | required)
+    refuse(path, cells, bad, column, "a date such as 2024-03-28")
+    return dates
 
 
 def refuse(path: Path, cells: pl.DataFrame, bad: pl.Series, column: str, wanted: str) -> None:

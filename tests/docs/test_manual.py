@@ -22,6 +22,7 @@ PRINTED = {
     "summary": r"(?s)AAPL.*alpha1 +0\.\d+.*VaR 99% \d",
     "report": r"pages for \d of 7 symbols",
     "backtest": r"(?s)garch.*Kupiec",
+    "check": r"Every stored file is whole",
     "accept": r"FB 2018-07-26: the move is real",
     "exclude": r"GOOG 2014-04-03: the move is no return",
 }

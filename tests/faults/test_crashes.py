@@ -67,7 +67,7 @@ def undisturbed(prefect_server, tmp_path_factory):
         ("warehouse.snapshots.update.Update.finish", 2, 0),  # most files staged
         ("pathlib.Path.hardlink_to", 5, 0),  # the snapshot half linked
         ("warehouse.snapshots.folders._point_at", 1, 0),  # the snapshot whole, but not current
-        ("warehouse.store.price_store.PriceStore.forget_changes", 1, 1),  # just after the swap
+        ("warehouse.snapshots.folders.prune", 1, 1),  # just after the swap
     ],
 )
 def test_a_killed_nightly_run(mill, undisturbed, target, nth, night_seen):
@@ -75,7 +75,10 @@ def test_a_killed_nightly_run(mill, undisturbed, target, nth, night_seen):
     assert_contents(mill, undisturbed[night_seen])
     mill("run")
     assert_contents(mill, undisturbed[1])
-    assert len(list((mill.folder / "data/results/snapshots").iterdir())) == 2
+    # A snapshot that was whole when the run was killed stays, until it is pruned.
+    assert len(list((mill.folder / "data/results/snapshots").iterdir())) == 2 + (
+        "_point_at" in target
+    )
     assert not list((mill.folder / "data/staging").iterdir())
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from schemas.tables.fits import Coefficients
 from tests.harness import Mill, simulated_prices
-from warehouse.layout import MANIFEST, create_layout
+from warehouse.layout import MANIFESTS, create_layout
 from warehouse.snapshots import draft, folders
 
 PRICES = simulated_prices(days=303)
@@ -103,7 +103,7 @@ def test_snapshots_are_pruned_by_the_time_since_they_were_replaced(tmp_path):
     create_layout(tmp_path)
     made = [draft.Draft(tmp_path).commit() for _ in range(6)]
     for snapshot, hours_ago in zip(made, (100, 90, 80, 2, 1, 0), strict=True):
-        born = (snapshot / MANIFEST).stat().st_mtime - 3600 * hours_ago
-        os.utime(snapshot / MANIFEST, (born, born))
+        born = (snapshot / MANIFESTS[0]).stat().st_mtime - 3600 * hours_ago
+        os.utime(snapshot / MANIFESTS[0], (born, born))
     folders.prune(tmp_path, keep_hours=24)
     assert sorted(made[0].parent.iterdir()) == made[2:]

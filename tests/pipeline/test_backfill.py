@@ -79,11 +79,11 @@ def test_a_correction_refreshes_the_newest_row_and_status_names_the_rest(filled,
         assert_frame_equal(filled.table(table), afresh.table(table), rel_tol=1e-6)
 
 
-def test_the_named_backfill_covers_a_price_that_came_late(mill, monkeypatch):
+def test_a_price_that_came_late_gets_its_forecast(mill, monkeypatch):
     monkeypatch.setattr(Project, "today", lambda _: DAYS[319])
     mill("backfill", mill.write(PRICES.remove(symbol="AAA", date=DAYS[310])), *RANGE)
     mill("run", mill.write(PRICES))
-    mill(*named_backfill(mill))
+    assert "Nothing needs attention" in mill("status").out
     assert mill.table("forecasts").height == 40
 
 

@@ -75,7 +75,9 @@ def test_one_markets_holiday_does_not_fail_the_others(mill):
     mill("run", "--as-of", presidents_day)
     assert set(statuses(mill).values()) == {("ok", None)}
     assert set(mill.table("latest")["target_date"]) == {date(2022, 2, 22)}
-    assert "3 of 3 active symbols" in mill("run", "--as-of", "2022-02-22", status=1).err
+    said = mill("run", "--as-of", "2022-02-22", status=1).err
+    assert "london.csv has no price for 2022-02-22" in said
+    assert "new-york.csv has no price for 2022-02-22" in said
 
 
 def test_forecasts_from_a_misread_file_are_withdrawn_with_its_prices(mill):

@@ -1,10 +1,12 @@
 """decisions.csv, the corporate-actions file, and the commands that use them."""
 
+import getpass
 from datetime import date
 
 import polars as pl
 import pytest
 
+from schemas.decisions import Decision
 from schemas.errors import VolmillError
 from sources.side_files.corporate_actions import read_corporate_actions
 from sources.side_files.decisions import read_decisions, record_decision
@@ -27,15 +29,17 @@ def test_decisions_round_trip(tmp_path):
     assert read_decisions(path).is_empty()
     symbols = ["0700", "=1+1", "A,B", "NA"]
     for symbol in symbols:
-        record_decision(path, symbol, DAY, "accept")
-        record_decision(path, symbol, DAY, "exclude")
+        record_decision(path, Decision(symbol=symbol, date=DAY, decision="accept"))
+        record_decision(path, Decision(symbol=symbol, date=DAY, decision="exclude"))
     assert read_decisions(path).rows() == [(symbol, DAY, "exclude") for symbol in symbols]
-    assert "\n'=1+1,2024-03-28,exclude\n" in path.read_text()
+    assert "\n'=1+1,2024-03-28,exclude," in path.read_text()
+    path.write_text(path.read_text() + "Z,2024-03-28,accept\n")  # unsigned, as by hand
+    assert read_decisions(path).row(-1) == ("Z", DAY, "accept")
 
 
 def test_a_file_with_no_decisions_yet(file):
     for text in "", "symbol,date,decision\n":
-        record_decision(path := file(text), "A", DAY, "accept")
+        record_decision(path := file(text), Decision(symbol="A", date=DAY, decision="accept"))
         assert read_decisions(path).rows() == [("A", DAY, "accept")]
 
 
@@ -43,12 +47,11 @@ def test_decisions_saved_by_a_spreadsheet_keep_their_notes(file):
     path = file(
         "\ufeffSymbol;Date;Decision;Note\r\nB;28.03.2024; Accept ;profit warning\r\n;;;\r\n"
     )
-    record_decision(path, "A", DAY, "exclude")
-    assert path.read_text().splitlines() == [
-        "symbol,date,decision,note",
-        "A,2024-03-28,exclude,",
-        "B,2024-03-28,accept,profit warning",
-    ]
+    record_decision(path, Decision(symbol="A", date=DAY, decision="exclude"))
+    header, added, kept = path.read_text().splitlines()
+    assert header == "symbol,date,decision,note,decided_by,decided_at"
+    assert added.startswith(f"A,2024-03-28,exclude,,{getpass.getuser()},20")
+    assert kept == "B,2024-03-28,accept,profit warning,,"
 
 
 @pytest.mark.parametrize(

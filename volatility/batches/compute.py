@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 
 from schemas.tables.base import Tables
-from schemas.tables.heads import HeadAlerts
+from schemas.tables.forecasts import Forecasts
+from schemas.tables.heads import HeadAlerts, Heads
 from volatility.batches.heads import head_rows
 from volatility.batches.planning import Batch
+from volatility.fingerprints import fingerprints
 from volatility.forecasts.walk_forward import walk_forward
 from volatility.price_batch import PriceBatch
 from volatility.screening import Context
@@ -70,6 +72,9 @@ def _compute(inputs: BatchInputs) -> Tables:
     if not len(due):
         return {}
     tables = walk_forward(model, prices, due, heads, inputs.run_id)
+    stamps = fingerprints(model, prices.screen.histories, inputs.context, due)
+    tables[Forecasts] = tables[Forecasts].with_columns(stamps)
     if len(heads):
+        tables[Heads] = tables[Heads].with_columns(stamps.gather(due.searchsorted(heads)))
         tables[HeadAlerts] = prices.screen.alerts(heads).with_columns(model=pl.lit(model.name))
     return {table: table.checked(rows) for table, rows in tables.items()}

@@ -7,6 +7,8 @@ from datetime import date, timedelta
 import polars as pl
 
 from schemas.settings.model import Model
+from schemas.tables.base import SERIES
+from volatility.batches.coverage import reached_by_nights, within
 from volatility.models import runs_on_numba
 
 # Costs are in fits of the default model. A batch is a second or two of one core's time.
@@ -15,13 +17,13 @@ BATCH_PRICES = 2_000_000
 _SESSIONS_PER_DAY = 5 / 7
 _SESSIONS_PER_REFIT = {"daily": 1, "weekly": 5, "monthly": 21}
 
-_SPANS = pl.Schema({"symbol": pl.String, "first": pl.Date, "last": pl.Date})
-_Span = tuple[str, date, date]
+_SPANS = pl.Schema({"symbol": pl.String, "first": pl.Date, "last": pl.Date, "nightly": pl.Boolean})
+_Span = tuple[str, date, date, bool]
 
 
 @dataclass(frozen=True)
 class Batch:
-    """One model's spans of dates: `symbol`, `first`, `last`."""
+    """One model's spans of dates: `symbol`, `first`, `last`, and whether a night asks."""
 
     model: Model
     spans: pl.DataFrame
@@ -34,26 +36,50 @@ def covered(model: Model, symbols: pl.DataFrame) -> pl.DataFrame:
     return symbols.filter(pl.col("symbol").is_in(model.symbols))
 
 
-def nightly_spans(symbols: pl.DataFrame, heads: pl.DataFrame) -> pl.DataFrame:
-    """Every session since each symbol's newest row, and that row again if it is outdated.
+def nightly_spans(model: Model, symbols: pl.DataFrame, coverage: pl.DataFrame) -> pl.DataFrame:
+    """Every session since the last that nightly runs reached, else since the newest forecast.
 
-    `symbols` has each one's `last_date` up to the run's date. A symbol with no row yet, or whose
-    rows are already past that date, gets that one session.
+    `symbols` has each one's `last_date` up to the run's date. A symbol with no forecast yet, or
+    whose nightly runs are already past that date, gets that one session.
     """
-    state = symbols.drop_nulls("last_date").join(heads, on="symbol", how="left")
-    head, last = pl.col("as_of"), pl.col("last_date")
-    first = pl.when(head < last).then(head + pl.duration(days=1)).otherwise(last)
-    due = state.filter(head.ne_missing(last)).select("symbol", first=first, last=last)
-    again = state.filter("outdated", head >= last).select("symbol", first=head, last=head)
-    return pl.concat([due, again])
-
-
-def backfill_spans(symbols: pl.DataFrame, start: date) -> pl.DataFrame:
-    """Each symbol's sessions from `start` to its `last_date`."""
-    first = pl.max_horizontal("first_date", pl.lit(start))
-    return symbols.filter(pl.col("last_date") >= start).select(
-        "symbol", first=first, last="last_date"
+    own = coverage.filter(model=model.name)
+    newest = covered(model, symbols).drop_nulls("last_date")
+    newest = newest.select("symbol", model=pl.lit(model.name), as_of="last_date")
+    has_row = pl.col("symbol").is_in(within(newest, own)["symbol"].implode())
+    behind = pl.col("reached") < pl.col("as_of")
+    return (
+        newest.join(reached_by_nights(own), on=SERIES, how="left")
+        .filter(behind | ~has_row)
+        .select(
+            *SERIES,
+            first=pl.when(behind).then(pl.col("reached") + pl.duration(days=1)).otherwise("as_of"),
+            last="as_of",
+            nightly=(pl.col("reached") <= pl.col("as_of")).fill_null(True),
+        )
     )
+
+
+def due_spans(due: pl.DataFrame, coverage: pl.DataFrame) -> pl.DataFrame:
+    """From the first to the last of the due rows in each covered span."""
+    spans = within(due, coverage).group_by(*SERIES, span="first")
+    return spans.agg(first=pl.min("as_of"), last=pl.max("as_of"), nightly=False).drop("span")
+
+
+def backfill_spans(
+    model: Model, symbols: pl.DataFrame, coverage: pl.DataFrame, start: date, end: date
+) -> pl.DataFrame:
+    """The part of a range that lies within each symbol's history.
+
+    The first backfill to reach a symbol's newest price stands in for its first night.
+    """
+    begun = coverage.filter("nightly", model=model.name)["symbol"]
+    spans = covered(model, symbols).select(
+        "symbol",
+        first=pl.col("first_date").clip(lower_bound=start),
+        last=pl.col("last_date").clip(upper_bound=end),
+        nightly=(pl.col("last_date") <= end) & ~pl.col("symbol").is_in(begun.implode()),
+    )
+    return spans.filter(pl.col("first") <= pl.col("last"))
 
 
 def cut(model: Model, spans: pl.DataFrame, symbols: pl.DataFrame) -> list[Batch]:
@@ -61,18 +87,21 @@ def cut(model: Model, spans: pl.DataFrame, symbols: pl.DataFrame) -> list[Batch]
     fit_cost = _fit_cost(model)
     day_cost = _SESSIONS_PER_DAY * (0.1 + fit_cost / _SESSIONS_PER_REFIT[model.refit])
     longest = timedelta(days=max(1, int(BATCH_COST / day_cost)))
-    pieces = [piece for span in spans.iter_rows() for piece in _split(span, longest)]
+    pieces = [
+        piece for span in spans.select(_SPANS.names()).rows() for piece in _split(span, longest)
+    ]
     pieces.sort(key=lambda span: (span[1].year, span[0], span[1]))
     history = dict(symbols.select("symbol", "n_prices").iter_rows())
     groups: list[list[_Span]] = []
     cost, prices, members = 0.0, 0, set[str]()
-    for symbol, first, last in pieces:
+    for span in pieces:
+        symbol, first, last, _ = span
         own_cost = 2 * fit_cost + day_cost * (last - first).days
         own_prices = 0 if symbol in members else history[symbol]
         if not groups or cost + own_cost > BATCH_COST or prices + own_prices > BATCH_PRICES:
             groups.append([])
             cost, prices, members, own_prices = 0, 0, set(), history[symbol]
-        groups[-1].append((symbol, first, last))
+        groups[-1].append(span)
         cost, prices = cost + own_cost, prices + own_prices
         members.add(symbol)
     return [Batch(model, pl.DataFrame(group, schema=_SPANS, orient="row")) for group in groups]
@@ -87,8 +116,8 @@ def _fit_cost(model: Model) -> float:
 
 
 def _split(span: _Span, longest: timedelta) -> Iterator[_Span]:
-    symbol, first, last = span
+    symbol, first, last, nightly = span
     while first <= last:
         end = min(last, date(first.year, 12, 31), first + longest - timedelta(days=1))
-        yield symbol, first, end
+        yield symbol, first, end, nightly
         first = end + timedelta(days=1)

@@ -20,16 +20,18 @@ def status_on_the_day() -> list[pl.Expr]:
     )
 
 
-def status_tonight(max_sessions_behind: int) -> list[pl.Expr]:
-    """For `latest`, from a head, its symbol's `last_date`, sessions `missed` and date `alerted`."""
+def status_tonight() -> list[pl.Expr]:
+    """For `latest`, from a head, and what `latest_table` knows of its symbol."""
     as_of, last_date = pl.col("as_of"), pl.col("last_date")
     status, reason = pl.col("status"), pl.col("reason")
     return _first_of(
-        (as_of.is_null() & last_date.is_null(), "unavailable", "no_prices"),
+        (pl.col("delisted") & pl.col("volatility").is_null(), "unavailable", "delisted"),
+        (pl.col("delisted"), "stale", "delisted"),
+        (as_of.is_null() & pl.col("priced").ne_missing(True), "unavailable", "no_prices"),
         (as_of.is_null(), "unavailable", "not_run"),
         (status == "unavailable", "unavailable", reason),
         (pl.col("outdated") | (as_of < last_date), "stale", "not_run"),
-        (pl.col("missed") > max_sessions_behind, "stale", "no_new_price"),
+        (pl.col("missed") > pl.col("allowed"), "stale", "no_new_price"),
         (pl.col("alerted") > as_of, "suspect", "non_positive"),  # the only alert with no price
         otherwise=(status, reason),
     )

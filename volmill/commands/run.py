@@ -9,5 +9,12 @@ from volmill.launch import absolute_paths, launch
 def main(args: Namespace, project: Project) -> int:
     """Run the nightly flow."""
     as_of = project.today() if args.as_of == "today" else args.as_of
-    launch("nightly", project, args.verbose, as_of=as_of, paths=absolute_paths(args.paths))
+    launch(
+        "nightly",
+        project,
+        args.verbose,
+        as_of=as_of,
+        reread=args.reread,
+        paths=absolute_paths(args.paths),
+    )
     return 0

@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from reports.text.decisions import confirmation, refusal
+from schemas.decisions import Decision
 from schemas.errors import VolmillError
 from schemas.settings.project import Project
 from sources.side_files.decisions import record_decision
@@ -18,6 +19,6 @@ def main(args: Namespace, project: Project) -> int:
         alerts, priced = read_alerts(results, symbol), has_price(results, symbol, day)
     if reason := refusal(symbol, day, action, alerts, priced):
         raise VolmillError(reason)
-    record_decision(project.decisions_path, symbol, day, action)
+    record_decision(project.decisions_path, Decision(symbol=symbol, date=day, decision=action))
     print(confirmation(symbol, day, action, alerts, project.decisions_path))
     return 0

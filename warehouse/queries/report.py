@@ -15,7 +15,7 @@ _SYMBOLS_PER_READ = 64
 
 # A row with no `method` tells only by its status that EWMA stood in.
 _LATEST = """
-    SELECT *, status = 'fallback'
+    SELECT *, (method IS NULL AND status = 'fallback')
         OR (coalesce(method = 'ewma', false) AND NOT list_contains(?::VARCHAR[], model)) AS by_ewma
     FROM latest ORDER BY symbol, list_position(?::VARCHAR[], model)
 """

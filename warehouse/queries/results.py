@@ -10,6 +10,7 @@ import duckdb
 import polars as pl
 
 from schemas.errors import VolmillError, suggestion
+from warehouse.damage import whole_tables
 from warehouse.layout import current_snapshot
 from warehouse.snapshots.manifest import Manifest
 from warehouse.snapshots.views import OFFLINE, create_views, ensure_views
@@ -33,9 +34,9 @@ class Results:
                 "or name another project with --dir."
             )
         manifest = Manifest.of(snapshot)
-        with suppress(OSError):  # a reader may have no right to write, and does not need the file
-            ensure_views(snapshot, manifest)
-        with duckdb.connect(config=OFFLINE) as connection:
+        with whole_tables(snapshot, manifest), duckdb.connect(config=OFFLINE) as connection:
+            with suppress(OSError):  # a reader may have no right to write, and needs no such file
+                ensure_views(snapshot, manifest)
             connection.execute("SET enable_progress_bar = false")
             create_views(connection, snapshot, manifest, private)
             yield cls(snapshot, connection)
@@ -51,11 +52,9 @@ class Results:
 
 
 def require_known(symbols: Iterable[str], known: Iterable[str]) -> None:
-    """Refuse the first of `symbols` that is not `known`, naming the nearest that is."""
+    """Refuse the symbols that are not `known`, naming for each the nearest that is."""
     choices = set(known)
-    for symbol in symbols:
-        if symbol not in choices:
-            raise VolmillError(
-                f'Unknown symbol "{symbol}".{suggestion(symbol, choices)} '
-                '`volmill sql "SELECT symbol FROM latest"` lists them.'
-            )
+    if unknown := [symbol for symbol in symbols if symbol not in choices]:
+        lines = [f'Unknown symbol "{symbol}".{suggestion(symbol, choices)}' for symbol in unknown]
+        hint = '`volmill sql "SELECT symbol FROM latest"` lists the symbols.'
+        raise VolmillError("\n".join([*lines, hint]))

@@ -18,11 +18,11 @@ _OPEN_ALERTS = """
     WHERE NOT settled AND symbol IN (SELECT symbol FROM latest WHERE status = 'suspect')
     ORDER BY date DESC, symbol
 """
-# A late price has no row of its own yet, so the range opens at the change, if that is recent.
+# The next night makes the rows that are due, and `latest` says so.
 _OUTDATED = """
-    SELECT symbol, greatest(min(changed_on), min(as_of) - 7) AS first, max(as_of) AS last,
-           count(*) AS n
-    FROM _outdated SEMI JOIN latest USING (symbol, model) GROUP BY symbol ORDER BY symbol
+    SELECT symbol, model, min(as_of) AS first, max(as_of) AS last, count(*) AS n
+    FROM _outdated SEMI JOIN latest USING (symbol, model)
+    WHERE due IS NOT true GROUP BY ALL ORDER BY symbol
 """
 
 

@@ -25,15 +25,10 @@ class Draft:
     def __init__(self, data: Path) -> None:
         self.data = data
         self.staging = data / STAGING
-        snapshot = folders.recover(data)
+        self.snapshot = snapshot = folders.recover(data)
         self.manifest = Manifest.of(snapshot)
         self.changed = False
-        self._files = {
-            part.name: snapshot / folder / part.name
-            for folder, parts in self.manifest.parts.items()
-            for part in parts
-            if snapshot
-        }
+        self._files = {path.name: path for path in self.manifest.files(snapshot or data)}
         self._buffers: dict[tuple[type[Table], str], list[pl.DataFrame]] = defaultdict(list)
         self._pending: list[tuple[type[Table], Part]] = []
 
@@ -57,6 +52,10 @@ class Draft:
     def read(self, table: type[Table]) -> pl.DataFrame:
         """All of a small table."""
         return self.scan(table).collect()
+
+    def files(self, table: type[Table]) -> Iterator[pl.DataFrame]:
+        """All of a large table, file by file."""
+        return (self._scan(table, [part]).collect() for part in self._parts(table))
 
     def lookup(self, table: type[Table], keys: pl.DataFrame) -> pl.DataFrame:
         """The rows that match `keys`, which has symbol, model and as_of."""
@@ -101,15 +100,10 @@ class Draft:
         if not rows.equals(self.read(table)):
             self._rewrite(table, self._parts(table), table.checked(rows))
 
-    def adopt(self, table: type[Table], partition: str, file: Path) -> None:
-        """Let a finished file, in the staging folder, replace one partition."""
-        part = Part(name=f"{uuid4().hex}.parquet", partition=partition, rows=FULL_FILE_ROWS)
-        self._files[part.name] = file
-        self._swap(table, [old for old in self._parts(table) if old.partition == partition], [part])
-
-    def clear(self, table: type[Table]) -> None:
-        """Remove all of a table's rows."""
-        self._swap(table, self._parts(table), [])
+    def replace_partition(self, table: type[Table], partition: str, rows: pl.DataFrame) -> None:
+        """Set all of one partition."""
+        old = [part for part in self._parts(table) if part.partition == partition]
+        self._swap(table, old, [self._write(table, partition, rows)] if rows.height else [])
 
     def conform(self, table: type[Table]) -> None:
         """Rewrite the files that lack some of the declared columns, with those as NULL."""
@@ -134,7 +128,6 @@ class Draft:
                 parts[:] = filled
             elif not parts:  # a file with no rows still gives readers the columns
                 parts.append(self._write(table, "", table.no_rows()))
-        self.manifest.sequence += 1
         return folders.commit(self.data, self.manifest, self._files)
 
     def _parts(self, table: type[Table]) -> list[Part]:
@@ -191,7 +184,7 @@ class Draft:
 
     def _write(self, table: type[Table], partition: str, rows: pl.DataFrame) -> Part:
         part = Part(name=f"{uuid4().hex}.parquet", partition=partition, rows=rows.height)
-        if rows.height and "symbol" in rows.columns:
+        if rows.height and "symbol" in table.__key__:
             symbols = rows["symbol"].rle().struct.field("value").unique().sort().to_list()
             part.symbols = [symbols[0], symbols[-1]]
             if (table.__storage__.unit, table.__storage__.partition) == (SERIES, "model"):
@@ -199,7 +192,8 @@ class Draft:
         if rows.height and "as_of" in table.__key__:
             part.dates = _date_range(rows)
         self._files[part.name] = self.staging / part.name
-        write_table(table, rows, self._files[part.name])
+        part.checksum = write_table(table, rows, self._files[part.name])
+        part.size = self._files[part.name].stat().st_size
         return part
 
     def _merge_small_files(self, table: type[Table]) -> None:
@@ -230,8 +224,7 @@ def _date_range(rows: pl.DataFrame) -> tuple[date, date]:
     return first, last
 
 
-def _bounds(keys: pl.DataFrame) -> tuple[list[str], date, date]:
+def _bounds(keys: pl.DataFrame) -> tuple[list[str] | None, date, date]:
+    symbols = keys["symbol"].unique().to_list() if "symbol" in keys.columns else None
     dated = keys.height and "as_of" in keys.columns
-    return keys["symbol"].unique().to_list(), *(
-        _date_range(keys) if dated else (date.min, date.max)
-    )
+    return symbols, *(_date_range(keys) if dated else (date.min, date.max))

@@ -1,14 +1,17 @@
 """A snapshot's list of its files, and of what its rows were computed from."""
 
 import hashlib
+from contextlib import suppress
 from datetime import date
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from warehouse.layout import FORMAT_VERSION, MANIFEST
+from schemas.decisions import Decision
+from schemas.errors import DamageError
+from warehouse.layout import FORMAT_VERSION, MANIFESTS, newer_volmill
 
 
 class Part(BaseModel):
@@ -17,6 +20,8 @@ class Part(BaseModel):
     name: str
     partition: str = ""
     rows: int = 0
+    size: int | None = None  # in bytes; format 1 has none
+    checksum: int | None = None  # CRC-32
     symbols: list[str] = []  # the first and the last
     members: list[str] | None = None  # all symbols, where that spares reading the file every night
     dates: tuple[date, date] | None = None  # the first and the last as_of
@@ -30,23 +35,62 @@ class Part(BaseModel):
         return True
 
 
-class Manifest(BaseModel):
+class State(BaseModel):
+    """What runs change besides prices and tables, and `undo` puts back."""
+
+    store_run: str | None = None  # the newest run that changed the price store
+    due: date | None = None  # the latest date that a nightly run was asked for
+    models: dict[str, dict[str, Any]] = {}  # the settings behind each name
+
+
+class UndoStep(BaseModel):
+    """A run that can be taken back."""
+
+    number: int
+    run_id: str
+    before: State
+    decision: Decision | None = None  # the one that the run recorded
+
+
+class Manifest(State):
     """Committed with the tables, so it never disagrees with them."""
 
     format: int = 1
     declarations: str = ""  # the digest of those that the files conform to
     sequence: int = 0
-    price_version: int = 0  # the price store's version that the tables reflect
     tonight: date | None = None  # the date by which `latest` judges freshness
-    models: dict[str, dict[str, Any]] = {}  # the settings behind each name that has rows
+    exported: dict[str, dict[str, str]] = {}  # the store's token for each table and partition
+    compared_models: dict[str, int] = {}  # each model's fingerprint at the last run
+    undo: list[UndoStep] = []  # oldest first
     parts: dict[str, list[Part]] = {}
 
     @classmethod
     def of(cls, snapshot: Path | None) -> Self:
-        """A snapshot's manifest; a blank one before the first snapshot."""
+        """A snapshot's manifest, from either copy; a blank one before the first snapshot."""
         if snapshot is None:
             return cls(format=FORMAT_VERSION, declarations=declarations_digest())
-        return cls.model_validate_json((snapshot / MANIFEST).read_bytes())
+        manifest = next(filter(None, (cls.read(snapshot / name) for name in MANIFESTS)), None)
+        if manifest is None:
+            raise DamageError({snapshot / MANIFESTS[0]: "is missing or unreadable"})
+        if manifest.format > FORMAT_VERSION:
+            raise newer_volmill(snapshot)
+        return manifest
+
+    @classmethod
+    def read(cls, path: Path) -> Self | None:
+        """One copy; None if it is damaged."""
+        with suppress(FileNotFoundError, ValidationError):
+            manifest = cls.model_validate_json(path.read_bytes())
+            return manifest if manifest.parts else None
+        return None
+
+    def state(self) -> State:
+        """A copy of the part that `undo` puts back."""
+        return State.model_validate(self.model_dump(include=set(State.model_fields)))
+
+    def files(self, snapshot: Path) -> dict[Path, Part]:
+        """Every table's files."""
+        return {snapshot / table / p.name: p for table, own in self.parts.items() for p in own}
 
 
 def declarations_digest() -> str:

@@ -3,6 +3,7 @@
 import inspect
 import io
 import json
+import zlib
 from functools import cache
 from pathlib import Path
 
@@ -25,8 +26,8 @@ def table_metadata(table: type[Table]) -> dict[str, str]:
     }
 
 
-def write_table(table: type[Table], rows: pl.DataFrame, path: Path) -> None:
-    """Write the declared columns, in their order."""
+def write_table(table: type[Table], rows: pl.DataFrame, path: Path) -> int:
+    """Write the declared columns, in their order, and return the file's CRC-32."""
     encoded = io.BytesIO()  # on a file of its own, polars reports a full disk as a format error
     rows.select(table.polars_schema().names()).write_parquet(
         encoded,
@@ -35,3 +36,4 @@ def write_table(table: type[Table], rows: pl.DataFrame, path: Path) -> None:
         metadata=table_metadata(table),
     )
     path.write_bytes(encoded.getbuffer())
+    return zlib.crc32(encoded.getbuffer())

@@ -8,7 +8,7 @@ from uuid import uuid4
 import duckdb
 
 from warehouse.layout import PRIVATE_PREFIX, VIEWS, VIEWS_LOCATION, sync_to_disk, write_whole
-from warehouse.snapshots.manifest import Manifest, declarations_digest
+from warehouse.snapshots.manifest import Manifest, Part, declarations_digest
 
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 
@@ -17,7 +17,7 @@ def create_views(
     connection: duckdb.DuckDBPyConnection, snapshot: Path, manifest: Manifest, private: bool = False
 ) -> None:
     """One view for each table. What an earlier release did not write is NULL, or has no rows."""
-    queries = {name: [_files_of(snapshot / name)] for name in manifest.parts}
+    queries = {name: [_files_of(snapshot / name, parts)] for name, parts in manifest.parts.items()}
     if manifest.declarations != declarations_digest():
         from schemas.tables.base import sql_type
         from schemas.tables.catalog import TABLES
@@ -33,15 +33,21 @@ def create_views(
             connection.execute(f'CREATE VIEW "{name}" AS {" UNION ALL BY NAME ".join(parts)}')
 
 
-def _files_of(folder: Path) -> str:
-    pattern = f"{glob.escape(str(folder))}/*.parquet".replace("'", "''")
-    return f"FROM read_parquet('{pattern}', hive_partitioning = false)"
+def _files_of(folder: Path, parts: list[Part]) -> str:
+    """Named one by one: under a pattern, a lost file would be fewer rows and no error."""
+    names = (glob.escape(str(folder / part.name)).replace("'", "''") for part in parts)
+    listed = ", ".join(f"'{name}'" for name in names)
+    return f"FROM read_parquet([{listed}], hive_partitioning = false)"
 
 
 def ensure_views(snapshot: Path, manifest: Manifest) -> None:
     """Give a snapshot its database of pinned views, anew if the project has moved."""
     location = snapshot / VIEWS_LOCATION
-    if location.exists() and location.read_text(encoding="utf-8") == str(snapshot):
+    if (
+        (snapshot / VIEWS).exists()
+        and location.exists()
+        and location.read_bytes() == bytes(snapshot)
+    ):
         return
     partial = snapshot / f".{uuid4().hex}.duckdb"
     config = OFFLINE | {"storage_compatibility_version": "v1.0.0"}  # for analysts on DuckDB 1.x
