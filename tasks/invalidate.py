@@ -25,8 +25,8 @@ def read_context(project: Project, amendments: Amendments) -> Context:
             check_calendar(source.calendar)
             if not knows_holidays(source.calendar, project.today()):
                 say(
-                    f"The holidays of {source.calendar} are not recorded this far, so every weekday "
-                    "counts as a session. Upgrade exchange-calendars."
+                    f"The holidays of {source.calendar} are not recorded this far, so every "
+                    "weekday counts as a session. Upgrade exchange-calendars."
                 )
 
     def renamed(facts: pl.DataFrame) -> pl.DataFrame:

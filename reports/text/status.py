@@ -44,9 +44,9 @@ def _problem(problem: Problem, indent: str = "") -> list[str]:
 
 def _alerts(alerts: Sequence[Problem]) -> Iterator[str]:
     yield (
-        f"- Open price alerts make {counted(len(alerts), 'symbol')} suspect. Each is a real move, a "
-        "split or a bad price.\n  `accept` says that the move was real. `exclude` says that it is "
-        "no return: a split or a bad price.\n  If a price is wrong, better still, mend it in its "
+        f"- Open price alerts make {counted(len(alerts), 'symbol')} suspect. Each is a real move, "
+        "a split or a bad price.\n  `accept` says that the move was real. `exclude` says that it "
+        "is no return: a split or a bad price.\n  If a price is wrong, better still, mend it in its "
         "source."
     )
     for alert in alerts[:_ALERTS_SHOWN]:

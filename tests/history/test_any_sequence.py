@@ -68,7 +68,8 @@ class History:
 
     def configure(self, mill):
         models = (
-            f'[[models]]\nname = "{name}"\nmin_observations = 40\nwindow = {self.windows[name]}\n{rest}'
+            f'[[models]]\nname = "{name}"\nmin_observations = 40\n'
+            f"window = {self.windows[name]}\n{rest}"
             for name, rest in MODELS.items()
         )
         lenient = "max_missing_share = 1\nmax_sessions_behind = 1000"

@@ -168,7 +168,8 @@ def test_a_changed_model_stops_only_itself(mill):
 
 def test_rebasing_outdates_only_a_model_in_price_units(filled):
     filled.configure(
-        '[[sources]]\npath = "prices"\n[[models]]\n[[models]]\nname = "points"\nreturns = "difference"'
+        '[[sources]]\npath = "prices"\n[[models]]\n[[models]]\n'
+        'name = "points"\nreturns = "difference"'
     )
     filled("backfill", "--start", DAYS[310], "--end", DAYS[319])
     before = filled.table("latest")["volatility"]
