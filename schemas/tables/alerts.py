@@ -17,6 +17,7 @@ KINDS = [
     "frozen",
     "filled",
     "gap",
+    "not_daily",
     "non_positive",
 ]
 ACTIONS = ["filter_only", "excluded", "adjusted", "kept", "rejected"]
@@ -42,3 +43,7 @@ class PriceAlerts(Table):
     volume_ratio: pl.Float64 = number("The day's volume over the usual one.", nullable=True)
     day_range: pl.Float64 = number("From the day's low to its high, log percent.", nullable=True)
     sessions: pl.Int64 = column("How many sessions the alert covers.", nullable=True)
+    revised_on: pl.Date = column(
+        "The date of the later price that changed the verdict; NULL if it has stood since its day.",
+        nullable=True,
+    )

@@ -43,8 +43,11 @@ def test_lone_repeated_closes_stay(dax):
 
 def test_filled_weekends_give_no_returns(dax, make):
     case = every_day(dax, make)
-    assert_allclose(case.path(), dax.returns, atol=1e-11)
-    assert case.alerts().select("kind", "sessions").rows() == [("filled", len(case) - len(dax))]
+    moved = dax.returns[dax.returns != 0]  # this series fills its holidays too
+    assert_allclose(case.path(), moved, atol=1e-11)
+    assert case.alerts().select("kind", "sessions").rows() == [
+        ("filled", len(case) - 1 - len(moved))
+    ]
     friday, saturday, monday = (case.forecast(7 * 100 + day) for day in (4, 5, 7))
     assert saturday["daily_return"] is None
     assert saturday["annualized_volatility"] == pytest.approx(friday["volatility"] * 252**0.5)
@@ -67,7 +70,8 @@ def test_a_week_from_sunday_to_thursday(aapl, make):
     case = make.of(aapl["close"], date(2015, 1, 4), "1111001")
     thursday = case.forecast(904)
     assert (thursday["target_date"] - thursday["as_of"]).days == 3
-    assert_allclose(every_day(case, make).path()[-1200:], aapl.returns[-1200:], atol=1e-11)
+    moved = aapl.returns[aapl.returns != 0]
+    assert_allclose(every_day(case, make).path()[-1200:], moved[-1200:], atol=1e-11)
 
 
 def test_a_seven_day_market(aapl, make):

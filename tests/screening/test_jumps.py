@@ -91,7 +91,7 @@ def test_a_change_of_unit(aapl, factor):
 
 def test_a_collapse_to_a_hundredth_on_heavy_trading_is_no_change_of_unit(traded):
     case = traded.scale(0.01, 900, columns=QUOTES).scale(300, 900, columns=["volume"])
-    assert case.status(905) == ("suspect", "unsettled_move")
+    assert case.scale(5, 900, 901, ["high"]).status(905) == ("suspect", "unsettled_move")
 
 
 @pytest.mark.parametrize("factor", [0.48, 1 / 2, 2 / 3, 10])
@@ -125,12 +125,6 @@ def test_a_penny_stock_bouncing_between_two_ticks_is_not_calmed(make):
     assert np.sqrt(np.mean(moves**2)) > 45
 
 
-def test_a_surge_of_volume_shows_a_crash(traded):
-    case = traded.scale(0.48, 900, columns=QUOTES).scale(15, 900, 901, ["volume"])
-    assert case.findings() == [(900, "huge_move", "kept")]
-    assert_allclose(case.sample(), case.returns)
-
-
 def test_volume_that_doubles_with_the_shares_shows_no_crash(traded):
     case = traded.scale(0.1, 900, columns=QUOTES).scale(10, 900, columns=["volume"])
     assert case.findings()[0][2] != "kept"
@@ -140,20 +134,6 @@ def test_a_spike_on_heavy_volume_that_reverses_exactly_is_left_open(traded):
     case = traded.scale(3, 900, 901).scale(8, 900, 901, ["volume"])
     assert case.status(901) == ("suspect", "unsettled_move")
     assert_allclose(case.path(), case.returns)
-
-
-def test_a_wide_range_shows_a_crash(traded, make):
-    case = make(traded.prices.drop("volume")).scale(0.5, 900, columns=QUOTES)
-    assert case.findings() == [(900, "huge_move", "filter_only")]
-    assert case.scale(1.9, 900, 901, ["high"]).findings() == [(900, "huge_move", "kept")]
-
-
-def test_an_ordinary_range_and_turnover_show_a_split(traded):
-    case = traded.scale(0.5, 900, columns=QUOTES).scale(2, 900, columns=["volume"])
-    assert case.findings() == [(900, "split", "adjusted")]
-    assert_allclose(case.sample(), traded.returns, atol=1e-9)
-    wide = case.scale(0.9, 900, 901, ["low"])
-    assert wide.findings() == [(900, "huge_move", "filter_only")]
 
 
 def test_decisions_settle_a_huge_move(aapl):

@@ -23,7 +23,7 @@ def damaged(seed, symbol="X"):
     troubled = rng.integers(0, DAYS, 25)
     for row in troubled:
         span = slice(row, row + rng.choice([1, 1, 2, 4, 7, 15]))
-        factor = rng.choice([0.01, 0.1, 0.5, 0.66, 3, 10, 77, 100])
+        factor = rng.choice([0.01, 0.1, 0.5, 0.58, 0.66, 0.8, 3, 10, 77, 100])
         match rng.integers(9):
             case 0 | 1 | 2:
                 close[span] *= factor

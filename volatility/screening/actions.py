@@ -9,11 +9,15 @@ from volatility.arrays import Flags, Floats, Ints
 from volatility.screening.histories import Histories
 from volatility.screening.labels import Factors
 
-_FRACTIONS = [3 / 2, 5 / 2, 5 / 3, *range(2, 11), 12, 15, 20, 25, 30, 40, 50]
-_SPLITS = np.log(np.array(_FRACTIONS + [1 / ratio for ratio in _FRACTIONS]))
+_RATIOS = [*range(2, 11), 12, 15, 20, 25, 30, 40, 50, 100]
+# Ratios such as 3:2 are bonus issues, and have no reverse.
+_SPLITS = np.r_[-np.log([5 / 4, 4 / 3, 3 / 2, 5 / 2, *_RATIOS]), np.log(_RATIOS)]
 # In usual moves: how large an action must be for the price to tell whether it is still in it.
 # Smaller ones are taken to be in a plain close, and out of an adjusted one.
 _VISIBLE_SPLIT, _VISIBLE_DIVIDEND, _VISIBLE_IF_ADJUSTED = 1.5, 3.0, 6.0
+_VISIBLE_ERROR = 2.0  # the same for what an adjusted close gets wrong of a dividend
+_SAME_DIVIDEND = 0.25  # vendors divide by different closes
+_ROUNDING = 0.002  # a dividend's share of the price, below which the two closes cannot check it
 _RESTATED = 0.05  # the least log difference between a stated previous close and the last close
 
 
@@ -25,6 +29,7 @@ class Actions:
     split: Floats  # new shares for each old one; 1 for none
     dividend: Floats
     restated: Flags  # known only from the previous-close column
+    contradicted: Flags  # the adjusted close disagrees with the close and the dividend
     factor: Floats  # taken out of the move; 1 where the prices were already adjusted
 
     @property
@@ -43,7 +48,6 @@ def nearest_split(move: Floats) -> Floats:
 def find_actions(histories: Histories, listed: pl.DataFrame) -> Actions:
     """Actions from the prices' own columns and from a list, which wins where both speak."""
     rows, split, dividend = _stated(histories, listed)
-    factor = np.ones(len(rows))
     usual = histories.usual_moves(rows)
     move = np.log(histories.ratio[rows])
     adjusted = ~np.isnan(
@@ -56,19 +60,40 @@ def find_actions(histories: Histories, listed: pl.DataFrame) -> Actions:
         # Some vendors write a 2:1 split as 0.5.
         plain = np.abs(of_split) > _VISIBLE_IF_ADJUSTED * usual
         of_split[plain & (np.abs(move + of_split) < np.abs(of_split) / 4)] *= -1
-        for size, least in (of_split, _VISIBLE_SPLIT), (of_dividend, _VISIBLE_DIVIDEND):
-            visible = np.abs(size) > np.where(adjusted, _VISIBLE_IF_ADJUSTED, least) * usual
-            shows = np.abs(move - size) < np.abs(move)
-            taken_out = adjusted & (np.abs(in_column + size) < np.abs(size) / 2)
-            size = np.where(np.where(visible, shows, ~adjusted) & ~taken_out, size, 0)
-            size = np.where(np.isfinite(size + move), size, 0)
-            factor, move = factor * np.exp(size), move - size
+        visible = (
+            np.abs(of_split) > np.where(adjusted, _VISIBLE_IF_ADJUSTED, _VISIBLE_SPLIT) * usual
+        )
+        taken_out = adjusted & (np.abs(in_column + of_split) < np.abs(of_split) / 2)
+        size = _if_shown(np.where(taken_out, 0, of_split), move, visible, ~adjusted)
+
+        # What the adjusted close adds for the dividend, as a multiple of what it should.
+        added = in_column + np.where(taken_out, of_split, 0)
+        times = np.where(adjusted, added / -of_dividend, 0)
+        agrees = np.abs(times - 1) < _SAME_DIVIDEND
+        counts = np.cumsum(agrees) - agrees
+        # If it agreed before, the close is a plain one, and a dividend is either in it or left out.
+        agreed = counts > counts[np.searchsorted(rows, histories.firsts(rows))]
+        left_out, twice = (np.abs(times - wrong) < _SAME_DIVIDEND for wrong in (0, 2))
+        exact = np.abs(of_dividend) > _ROUNDING
+        error = np.where(agrees, 0, of_dividend * (1 - times))
+        visible = np.abs(error) > np.where(adjusted, _VISIBLE_ERROR, _VISIBLE_DIVIDEND) * usual
+        certain = ~adjusted | (exact & (twice | (left_out & agreed)))
+        error = _if_shown(error, move - size, visible & ~twice, certain)
+    factor, contradicted = np.exp(size + error), adjusted & (error != 0)
 
     more, steps = _restated(histories)
     every, first = np.unique(np.r_[rows, more], return_index=True)  # a stated action wins
     facts = np.hstack(([split, dividend, factor], [1 / steps, 0 * steps, steps]))
     split, dividend, factor = facts[:, first]
-    return Actions(every, split, dividend, first >= len(rows), factor)
+    return Actions(
+        every, split, dividend, first >= len(rows), np.isin(every, rows[contradicted]), factor
+    )
+
+
+def _if_shown(size: Floats, move: Floats, visible: Flags, otherwise: Flags) -> Floats:
+    """Each action's log size if the move shows it, or if it cannot and `otherwise`; else 0."""
+    shows = np.abs(move - size) < np.abs(move)
+    return np.where(np.where(visible, shows, otherwise) & np.isfinite(size + move), size, 0)
 
 
 def _stated(histories: Histories, listed: pl.DataFrame) -> tuple[Ints, Floats, Floats]:

@@ -15,17 +15,25 @@ from volatility.screening.gaps import gap_lengths
 from volatility.screening.labels import Label
 
 _EXPLANATIONS = {
-    Label.UNSETTLED: ("huge_move", "filter_only", "It may be a split or a real move."),
+    Label.UNSETTLED: ("huge_move", "filter_only", "It may be a split, a bad price or real."),
     Label.FIRST_MOVE: ("first_price", "excluded", "Nothing bears out the first price."),
     Label.GLITCH: ("glitch", "excluded", "The price then came back."),
     Label.DECIMAL_GLITCH: ("glitch", "excluded", "The same power of ten then came back."),
     Label.UNIT_CHANGE: ("unit_change", "excluded", "The power of ten is not a return."),
-    Label.SPLIT: ("split", "adjusted", "Range and volume are those of an ordinary day's split."),
+    Label.SPLIT: ("split", "adjusted", "It traded like a split."),
+    Label.DEMERGER: (
+        "split",
+        "adjusted",
+        "It traded like a split or a demerger, by no common ratio.",
+    ),
+    Label.LASTING: ("huge_move", "kept", "It fits no split and never came back."),
     Label.BAD_ADJUSTMENT: ("bad_adjustment", "excluded", "The plain close's return stands in."),
     Label.REAL: ("huge_move", "kept", "Trading bears the move out."),
     Label.ACCEPTED: ("huge_move", "kept", "Accepted by decision."),
     Label.EXCLUDED: ("huge_move", "excluded", "Excluded by decision."),
 }
+
+_SPACINGS = (10, "weekly"), (20, "fortnightly"), (45, "monthly"), (np.inf, "quarterly or rarer")
 
 
 class _Alert(NamedTuple):
@@ -39,6 +47,7 @@ class _Alert(NamedTuple):
     volume_ratio: float | None = None
     day_range: float | None = None
     sessions: int | None = None
+    revised_on: int | None = None
 
 
 _Alerts = Iterator[tuple[int, _Alert]]  # each with its row
@@ -50,10 +59,12 @@ def list_alerts(found: Findings, rows: Ints) -> pl.DataFrame:
     known = np.full(len(histories.symbols), -1)
     known[histories.owners(rows)] = rows
     alerts = list(_rejected(found, known))
-    for source in _jumps, _splits, _gaps, _non_positive, _frozen, _dividends, _filled:
+    sources = _jumps, _splits, _sparse, _gaps, _non_positive, _frozen, _dividends, _filled
+    for source in *sources, _contradictions, _subtracted:
         for row, alert in source(found, known):
             alerts.append((bisect(histories.bounds, row) - 1, int(histories.days[row]), *alert))
-    schema = pl.Schema({**PriceAlerts.polars_schema(), "symbol": pl.Int64(), "date": pl.Int32()})
+    as_numbers = {"symbol": pl.Int64(), "date": pl.Int32(), "revised_on": pl.Int32()}
+    schema = pl.Schema({**PriceAlerts.polars_schema(), **as_numbers})
     numbers = pl.col(pl.Float64)
     return (
         pl.DataFrame(alerts, schema, orient="row")
@@ -61,7 +72,7 @@ def list_alerts(found: Findings, rows: Ints) -> pl.DataFrame:
         .sort("symbol", "date")
         .with_columns(
             pl.lit(histories.symbols).gather(pl.col("symbol")),
-            pl.col("date").cast(pl.Date),
+            pl.col("date", "revised_on").cast(pl.Date),
             pl.when(numbers.is_finite()).then(numbers),
         )
     )
@@ -84,6 +95,11 @@ def _runs(rows: Ints, keys: Ints) -> list[Ints]:
     return np.split(rows, np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1)))[1:]
 
 
+def _revised_on(found: Findings, row: int) -> int | None:
+    delay = int(found.labels.delay[row])
+    return int(found.histories.days[row + delay]) if delay else None
+
+
 def _jumps(found: Findings, known: Ints) -> _Alerts:
     labels = found.labels
     owners = found.histories.owners(np.array([jump.row for jump in found.jumps], np.int64))
@@ -104,7 +120,9 @@ def _jumps(found: Findings, known: Ints) -> _Alerts:
         taken = jump.final if revised else jump.early
         words = kind, action, label != Label.UNSETTLED, f"{facts}. {conclusion}"
         ratios = exp(jump.move), exp(taken) if taken else None
-        yield jump.row, _Alert(*words, *ratios, 100 * jump.usual, jump.volume, 100 * jump.day_range)
+        trading = 100 * jump.usual, jump.volume, 100 * jump.day_range
+        revised_on = _revised_on(found, jump.row) if revised else None
+        yield jump.row, _Alert(*words, *ratios, *trading, revised_on=revised_on)
 
 
 def _splits(found: Findings, known: Ints) -> _Alerts:
@@ -125,13 +143,34 @@ def _splits(found: Findings, known: Ints) -> _Alerts:
 
 def _dividends(found: Findings, known: Ints) -> _Alerts:
     actions = found.actions
-    rows = _visible(found, known, actions.rows[(actions.split == 1) & (actions.factor != 1)])
+    applied = (actions.split == 1) & (actions.factor != 1) & ~actions.contradicted
+    rows = _visible(found, known, actions.rows[applied])
     for run in _runs(rows, found.histories.owners(rows)):
         at, count = np.searchsorted(actions.rows, run[-1]), len(run)
         text = f"A dividend of {actions.dividend[at]:g} is added back to the close"
         text += f", as were {count - 1} before it." if count > 1 else "."
         factor = actions.factor[at]
         yield run[-1], _Alert("dividend", "adjusted", True, text, factor=factor, sessions=count)
+
+
+def _contradictions(found: Findings, known: Ints) -> _Alerts:
+    actions = found.actions
+    rows = _visible(found, known, actions.rows[actions.contradicted])
+    for row, at in zip(rows, np.searchsorted(actions.rows, rows), strict=True):
+        text = f"The adjusted close disagrees with the dividend of {actions.dividend[at]:g}. "
+        text += "The return of the close and that dividend stands in."
+        ratio = found.histories.ratio[row]
+        yield row, _Alert("bad_adjustment", "adjusted", True, text, ratio, actions.factor[at])
+
+
+def _subtracted(found: Findings, known: Ints) -> _Alerts:
+    rows = _visible(found, known, found.histories.subtracted)
+    for run in _runs(rows, found.histories.owners(rows)):
+        text = (
+            f"From here on, {len(run)} adjusted closes move by the close's amount, not its share, "
+        )
+        text += "as when dividends are subtracted. Those amounts are taken as shares of the close."
+        yield run[0], _Alert("bad_adjustment", "adjusted", True, text, sessions=len(run))
 
 
 def _gaps(found: Findings, known: Ints) -> _Alerts:
@@ -145,9 +184,28 @@ def _gaps(found: Findings, known: Ints) -> _Alerts:
     facts = rows, lengths, far, histories.ratio[rows], 100 * histories.usual_moves(rows)
     for row, length, is_far, ratio, usual in zip(*(fact.tolist() for fact in facts), strict=True):
         text = f"The move to {ratio:.4g}x spans about {length} sessions, so it is no day's return."
-        if is_far:
+        if row in found.relisted:
+            text += " The ticker may be another firm's now, so earlier prices are left out."
+        elif is_far:
             text += " The returns before it may understate the risk."
         yield row, _Alert("gap", "excluded", not is_far, text, ratio, None, usual, sessions=length)
+
+
+def _sparse(found: Findings, known: Ints) -> _Alerts:
+    days, owners = found.histories.days, found.histories.owners
+    rows = _visible(found, known, np.flatnonzero(found.sparse))
+    for run in _runs(rows, rows - np.arange(len(rows))):
+        # It took three late prices to show the spacing, and takes three daily ones to end it.
+        step = np.median(np.diff(days[run[0] - 3 : run[-1] + 1]))
+        spacing = next(name for most, name in _SPACINGS if step <= most)
+        text = f"From about here the prices are {spacing}, not daily. "
+        ended = bool(run[-1] < known[owners(run[-1:])[0]])
+        if ended:
+            text += "They are left out, now that daily prices follow."
+        else:
+            text += "A forecast spans that step, not a day. Deliver daily prices."
+        action = "excluded" if ended else "kept"
+        yield run[0], _Alert("not_daily", action, ended, text, sessions=len(run))
 
 
 def _frozen(found: Findings, known: Ints) -> _Alerts:
@@ -155,7 +213,8 @@ def _frozen(found: Findings, known: Ints) -> _Alerts:
     sessions = rows - np.searchsorted(_labelled(found, known, Label.FILLED), rows)
     for run in _runs(rows, sessions - np.arange(len(rows))):
         text = f"The close stood at {found.histories.close[run[0]]:g} for {len(run)} more sessions."
-        yield run[0], _Alert("frozen", "excluded", True, text, sessions=len(run))
+        day = _revised_on(found, run[0])
+        yield run[0], _Alert("frozen", "excluded", True, text, sessions=len(run), revised_on=day)
 
 
 def _filled(found: Findings, known: Ints) -> _Alerts:

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from volatility.arrays import Ints
 from volatility.screening.actions import find_actions
 from volatility.screening.context import Context
 from volatility.screening.gaps import label_days, label_gaps
@@ -24,12 +25,21 @@ class Findings:
             accepts = (located["decision"] == "accept").to_numpy()
             accepted, excluded = self.decided[accepts], self.decided[~accepts]
 
-        self.labels, self.masks, large = label_days(histories, self.calendars)
+        self.labels, timing, large = label_days(histories, self.calendars)
+        self.masks, self.sparse = timing.masks, timing.sparse
+        # To accept the move across the gap is to say that it is the same security.
+        self.relisted = np.setdiff1d(np.flatnonzero(timing.relisted), accepted)
+        self._listings = np.union1d(histories.bounds[:-1], self.relisted)
         self.actions = find_actions(histories, context.corporate_actions)
         stated = self.actions.factors
         self.jumps, found = label_jumps(histories, self.labels, large, stated, accepted, excluded)
         self.factors = stated.times(found)
         label_gaps(histories, self.labels, self.masks, self.factors, self.decided)
+
+    def starts(self, rows: Ints) -> Ints:
+        """The first row that counts for each row: its symbol's first, or that of a new listing."""
+        starts: Ints = self._listings[np.searchsorted(self._listings, rows, "right") - 1]
+        return starts
 
 
 def _rejected_runs(histories: Histories, context: Context) -> pl.DataFrame:

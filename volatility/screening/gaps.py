@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import exp
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,45 +10,46 @@ from numpy.typing import NDArray
 from volatility.arrays import Days, Flags, Floats, Ints
 from volatility.compilation import compiled
 from volatility.screening.histories import Histories
-from volatility.screening.labels import Factors, Label, RowLabels, label_at
-from volatility.sessions import WEEKDAYS, are_holidays
+from volatility.screening.labels import Codes, Factors, Label, RowLabels, label_at
+from volatility.screening.repeats import Repeat, explain_repeats
+from volatility.screening.week import Week, learn_week, new_week
+from volatility.sessions import WEEKDAYS
 
 Masks = NDArray[np.uint8]
 
 FROZEN_SESSIONS = 5
 LONG_GAP = 7  # missed sessions; the longest yearly holidays, in China and Japan, close six
-LARGE = 0.25  # the least log move that is looked at, as the way back from a huge one
+LARGE = 0.17  # the least log move that is looked at: a 5:4 split on a day of +5%
 
-_WEEK_MEMORY = 125  # price changes from which the week is learnt
-_WEEK_SHARE = 25  # a weekday trades if it has one in this many of them
-_WEEK_KNOWN = 30  # with fewer changes, Monday to Friday trade in any case
+_SPACED = 5  # days between two prices, from which they are not daily
+_NEW_LISTING = 366  # days without a change of price, after which a ticker may be another firm's
+_FEW_REPEATS = 0.15  # the share of repeated closes up to which a symbol is liquid
+_NEW_YEARS = 1100  # days from one 1 January that is a weekday to the next, at most
 _FAR = 3.0  # standard deviations of the move across a gap
 _LATE = 10  # sessions of a gap after which the old returns are a poor guide ...
 _TOO_LATE = 126  # ... and no guide at all
 _LOW, _HIGH = exp(-LARGE), exp(LARGE)
 
 
+class Timing(NamedTuple):
+    """What the dates of its symbol's prices show at each row."""
+
+    masks: Masks  # the weekdays on which it trades; bit 0 is Monday
+    sparse: Flags  # its prices are weekly or rarer at this time
+    relisted: Flags  # its price moves again after more than a year
+
+
 def label_days(
     histories: Histories, calendars: Sequence[str | None]
-) -> tuple[RowLabels, Masks, Ints]:
-    """The labels that dates and repeats give, each row's week mask, and the large moves' rows."""
-    size, close = len(histories.days), histories.close
-    holiday, untraded = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
-    if any(calendars) or histories.has("volume"):
-        rows = np.flatnonzero(close[1:] == close[:-1]) + 1
-        if any(calendars):
-            codes = np.array(calendars, dtype=object)[histories.owners(rows)]
-            holiday[rows] = are_holidays(histories.days[rows], codes.tolist())
-        volume, before = histories.column("volume", rows), histories.column("volume", rows - 1)
-        # A symbol that never has a volume, such as an index, shows nothing by its absence.
-        recent = np.maximum(rows[:, None] - np.arange(1, 5), histories.firsts(rows)[:, None])
-        counted = (histories.column("volume", recent) > 0).any(axis=1)
-        untraded[rows] = counted & (~(volume > 0) | (volume == before))
+) -> tuple[RowLabels, Timing, Ints]:
+    """The labels that dates and repeats give, the timing, and the large moves' rows."""
+    size = len(histories.days)
     labels = RowLabels(np.zeros(size, np.int8), np.zeros(size, np.int8), np.zeros(size, np.int16))
-    masks, large = np.empty(size, np.uint8), np.zeros(size, np.bool_)
-    arrays = histories.days, close, histories.ratio
-    _scan(histories.bounds, *arrays, holiday, untraded, labels, masks, large)
-    return labels, masks, np.flatnonzero(large)
+    timing = Timing(np.empty(size, np.uint8), np.zeros(size, np.bool_), np.zeros(size, np.bool_))
+    large, repeats = np.zeros(size, np.bool_), explain_repeats(histories, calendars)
+    arrays = histories.days, histories.close, histories.ratio
+    _scan(histories.bounds, *arrays, repeats, new_week(), labels, timing, large)
+    return labels, timing, np.flatnonzero(large)
 
 
 def gap_lengths(histories: Histories, labels: RowLabels, masks: Masks, rows: Ints) -> Floats:
@@ -104,69 +106,79 @@ def _scan(
     days: Days,
     close: Floats,
     ratio: Floats,
-    holiday: Flags,
-    untraded: Flags,
+    explained: Codes,
+    week: Week,
     labels: RowLabels,
-    masks: Masks,
+    timing: Timing,
     large: Flags,
 ) -> None:
     early, final, delay = labels
-    weekdays = np.zeros(_WEEK_MEMORY, np.int64)  # of the latest changes, as a ring
-    counts = np.zeros(7, np.int64)
+    masks, sparse, relisted = timing
     for symbol in range(len(bounds) - 1):
         first = bounds[symbol]
         early[first] = final[first] = Label.FIRST_PRICE
         masks[first] = mask = WEEKDAYS
-        counts[:] = 0
-        changes, slot, repeats, last_change, last_filled = 0, 0, 0, first, days[first] - 8
+        changes, repeats, last_change = 0, 0, first
+        repeat_share = 0.0  # of about the last 128 sessions
+        fills_until = days[first]  # the source is known to fill closed days until then
+        spaced, is_sparse = 0, False  # a bit for each of the last five changes that came late
         for row in range(first + 1, bounds[symbol + 1]):
-            weekday = (days[row] + 3) % 7
-            missed = 0
-            if days[row] - days[row - 1] > LONG_GAP:
-                for day in range(days[row - 1] + 1, min(days[row], days[row - 1] + 64)):
-                    missed += mask >> (day + 3) % 7 & 1
+            day, missed = days[row], 0
+            if day - days[row - 1] > LONG_GAP:
+                for between in range(days[row - 1] + 1, min(day, days[row - 1] + 64)):
+                    missed += mask >> (between + 3) % 7 & 1
 
             # Rounding can move an adjusted close a little while the close stands still.
             if ratio[row] == 1 or (close[row] == close[row - 1] and not abs(ratio[row] - 1) > 1e-6):
-                masks[row] = mask
-                # A source that fills weekends fills holidays too, and those have no volume.
-                fills_holidays = untraded[row] and days[row] - last_filled < 7
-                if holiday[row] or not mask >> weekday & 1:
+                masks[row], sparse[row], why = mask, is_sparse, explained[row]
+                if why == Repeat.HOLIDAY or not mask >> (day + 3) % 7 & 1:
                     early[row] = final[row] = Label.FILLED
-                    last_filled = days[row]
+                    fills_until = max(fills_until, day + 6)
                     continue
+                if why == Repeat.NEW_YEAR:
+                    fills_until = day + _NEW_YEARS
                 repeats += 1
-                if repeats >= FROZEN_SESSIONS:
-                    early[row] = final[row] = Label.FROZEN
-                elif missed >= LONG_GAP or fills_holidays:
-                    early[row] = final[row] = Label.FILLED
-                else:
-                    early[row] = final[row] = Label.UNCHANGED
+                repeat_share += (1 - repeat_share) / 128
+                label = _label_repeat(why, repeats, day <= fills_until, repeat_share)
+                if missed >= LONG_GAP and label == Label.UNCHANGED:
+                    label = Label.FILLED
+                early[row] = final[row] = label
                 if repeats == FROZEN_SESSIONS:
                     for earlier in range(last_change + 1, row):
                         if early[earlier] == Label.UNCHANGED:
                             final[earlier], delay[earlier] = Label.FROZEN, row - earlier
                 continue
 
-            if repeats >= FROZEN_SESSIONS or missed >= LONG_GAP:
+            elapsed = day - days[last_change]
+            if spaced or elapsed >= _SPACED:
+                # A repeat that stays in the sample is a daily price, however rare the changes.
+                late = elapsed >= _SPACED and (repeats == 0 or day - days[row - 1] >= _SPACED)
+                spaced = (spaced << 1 | late) & 0b11111
+                count = 0
+                for bit in range(5):
+                    count += spaced >> bit & 1
+                if is_sparse and count < 3:
+                    changes = 0  # the week is learnt anew
+                sparse[row] = is_sparse = count >= 3
+                relisted[row] = elapsed > _NEW_LISTING
+            # A month is the usual step of monthly prices, and no gap.
+            is_gap = missed >= LONG_GAP and not (is_sparse and elapsed < _NEW_LISTING / 3)
+            if repeats >= FROZEN_SESSIONS or is_gap or elapsed > _NEW_LISTING:
                 early[row] = final[row] = Label.RESUMED
             if ratio[row] < _LOW or ratio[row] > _HIGH:
                 large[row] = True
-            repeats, last_change = 0, row
+            masks[row] = mask = learn_week(week, mask, changes, day)
+            changes, repeats, last_change = changes + 1, 0, row
+            repeat_share *= 127 / 128
 
-            counts[weekday] += 1
-            if changes < _WEEK_MEMORY:
-                changes += 1
-                mask = WEEKDAYS if changes < _WEEK_KNOWN else 0
-                for other in range(7):
-                    if counts[other] >= max(1, changes // _WEEK_SHARE):
-                        mask |= 1 << other
-            else:
-                counts[weekdays[slot]] -= 1
-                if counts[weekdays[slot]] < _WEEK_MEMORY // _WEEK_SHARE:
-                    mask &= ~(1 << weekdays[slot])
-                if counts[weekday] >= _WEEK_MEMORY // _WEEK_SHARE:
-                    mask |= 1 << weekday
-            weekdays[slot] = weekday
-            slot = slot + 1 if slot + 1 < _WEEK_MEMORY else 0
-            masks[row] = mask
+
+@compiled()
+def _label_repeat(why: int, repeats: int, source_fills: bool, repeat_share: float) -> Label:
+    """The label of the latest in a run of `repeats` unchanged closes on trading weekdays."""
+    if repeats >= FROZEN_SESSIONS:
+        return Label.FROZEN
+    if why == Repeat.COPY:
+        return Label.FILLED if source_fills and repeats == 1 else Label.FROZEN
+    # A liquid symbol trades whenever its market is open. An illiquid one's zeros are its own.
+    closed = why == Repeat.UNTRADED or (source_fills and why != Repeat.TRADED)
+    return Label.FILLED if closed and repeat_share < _FEW_REPEATS else Label.UNCHANGED

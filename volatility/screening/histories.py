@@ -10,6 +10,7 @@ from volatility.arrays import Days, Floats, Ints
 from volatility.compilation import compiled
 from volatility.returns import price_moves
 from volatility.screening.labels import Factors
+from volatility.screening.subtracted_dividends import mend_subtracted
 
 HUGE = 0.33  # the least log move that may be a split: 0.72x or 1.39x, so 3:2 is well past it
 
@@ -32,9 +33,21 @@ class Histories:
         self.bounds: Ints = np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
         self.symbols = prices["symbol"].gather(self.bounds[:-1]).cast(pl.String)
         self.moves = price_moves(prices, self.bounds[:-1])
+        self.subtracted: Ints = np.zeros(0, np.int64)  # rows with dividends subtracted
+        if self.moves["adj_close"].null_count() < len(prices):
+            self._mend_subtracted()
         self.ratio: Floats = self.moves["ratio"].to_numpy()
         # Copies are writable and views are not; numba would compile everything for each.
         self.days.flags.writeable = self.close.flags.writeable = self.ratio.flags.writeable = False
+
+    def _mend_subtracted(self) -> None:
+        close, adjusted = self.close.view(), self.moves["adj_close"].to_numpy()
+        close.flags.writeable = adjusted.flags.writeable = False
+        self.subtracted, ratios = mend_subtracted(self.bounds, close, adjusted)
+        if len(ratios):
+            self.moves = self.moves.with_columns(
+                self.moves["ratio"].scatter(self.subtracted, ratios)
+            )
 
     def owners(self, rows: Ints) -> Ints:
         """Each row's position in `symbols`."""

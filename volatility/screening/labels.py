@@ -33,9 +33,11 @@ class Label(IntEnum):
     UNIT_CHANGE = 15
     SPLIT = 16
     BAD_ADJUSTMENT = 17  # in the adjusted close alone
-    REAL = 18  # huge, and confirmed by the day's trading
+    REAL = 18  # large, and borne out by trading
     ACCEPTED = 19
     EXCLUDED = 20
+    DEMERGER = 21  # traded like a split, but by no common ratio, so the day's return is unknown
+    LASTING = 22  # huge, near no split, and never came back
 
 
 OUT, IN, FILTER_ONLY = 0, 1, 2
@@ -46,7 +48,7 @@ def roles(levels: bool) -> Codes:
     role = np.full(len(Label), IN, np.int8)
     role[[Label.FILLED, Label.FROZEN, Label.GLITCH, Label.EXCLUDED]] = OUT
     if not levels:
-        role[[Label.FIRST_PRICE, Label.FIRST_MOVE, Label.GLITCH_END]] = OUT
+        role[[Label.FIRST_PRICE, Label.FIRST_MOVE, Label.GLITCH_END, Label.DEMERGER]] = OUT
         role[[Label.RESUMED, Label.RESUMED_LATE, Label.RESUMED_FAR]] = OUT
         role[Label.UNSETTLED] = FILTER_ONLY
     return role

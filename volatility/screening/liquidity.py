@@ -12,16 +12,18 @@ _PEGGED = 0.0005  # a daily standard deviation; floating currencies have five to
 _FROZEN_COUNT = 10  # zeros that a frozen run counts for: one outage does not make a symbol illiquid
 
 
-def find_illiquid(ratio: Floats, labels: RowLabels, rows: Ints, sample: Windows) -> Flags:
+def find_illiquid(
+    ratio: Floats, labels: RowLabels, rows: Ints, starts: Ints, sample: Windows
+) -> Flags:
     """Whether the last quarter, the last year or the sample is mostly zeros, or pegged."""
     zeros = np.flatnonzero(sample.values == 0)
     count = np.searchsorted(zeros, sample.stop) - np.searchsorted(zeros, sample.start)
     mostly_zeros = (2 * count > sample.lengths) & (sample.lengths >= _FEWEST)
-    return mostly_zeros | _lately_still(ratio, labels, rows)
+    return mostly_zeros | _lately_still(ratio, labels, rows, starts)
 
 
 @compiled()
-def _lately_still(ratio: Floats, labels: RowLabels, rows: Ints) -> Flags:
+def _lately_still(ratio: Floats, labels: RowLabels, rows: Ints, starts: Ints) -> Flags:
     still = np.zeros(len(rows), np.bool_)
     for index in range(len(rows)):
         row, count, zeros, frozen, total, squares = rows[index], 0, 0, 0, 0.0, 0.0
@@ -38,7 +40,7 @@ def _lately_still(ratio: Floats, labels: RowLabels, rows: Ints) -> Flags:
                     count, zeros = count + 1, zeros + 1
             elif label != Label.FILLED:
                 frozen = 0
-            ended = label == Label.FIRST_PRICE
+            ended = row == starts[index]
             if count > before and count == _MONTH:  # a new peg shows within a month
                 still[index] = squares / count - (total / count) ** 2 < (_PEGGED / 2) ** 2
             if (count > before and count in (_QUARTER, _YEAR)) or (ended and count >= _FEWEST):

@@ -53,7 +53,7 @@ class Screen:
         own = own[path.days[path.stop[own] - 1] == histories.days[rows[own]]]
         daily_return = np.full(len(rows), np.nan)
         daily_return[own] = path.values[path.stop[own] - 1]
-        illiquid = find_illiquid(histories.ratio, labels, rows, sample)
+        illiquid = find_illiquid(histories.ratio, labels, rows, self._found.starts(rows), sample)
         return ScreenedReturns(
             sample=sample,
             path=path,

@@ -50,6 +50,7 @@ def suspect_reasons(
         filled = sample.lengths > 0
         oldest[filled] = sample.days[sample.start[filled]] + 1
         reasons["unsettled_move"] = labelled(Label.UNSETTLED, oldest)
+    reasons["not_daily"] = found.sparse[rows] & ~illiquid
     reasons["move_across_gap"] = labelled(Label.RESUMED_FAR, today - _MONTH)
     # Gaps are normal for an illiquid symbol, and its status says that already.
     reasons["after_gap"] = labelled(Label.RESUMED_LATE, today - _WEEK) & ~illiquid

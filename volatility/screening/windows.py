@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from schemas.settings.model import ReturnKind
-from volatility.arrays import Days, Floats, Ints, Windows
+from volatility.arrays import Days, Flags, Floats, Ints, Windows
 from volatility.compilation import compiled
 from volatility.returns import daily_returns
 from volatility.screening.findings import Findings
@@ -27,13 +27,14 @@ def lay_out(
     histories, labels, factors = found.histories, found.labels, found.factors
     in_price_units = returns in ("difference", "none")
     revised = np.flatnonzero(labels.delay != 0)
-    revisions = revised + labels.delay[revised]
+    changes_of_spacing = np.flatnonzero(found.sparse[1:] != found.sparse[:-1]) + 1
+    revisions = np.concatenate((revised + labels.delay[revised], changes_of_spacing))
     if in_price_units:
         # Earlier prices are restated in the newest units, so each factor changes them all.
         factors = factors.times(histories.changes_of_basis)
         revisions = np.concatenate((revisions, factors.rows))
     version = np.searchsorted(np.sort(revisions), rows, "right")
-    firsts = histories.firsts(rows)
+    firsts = found.starts(rows)
     starts_group = (np.diff(firsts, prepend=-1) != 0) | (np.diff(version, prepend=-1) != 0)
     groups = np.append(np.flatnonzero(starts_group), len(rows))
 
@@ -55,7 +56,7 @@ def lay_out(
     )
     begin = _fill(
         plain, early, final, histories.days, labels, factors, roles(levels=returns == "none"),
-        in_price_units, rows, firsts, groups, lookback, values, days, edges,
+        found.sparse, in_price_units, rows, firsts, groups, lookback, values, days, edges,
     )  # fmt: skip
     values, days, edges = values[begin:], days[begin:], edges - begin
     return Windows(values, days, edges[0], edges[1]), Windows(values, days, edges[2], edges[3])
@@ -70,6 +71,7 @@ def _fill(
     labels: RowLabels,
     factors: Factors,
     role: Codes,
+    sparse: Flags,
     in_price_units: bool,
     rows: Ints,
     firsts: Ints,
@@ -102,6 +104,8 @@ def _fill(
                     if in_price_units:
                         scale *= (factors.final if known else factors.early)[factor]
                     factor -= 1
+                if sparse[row] and not sparse[as_of]:
+                    continue  # weekly prices have no place in a daily fit
                 use = role[label_at(labels, row, as_of)]
                 differs |= use == FILTER_ONLY
                 if (use == IN or (use == FILTER_ONLY and is_path)) and abs(value) < np.inf:
