@@ -1,53 +1,54 @@
-"""The text of `volmill backtest`: the tests, rankings, and what history is missing."""
+"""The text of `volmill backtest`: the tests, comparisons, and what history is missing."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from reports.text.backtests import WANTED_FORECASTS, format_overview, format_ranking, format_symbols
+from reports.text.backtests import WANTED_FORECASTS, WHOLE_HISTORY, format_overview, format_symbols
+from reports.text.comparison import format_comparison
 from reports.text.formatting import counted, printable, some_of
 from reports.text.runs import backfill_command
 from schemas.report import BacktestResults
+from volatility.comparison import Comparison
 
 _MOST_COMMANDS = 5
 _MOST_NAMED = 20  # symbols in one command
 
 
-def format_backtests(found: BacktestResults, pooled: bool, folder: str) -> str:
-    """`folder` is the project's, as the user typed it."""
-    tests = found.tests
-    sections = format_overview(tests) if pooled else format_symbols(tests)
-    if tests.is_empty():
-        sections.append("No forecast has been scored yet.")
-    for models, symbols in _comparable_models(found.pairs).items():
-        if (scores := tests.filter(pl.col("symbol").is_in(symbols))).height:
-            sections.append(format_ranking(scores, list(models)))
+def format_backtests(
+    found: BacktestResults,
+    comparisons: Sequence[Comparison],
+    pooled: bool,
+    dated: bool,
+    folder: str,
+) -> str:
+    """`dated` says that the user chose the dates. `folder` is the project's, as they typed it."""
+    whole = "chosen dates" if dated else WHOLE_HISTORY
+    sections = (format_overview if pooled else format_symbols)(found.tests, whole)
+    if found.tests.is_empty():
+        sections.append(
+            "No forecast of these dates can be scored."
+            if dated
+            else "No forecast has been scored yet."
+        )
+    else:
+        sections += map(format_comparison, comparisons)
     if found.missing.height:
-        sections.append(_backfill_advice(found.missing, folder))
-    return "\n\n".join([*sections, *map(printable, _caveats(found))])
+        sections.append(_backfill_advice(found.missing, dated, folder))
+    return "\n\n".join([*sections, *map(printable, _caveats(found, dated))])
 
 
-def _comparable_models(pairs: pl.DataFrame) -> dict[tuple[str, ...], list[str]]:
-    """The sets of models that forecast the same returns, each with the symbols that it shares."""
-    groups = defaultdict(list)
-    by_series = pairs.group_by("symbol", "returns", maintain_order=True).agg("model")
-    for symbol, _, models in by_series.iter_rows():
-        if len(models) > 1:
-            groups[tuple(models)].append(symbol)
-    return groups
-
-
-def _backfill_advice(missing: pl.DataFrame, folder: str) -> str:
+def _backfill_advice(missing: pl.DataFrame, dated: bool, folder: str) -> str:
     # One command for each end date, or a long-dead symbol would stretch the range for all.
     ranges = (
         missing.group_by("end")
         .agg("symbol", pl.min("start"))
         .sort(pl.col("symbol").list.len(), "end", descending=True)
     )
+    sessions = "these dates" if dated else f"the last {WANTED_FORECASTS} sessions"
     lines = [
         f"Too little history for {counted(missing.height, 'symbol')}: the tests want a forecast "
-        f"for each of the last {WANTED_FORECASTS} sessions. Make the missing ones with"
+        f"for each of {sessions}. Make the missing ones with"
     ]
     elsewhere = [] if folder == "." else [f"--dir={folder}"]
     for end, symbols, start in ranges.head(_MOST_COMMANDS).iter_rows():
@@ -59,14 +60,15 @@ def _backfill_advice(missing: pl.DataFrame, folder: str) -> str:
     return "\n".join(lines)
 
 
-def _caveats(found: BacktestResults) -> Iterator[str]:
+def _caveats(found: BacktestResults, dated: bool) -> Iterator[str]:
     """Name the symbols whose tests are thin or absent although no forecast is missing."""
     enough = found.tests.filter(pl.col("n_obs") >= WANTED_FORECASTS)
     thin = found.pairs.join(enough, on=["symbol", "model"], how="anti")
     if names := sorted(set(thin["symbol"]).difference(found.missing["symbol"])):
+        where = "the dates were too few, or" if dated else "in the last sessions,"
         yield (
-            f"Fewer than {WANTED_FORECASTS} forecasts could be scored for {some_of(names)}: in the "
-            "last sessions, prices were too few, frozen or set aside. Read those tests with care."
+            f"Fewer than {WANTED_FORECASTS} forecasts could be scored for {some_of(names)}: "
+            f"{where} prices were too few, frozen or set aside. Read those tests with care."
         )
     if names := sorted(set(found.symbols).difference(found.pairs["symbol"])):
         yield f"No model in volmill.toml covers {some_of(names)}."

@@ -1,4 +1,4 @@
-"""The `backtests` table as text: one symbol's tests, a pooled overview, and a ranking of models."""
+"""The `backtests` table as text: one symbol's tests, and a pooled overview."""
 
 from collections.abc import Iterator
 
@@ -8,13 +8,20 @@ from reports.text.formatting import counted, format_table, printable
 
 SIGNIFICANCE = 0.05
 WANTED_FORECASTS = 250  # for a test to mean much
-_FEWEST_TO_RANK = 30  # forecasts of one symbol
+WHOLE_HISTORY = "whole history"
 
 MEASURES = {
     "value_at_risk_95": "VaR 95%",
     "value_at_risk_99": "VaR 99%",
     "expected_shortfall_975": "ES 97.5%",
     "volatility": "Volatility",
+    "volatility_5d": "Volatility, 5 sessions",
+    "volatility_21d": "Volatility, 21 sessions",
+}
+_HORIZONS = {
+    "volatility": "",
+    "volatility_5d": " over 5 sessions",
+    "volatility_21d": " over 21 sessions",
 }
 TESTS = {
     "kupiec": "Kupiec",
@@ -25,9 +32,8 @@ TESTS = {
     "mcneil_frey": "McNeil-Frey",
     "diebold_mariano": "Diebold-Mariano",
 }
-_SAMPLES = {"all": "whole history", "last_250": "last 250 sessions"}
 
-TEST = pl.col("test").str.strip_suffix("_250")
+TEST = pl.col("test").str.replace(r"(_\d+d)?(_250)?$", "")  # without its horizon and sample
 _SIGNIFICANT = pl.col("p_value") < SIGNIFICANCE
 _AGAINST_EWMA = TEST == "diebold_mariano"
 FAILS = (
@@ -50,21 +56,22 @@ VERDICT = (
 )
 
 
-def format_symbols(tests: pl.DataFrame) -> list[str]:
+def format_symbols(tests: pl.DataFrame, whole: str = WHOLE_HISTORY) -> list[str]:
     """A section for each symbol, model and sample."""
     sections = []
-    for (symbol, model), sample, rows in split_samples(tests, "symbol", "model"):
+    for (symbol, model), sample, rows in split_samples(tests, "symbol", "model", whole=whole):
         table = rows.select(
             pl.col("measure").replace(MEASURES),
             TEST.replace(TESTS),
             "breaches",
-            _fixed("expected_breaches", 1).alias("expected"),
-            _fixed("statistic", 3),
-            _fixed("p_value", 4),
+            fixed("expected_breaches", 1).alias("expected"),
+            fixed("statistic", 3),
+            fixed("p_value", 4),
             verdict=VERDICT,
         )
         losses = [
-            f"Mean QLIKE {row['qlike']:.4f}, against EWMA's {row['ewma_qlike']:.4f}."
+            f"Mean QLIKE {row['qlike']:.4f}, against EWMA's {row['ewma_qlike']:.4f}"
+            f"{_HORIZONS[row['measure']]}."
             for row in rows.filter(_AGAINST_EWMA).iter_rows(named=True)
         ]
         title = f"{printable(symbol)}, {printable(model)}, {sample}: {_extent(rows)}"
@@ -72,10 +79,10 @@ def format_symbols(tests: pl.DataFrame) -> list[str]:
     return sections
 
 
-def format_overview(tests: pl.DataFrame) -> list[str]:
+def format_overview(tests: pl.DataFrame, whole: str = WHOLE_HISTORY) -> list[str]:
     """A section for each model and sample, pooled over the symbols."""
     sections = []
-    for (model,), sample, rows in split_samples(tests, "model"):
+    for (model,), sample, rows in split_samples(tests, "model", whole=whole):
         scored = pl.when(pl.col("breaches").count() > 0).then(pl.sum("n_obs"))
         pooled = rows.group_by(
             pl.col("measure").replace(MEASURES), TEST.replace(TESTS), maintain_order=True
@@ -86,19 +93,23 @@ def format_overview(tests: pl.DataFrame) -> list[str]:
             failing=FAILS.sum(),
         )
         table = pooled.with_columns(
-            *(_fixed(pl.col(rate) * 100, 2, "%") for rate in ("breached", "expected")),
-            share=_fixed(100 * (pl.col("failing") / pl.col("tested")).fill_nan(None), 1, "%"),
+            *(fixed(pl.col(rate) * 100, 2, "%") for rate in ("breached", "expected")),
+            share=fixed(100 * (pl.col("failing") / pl.col("tested")).fill_nan(None), 1, "%"),
         )
         zones = rows.filter(measure="value_at_risk_99")["zone"]
         lights = ", ".join(
             f"{(zones == zone).sum():,} {zone}" for zone in ("green", "yellow", "red")
         )
-        wins = (rows["qlike"] < rows["ewma_qlike"] - 1e-9).drop_nulls()
+        wins = (
+            rows.filter(_AGAINST_EWMA)
+            .group_by("measure", maintain_order=True)
+            .agg((pl.col("qlike") < pl.col("ewma_qlike") - 1e-9).sum(), pl.len())
+        )
+        below = ", ".join(f"{won:,} of {n:,}{_HORIZONS[name]}" for name, won, n in wins.iter_rows())
         symbols = counted(rows["symbol"].n_unique(), "symbol")
         sections.append(
             f"{printable(model)}, {sample}: {symbols}, {_extent(rows)}\n{format_table(table)}\n"
-            f"Basel zones at 99%: {lights}. "
-            f"QLIKE is below EWMA's on {wins.sum():,} of {len(wins):,}."
+            f"Basel zones at 99%: {lights}.\nQLIKE is below EWMA's on {below or 0}."
         )
     if sections:
         sections.append(
@@ -108,76 +119,17 @@ def format_overview(tests: pl.DataFrame) -> list[str]:
     return sections
 
 
-def rank_models(tests: pl.DataFrame, models: list[str]) -> pl.DataFrame:
-    """`models` by their mean rank in QLIKE, best first; no rows if they cannot be compared.
-
-    Losses depend on the period far more than on the model. So a symbol counts only if all the
-    models were scored on one span of it: its whole history, or else its last 250 sessions.
-    """
-    sample, span = ("symbol", "sample"), pl.struct("first_as_of", "last_as_of", "n_obs")
-    tests = tests.filter(pl.col("model").is_in(models))
-    breaches = tests.filter(TEST == "kupiec", measure="value_at_risk_99").select(
-        *sample, "model", "breaches", scored="n_obs"
-    )
-    alike = (
-        tests.filter(_AGAINST_EWMA, pl.col("n_obs") >= _FEWEST_TO_RANK)
-        .filter(pl.len().over(sample) == len(models), span.n_unique().over(sample) == 1)
-        .filter(pl.col("sample") == pl.col("sample").min().over("symbol"))  # "all" sorts first
-        .drop("breaches")
-        .join(breaches, on=[*sample, "model"])
-    )
-    # Rounded, so that two names for one model tie.
-    loss = pl.col("qlike").round(9)
-    return (
-        alike.with_columns(place=loss.rank().over("symbol"), best=loss == loss.min().over("symbol"))
-        .group_by("model")
-        .agg(
-            symbols=pl.len(),
-            forecasts=pl.sum("n_obs"),
-            mean_rank=pl.mean("place"),
-            best_on=pl.sum("best"),
-            median_qlike_less_ewma=(pl.col("qlike") - pl.col("ewma_qlike")).median(),
-            breached_99=pl.sum("breaches") / pl.sum("scored"),
-        )
-        .sort("mean_rank", "median_qlike_less_ewma", "model")
-    )
-
-
-def format_ranking(tests: pl.DataFrame, models: list[str]) -> str:
-    """The ranking of `models` on the symbols in `tests`, or why there is none."""
-    ranking = rank_models(tests, models)
-    if ranking.is_empty():
-        span = f"the same span of {_FEWEST_TO_RANK} sessions or more"
-        return f"Not ranked: {', '.join(models)} have not been scored on {span}."
-    table = ranking.select(
-        pl.col("mean_rank").rank("min").alias("rank"),
-        "model",
-        _fixed("mean_rank", 2),
-        "best_on",
-        _fixed("median_qlike_less_ewma", 4),
-        _fixed(pl.col("breached_99") * 100, 2, "%"),
-    )
-    symbols, forecasts = ranking.select("symbols", "forecasts").row(0)
-    others = tests["symbol"].n_unique() - symbols
-    title = (
-        f"Ranking by QLIKE, on the same {counted(forecasts, 'forecast')} "
-        f"of {counted(symbols, 'symbol')}"
-    )
-    left_out = f" ({others:,} left out, for too few or differing sessions)" if others else ""
-    return f"{title}{left_out}\n{format_table(table)}"
-
-
 def split_samples(
-    tests: pl.DataFrame, *key: str
+    tests: pl.DataFrame, *key: str, whole: str = WHOLE_HISTORY
 ) -> Iterator[tuple[tuple[str, ...], str, pl.DataFrame]]:
     """Each group's samples in reading order, without a recent one that repeats the whole."""
     order = pl.col("measure").cast(pl.Enum([*MEASURES])), TEST.cast(pl.Enum([*TESTS]))
     for names, group in tests.sort(*key, *order).group_by(key, maintain_order=True):
-        whole, recent = (group.filter(sample=sample) for sample in _SAMPLES)
+        every, recent = group.filter(sample="all"), group.filter(sample="last_250")
         labels = tuple(map(str, names))
-        yield labels, _SAMPLES["all"], whole
-        if 0 < recent["n_obs"].sum() < whole["n_obs"].sum():
-            yield labels, _SAMPLES["last_250"], recent
+        yield labels, whole, every
+        if 0 < recent["n_obs"].sum() < every["n_obs"].sum():
+            yield labels, "last 250 sessions", recent
 
 
 def _extent(rows: pl.DataFrame) -> str:
@@ -186,7 +138,7 @@ def _extent(rows: pl.DataFrame) -> str:
     return f"{counted(count, 'forecast')} made from {first} to {last}"
 
 
-def _fixed(number: str | pl.Expr, places: int, unit: str = "") -> pl.Expr:
+def fixed(number: str | pl.Expr, places: int, unit: str = "") -> pl.Expr:
     """`number` as text with a fixed number of decimals, aligned to the right."""
     value = pl.col(number) if isinstance(number, str) else number
     text = value.map_elements(lambda x: f"{x:.{places}f}{unit}", return_dtype=pl.String)

@@ -1,6 +1,7 @@
 """How the published forecasts held up."""
 
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -19,11 +20,12 @@ class Backtests(ModelRow):
 
     measure: pl.String = column(
         "The column of `forecasts` under test: `value_at_risk_95`, `value_at_risk_99`, "
-        "`expected_shortfall_975` or `volatility`."
+        "`expected_shortfall_975`, `volatility`, `volatility_5d` or `volatility_21d`."
     )
     test: pl.String = column(
         "`kupiec`, `christoffersen_independence`, `christoffersen_conditional_coverage`, "
-        "`traffic_light`, `acerbi_szekely`, `mcneil_frey` or `diebold_mariano`; "
+        "`traffic_light`, `acerbi_szekely`, `mcneil_frey`, `diebold_mariano`, "
+        "`diebold_mariano_5d` or `diebold_mariano_21d`; "
         "with `_250` at the end for the last 250 sessions."
     )
     sample: pl.String = column("`all` or `last_250`.", isin=["all", "last_250"])
@@ -47,10 +49,32 @@ class Backtests(ModelRow):
         isin=["green", "yellow", "red"],
     )
     qlike: pl.Float64 = number(
-        "For `diebold_mariano`: the mean QLIKE loss of `volatility`; lower is better.",
+        "For `diebold_mariano`, at each horizon: the measure's mean QLIKE loss; lower is better.",
         nullable=True,
     )
     ewma_qlike: pl.Float64 = number("The same for `ewma_volatility`.", nullable=True)
+
+
+class RevisedReturns(ModelRow):
+    """Returns that later prices or a decision put in a new light, as the backtests score them."""
+
+    __table__ = "revised_returns"
+    __key__ = (*SERIES, "date")
+    __storage__ = Storage(SERIES)
+
+    date: pl.Date = column("The session; its alert is in `price_alerts`.")
+    daily_return: pl.Float64 = number(
+        "Its return as now known; NULL where there is none to score.", nullable=True
+    )
+    unscored_through: pl.Date = column(
+        "Forecasts from `date` through this day were made from a false move, and are not scored. "
+        "NULL where the move was real.",
+        nullable=True,
+    )
+
+
+def _at_horizon(name: str, sessions: int) -> Any:
+    return number(f"As `{name}`, for {sessions} sessions.", nullable=True)
 
 
 class BacktestTallies(ModelRow):
@@ -61,7 +85,7 @@ class BacktestTallies(ModelRow):
     __storage__ = Storage(SERIES, "model")
 
     resume_from: pl.Date = column("The `as_of` of the first forecast that is not in the sums.")
-    seen_through: pl.Date = column("That of the newest then; a change up to it voids the sums.")
+    seen_through: pl.Date = column("A change up to this date voids the sums.")
     first_as_of: pl.Date = column("That of the first scored one in them.", nullable=True)
     last_as_of: pl.Date = column("That of the last.", nullable=True)
     scored: pl.Float64 = _count("Forecasts scored.")
@@ -84,3 +108,15 @@ class BacktestTallies(ModelRow):
     gap_products: pl.Float64 = number("Newey-West's weighted sum of d[t] d[t+k]; d is their gap.")
     gap_sums: pl.Float64 = number("The same of d[t] + d[t+k].")
     gap_weights: pl.Float64 = _count("The sum of the weights.")
+    compared_5d: pl.Float64 = _at_horizon("compared", 5)
+    qlike_5d: pl.Float64 = _at_horizon("qlike", 5)
+    ewma_qlike_5d: pl.Float64 = _at_horizon("ewma_qlike", 5)
+    gap_products_5d: pl.Float64 = _at_horizon("gap_products", 5)
+    gap_sums_5d: pl.Float64 = _at_horizon("gap_sums", 5)
+    gap_weights_5d: pl.Float64 = _at_horizon("gap_weights", 5)
+    compared_21d: pl.Float64 = _at_horizon("compared", 21)
+    qlike_21d: pl.Float64 = _at_horizon("qlike", 21)
+    ewma_qlike_21d: pl.Float64 = _at_horizon("ewma_qlike", 21)
+    gap_products_21d: pl.Float64 = _at_horizon("gap_products", 21)
+    gap_sums_21d: pl.Float64 = _at_horizon("gap_sums", 21)
+    gap_weights_21d: pl.Float64 = _at_horizon("gap_weights", 21)

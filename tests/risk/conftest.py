@@ -49,6 +49,11 @@ def simulate():
                 "ewma_volatility": (volatility * np.exp(rng.normal(0, 0.2, shape))).ravel(),
                 **{name: -(mean + volatility * tail).ravel() for name, tail in tails.items()},
             }
-        ).with_columns(model=pl.lit(model), status=pl.lit("ok"))
+        ).with_columns(
+            model=pl.lit(model),
+            status=pl.lit("ok"),
+            volatility_5d=pl.col("volatility") * np.sqrt(5),
+            volatility_21d=pl.col("volatility") * np.sqrt(21),
+        )
 
     return build

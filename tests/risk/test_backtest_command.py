@@ -1,3 +1,4 @@
+import re
 import shlex
 import subprocess
 import sys
@@ -5,7 +6,7 @@ import sys
 import polars as pl
 import pytest
 
-from reports.text.backtests import format_overview, format_ranking, format_symbols, rank_models
+from reports.text.backtests import format_overview, format_symbols
 from schemas.tables.backtests import BacktestTallies
 from tests.harness import Mill, simulated_prices
 from volatility.backtests import update_backtests
@@ -30,42 +31,6 @@ symbols = ["AAA"]
 def backtests(*forecasts):
     ordered = pl.concat(forecasts).sort("symbol", "model", "as_of")
     return update_backtests(ordered, BacktestTallies.no_rows())[0]
-
-
-def misjudged(forecasts, name, factor):
-    return forecasts.with_columns(pl.col("volatility") * factor, model=pl.lit(name))
-
-
-def test_models_are_ranked_on_the_same_sessions(simulate):
-    right = simulate(6, 600, model="right")
-    early = pl.int_range(pl.len()).over("symbol") < 300
-    # A calm spell that only the worse model was scored on gives it the lower mean loss.
-    calm = pl.when(early).then(0.01).otherwise(1.0)
-    wrong = misjudged(right, "wrong", 2).with_columns(pl.col("volatility", "daily_return") * calm)
-    stopped = (pl.col("symbol") == "S0000") & ~early
-    tests = backtests(right.filter(~early), wrong.filter(~stopped))
-    whole = dict(tests.filter(test="diebold_mariano", symbol="S0001")["model", "qlike"].rows())
-    assert whole["wrong"] < whole["right"]
-
-    ranking = rank_models(tests, ["wrong", "right"])
-    assert ranking.select("model", "symbols", "forecasts", "mean_rank", "best_on").rows() == [
-        ("right", 5, 1250, 1.0, 5),
-        ("wrong", 5, 1250, 2.0, 0),
-    ]
-    assert "1 left out" in format_ranking(tests, ["wrong", "right"])
-    assert format_ranking(tests, ["right", "absent"]).startswith("Not ranked")
-    brief = simulate(6, 29, model="right")
-    assert rank_models(
-        backtests(brief, misjudged(brief, "wrong", 2)), ["right", "wrong"]
-    ).is_empty()
-
-
-def test_the_whole_history_decides_where_it_is_shared_and_equal_models_tie(simulate):
-    right = simulate(3, 600, model="right")
-    tests = backtests(right, misjudged(right, "twin", 1 + 1e-14), misjudged(right, "wrong", 2))
-    ranking = rank_models(tests, ["right", "twin", "wrong"])
-    assert ranking["mean_rank"].to_list() == [1.5, 1.5, 3]
-    assert ranking["forecasts"].to_list() == [1800] * 3
 
 
 def test_verdicts_follow_the_p_values(simulate):
@@ -105,8 +70,8 @@ def test_the_advised_backfill_gives_enough_history(story):
     out = mill("backtest").out
     assert "volmill backfill" not in out
     assert "Fewer than 250 forecasts could be scored for -NEW:" in out
-    scored = mill.sql("SELECT DISTINCT n_obs FROM backtests WHERE symbol <> '-NEW'")
-    assert scored["n_obs"].to_list() == [250]
+    scored = mill.sql("SELECT DISTINCT n_obs FROM backtests WHERE symbol <> '-NEW' ORDER BY 1")
+    assert scored["n_obs"].to_list() == [230, 246, 250]  # 21, 5 and 1 sessions ahead
 
 
 def test_a_symbol_shows_its_own_breaches_and_ranks_only_like_models(story):
@@ -121,7 +86,37 @@ def test_a_symbol_shows_its_own_breaches_and_ranks_only_like_models(story):
     assert garch.splitlines()[3].split()[:5] == ["VaR", "95%", "Kupiec", str(breaches), "12.5"]
     assert "BBB" not in out
     ranking = out[out.index("Ranking by QLIKE") :].splitlines()[3:]
-    assert [line.split()[:2] for line in ranking] == [["1", "garch"], ["2", "ewma"]]
+    assert [line.split()[:2] for line in ranking[:2]] == [["1", "garch"], ["2", "ewma"]]
+    assert ranking[2].startswith("Next session: ")
+
+
+def test_a_date_range_limits_the_tests_and_the_comparison(story):
+    mill, _ = story
+    out = mill("backtest", "AAA", "BBB", "--start", "2022-03-01", "--end", "2022-06-30").out
+    extent = "made from 2022-03-01 to 2022-06-30"  # 88 weekdays
+    assert f"AAA, garch, chosen dates: 88 forecasts {extent}" in out
+    for subject in "88 forecasts of AAA", "88 forecasts of BBB", "176 forecasts of 2 symbols":
+        assert f"on the same {subject}, {extent}" in out
+    qlike = mill.sql("""
+        SELECT avg(ln(h) + s / h) FROM (
+            SELECT as_of, volatility_21d ** 2 / 21 AS h,
+                avg(daily_return ** 2) OVER (
+                    ORDER BY as_of ROWS BETWEEN 1 FOLLOWING AND 21 FOLLOWING) AS s
+            FROM forecasts WHERE symbol = 'AAA' AND model = 'garch')
+        WHERE as_of BETWEEN '2022-03-01' AND '2022-06-30'
+    """).item()
+    assert re.search(rf"Mean QLIKE {qlike:.4f}, against EWMA's \S+ over 21 sessions", out)
+    assert "whole history" not in out
+    assert "volmill backfill" not in out
+
+
+def test_dates_without_forecasts_name_their_backfill(story):
+    mill, _ = story
+    out = mill("backtest", "AAA", "--start", "2021-09-01", "--end", "2021-09-30").out
+    assert out.startswith("No forecast of these dates can be scored.")
+    assert "volmill backfill --start 2021-09-01 --end 2021-09-30" in out
+    backwards = mill("backtest", "--start", "2022-02-01", "--end", "2022-01-01", status=2)
+    assert "--start 2022-02-01 is after --end 2022-01-01" in backwards.err
 
 
 def test_an_unknown_symbol_is_refused(story):
@@ -132,4 +127,4 @@ def test_an_unknown_symbol_is_refused(story):
 def test_the_command_imports_nothing_heavy():
     code = "import sys, volmill.commands.backtest; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"prefect", "numba", "pandera"}.intersection(modules)
+    assert not {"prefect", "numba", "pandera", "arch", "scipy"}.intersection(modules)

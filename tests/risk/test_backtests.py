@@ -6,7 +6,7 @@ import pytest
 import statsmodels.api as sm
 from arch.univariate import backtest as arch_backtest
 from polars.testing import assert_frame_equal
-from scipy import stats
+from scipy import signal, stats
 
 from schemas.tables.backtests import Backtests, BacktestTallies
 from volatility.backtests import SCORED_COLUMNS, update_backtests
@@ -101,6 +101,49 @@ def test_shortfall_and_qlike_match_direct_calculations(simulate, suffix, n):
     assert (row["statistic"], row["p_value"]) == pytest.approx((fit.tvalues[0], fit.pvalues[0]))
 
 
+@pytest.mark.parametrize(("suffix", "n"), [("", 900), ("_250", 250)])
+@pytest.mark.parametrize("sessions", [5, 21])
+def test_horizons_match_direct_calculations(simulate, sessions, suffix, n):
+    measure = f"volatility_{sessions}d"
+    forecasts = simulate(1, 900).with_columns(pl.col(measure) * 1.1)
+    x = {column.name: column.to_numpy() for column in outcomes(forecasts, n)}
+    followed = np.lib.stride_tricks.sliding_window_view(x["outcome"], sessions)
+    model, ewma = (
+        -2 * stats.norm.logpdf(followed, scale=scale[: len(followed), None]).mean(axis=1)
+        - np.log(2 * np.pi)
+        for scale in (x[measure] / np.sqrt(sessions), x["ewma_volatility"])
+    )
+    lags = {"maxlags": 2 * sessions}
+    fit = sm.OLS(model - ewma, np.ones(len(model))).fit(cov_type="HAC", cov_kwds=lags)
+    row = pick(from_scratch(forecasts), measure, f"diebold_mariano_{sessions}d{suffix}")
+    assert (row["n_obs"], row["qlike"], row["ewma_qlike"], row["statistic"]) == pytest.approx(
+        (n - sessions + 1, model.mean(), ewma.mean(), fit.tvalues[0])
+    )
+
+
+def test_a_horizon_is_scored_only_where_all_its_returns_are_known(simulate):
+    forecasts = simulate(2, 100).with_columns(where(ROW == 50, daily_return=None))
+    rows = from_scratch(forecasts).filter(sample="all", symbol="S0000")
+    # Returns 1-49 and 51-100.
+    assert pick(rows, "volatility_5d", "diebold_mariano_5d")["n_obs"] == 45 + 46
+    month = pick(rows, "volatility_21d", "diebold_mariano_21d")
+    assert (month["n_obs"], month["p_value"]) == (29 + 30, None)
+
+
+def test_overlapping_horizons_are_rejected_as_often_as_the_level(simulate):
+    forecasts = simulate(2000, 250)
+    # Equally good forecasts whose errors last, so that overlapping losses are alike.
+    noise = np.random.default_rng(1).normal(0, 0.09, (2, forecasts.height))
+    errors = np.exp(signal.lfilter([1], [1, -0.9], noise))
+    rates = rejection_rates(
+        forecasts.with_columns(
+            pl.col("^volatility.*$") * errors[0], ewma_volatility=pl.col("volatility") * errors[1]
+        )
+    )
+    for horizon in "5d", "21d":
+        assert 0.03 < rates[f"volatility_{horizon}", f"diebold_mariano_{horizon}"] < 0.07
+
+
 def rejection_rates(forecasts):
     rows = from_scratch(forecasts).filter(sample="all")
     rates = rows.group_by("measure", "test").agg((pl.col("p_value") < 0.05).mean())
@@ -111,8 +154,8 @@ def test_right_forecasts_are_rejected_no_more_often_than_the_level(simulate):
     forecasts = simulate(2000, 2500)
     # Two volatilities with errors of one size, so that neither is the better.
     error = np.exp(np.random.default_rng(1).normal(0, 0.2, forecasts.height))
-    rates = rejection_rates(forecasts.with_columns(pl.col("volatility") * error))
-    assert len(rates) == 11
+    rates = rejection_rates(forecasts.with_columns(pl.col("^volatility.*$") * error))
+    assert len(rates) == 13
     assert max(rates.values()) < 0.07  # 5%, and four standard errors
     for test in "kupiec", "acerbi_szekely", "diebold_mariano":
         assert all(rate > 0.03 for (_, name), rate in rates.items() if name == test)
@@ -200,6 +243,23 @@ def test_incremental_equals_from_scratch_and_reads_a_bounded_number_of_rows(simu
         rows, tallies = update_backtests(unread.select(SCORED_COLUMNS), tallies)
 
         assert_frame_equal(rows, from_scratch(published), check_exact=True)
-        assert unread.group_by("symbol", "model").len()["len"].max() <= 501 + 53
+        assert unread.group_by("symbol", "model").len()["len"].max() <= 501 + 22 + 53
     assert set(rows.filter(symbol="S0001")["sample"]) == {"all"}
-    assert set(rows.filter(symbol="S0003", sample="last_250")["n_obs"]) == {250}
+    assert set(rows.filter(symbol="S0003", test="kupiec_250")["n_obs"]) == {250}
+
+
+@pytest.mark.parametrize("sessions", [100, 700])
+def test_a_tally_outlasts_any_change_after_its_seen_through(simulate, sessions):
+    history = simulate(1, sessions, true_scale=1.5)
+    tallies = update_backtests(history, BacktestTallies.no_rows())[1]
+    resume_from, seen_through = tallies["resume_from", "seen_through"].row(0)
+    assert (history["as_of"] > seen_through).sum() == 21
+    recent = pl.col("as_of") > seen_through
+    for changed in (
+        history.filter(~recent),
+        history.with_columns(where(recent, daily_return=None)),
+        history.with_columns(where(recent, daily_return=-9.0, volatility_21d=1.0)),
+    ):
+        rows, after = update_backtests(changed.filter(pl.col("as_of") >= resume_from), tallies)
+        assert_frame_equal(rows, from_scratch(changed), check_exact=True)
+        assert after["seen_through"].item() == seen_through

@@ -8,12 +8,13 @@ from schemas.tables.base import SERIES
 from volatility.arrays import Ints
 from volatility.backtests.scoring import RECENT, SUMS, Scores, add_up, recent_starts, score
 from volatility.backtests.statistics import run_tests
+from volatility.formulas.outcomes import SCORED_COLUMNS
 
-SCORED_COLUMNS = (
-    *("symbol", "model", "as_of", "previous_date", "daily_return", "status"),
-    *("volatility", "ewma_volatility", "expected_shortfall_975"),
-    *("value_at_risk_95", "value_at_risk_975", "value_at_risk_99"),
-)
+__all__ = ["SCORED_COLUMNS", "update_backtests"]
+
+# A tally stays valid whatever becomes of this many newest forecasts, since corrections and
+# screening's second thoughts mostly concern those.
+_UNSETTLED = 21
 
 
 def update_backtests(
@@ -22,27 +23,29 @@ def update_backtests(
     """The rows of `backtests`, and the new tallies, of each symbol and model in `forecasts`.
 
     `forecasts` is sorted by symbol, model and as_of, and starts at each tally's `resume_from`, or
-    at the beginning where there is no tally. Leave a tally out if a forecast up to its
-    `seen_through` was added, changed or withdrawn since.
+    at the beginning where there is no tally. Leave a tally out if a forecast or return
+    up to its `seen_through` was added, changed or withdrawn since.
     """
     if forecasts.is_empty():
         return Backtests.no_rows(), BacktestTallies.no_rows()
     changes = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in SERIES)
     starts = forecasts.select(changes.arg_true()).to_series().to_numpy().astype(np.int64)
     stops = np.append(starts[1:], forecasts.height)
-    scores = score(forecasts, stops)
-    cuts = recent_starts(scores.scored, starts, stops)
+    settled = np.maximum(starts, stops - 1 - _UNSETTLED)
+    scores = score(forecasts)
+    folds, cuts = (recent_starts(scores.scored, starts, ends) for ends in (settled, stops))
     pairs, dates = forecasts.select(SERIES)[starts], forecasts["as_of"]
 
     before = pairs.join(tallies, on=SERIES, how="left", maintain_order="left")
-    older = _extend(before, scores, dates, starts, cuts, stops)
+    older = _extend(before, scores, dates, starts, folds, stops)
+    whole = _extend(older, scores, dates, folds, stops, stops)
     recent = _extend(before.clear(pairs.height), scores, dates, cuts, stops, stops)
-    whole = _extend(older, scores, dates, cuts, stops, stops)
     rows = pl.concat(
         _rows(pairs.hstack(tally), sample, suffix)
         for tally, sample, suffix in ((whole, "all", ""), (recent, f"last_{RECENT}", f"_{RECENT}"))
     )
-    folded = pairs.with_columns(*older, resume_from=dates[cuts], seen_through=dates[stops - 1])
+    seen_through = pl.max_horizontal(pl.lit(dates[settled]), pl.lit(before["seen_through"]))
+    folded = pairs.with_columns(*older, resume_from=dates[folds], seen_through=seen_through)
     return rows.sort(SERIES, maintain_order=True), folded
 
 

@@ -7,27 +7,27 @@ import polars as pl
 
 from volatility.arrays import Flags, Floats, Ints
 from volatility.compilation import compiled
-from volatility.formulas.outcomes import NEXT_RETURN
+from volatility.formulas.outcomes import LARGEST_RATIO, NEXT_RETURN, SCORED_HORIZONS, qlike_losses
 
 RECENT = 250
 # The recent sample looks no further back than this many forecasts, so that the rows to read stay
 # few when a symbol can no longer be scored.
 RECENT_REACH = 500
-NEWEY_WEST_LAGS = 5
+# By horizon. Twice its length, since Bartlett's weights discount the lags that overlap.
+NEWEY_WEST_LAGS = tuple(max(5, 2 * sessions) for sessions in SCORED_HORIZONS)
 
+LOSS_SUMS = ("compared", "qlike", "ewma_qlike", "gap_products", "gap_sums", "gap_weights")
 # The columns of an array of sums.
 SUMS = (
     *("scored", "pairs"),
     *("breaches_95", "entries_95", "exits_95", "repeats_95"),
     *("breaches_99", "entries_99", "exits_99", "repeats_99"),
     *("tail_scored", "tail_breaches", "tail_sum", "tail_squares"),
-    *("compared", "qlike", "ewma_qlike", "gap_products", "gap_sums", "gap_weights"),
+    *(name + suffix for suffix in SCORED_HORIZONS.values() for name in LOSS_SUMS),
 )
 _SCORED, _PAIRS = SUMS.index("scored"), SUMS.index("pairs")
 _VAR_95, _VAR_99 = SUMS.index("breaches_95"), SUMS.index("breaches_99")
 _TAIL, _QLIKE = SUMS.index("tail_scored"), SUMS.index("compared")
-
-_LARGEST_RATIO = 1e50  # of a loss to its forecast; keeps sums of fourth powers finite
 
 
 class Scores(NamedTuple):
@@ -38,39 +38,25 @@ class Scores(NamedTuple):
     breach_99: Flags
     breach_975: Flags
     shortfall_multiple: Floats  # the loss over the expected shortfall
-    qlike: Floats
+    qlike: Floats  # horizon x forecast
     ewma_qlike: Floats
 
 
-def score(forecasts: pl.DataFrame, stops: Ints) -> Scores:
-    """Score forecasts sorted by date within runs of one symbol and model, which end at `stops`."""
+@np.errstate(all="ignore")
+def score(forecasts: pl.DataFrame) -> Scores:
+    """Score forecasts sorted by symbol, model and as_of."""
     loss = -forecasts.select(NEXT_RETURN).to_series().to_numpy()
     var_95, var_99, var_975 = (forecasts[f"value_at_risk_{x}"].to_numpy() for x in (95, 99, 975))
-    scored = np.isfinite(loss + var_95 + var_99 + var_975)
-    scored[stops - 1] = False
-    loss[~scored] = np.nan
-    with np.errstate(all="ignore"):
-        return Scores(
-            scored,
-            loss > var_95,
-            loss > var_99,
-            loss > var_975,
-            _ratio(loss, forecasts["expected_shortfall_975"].to_numpy()),
-            _qlike(loss, forecasts["volatility"].to_numpy()),
-            _qlike(loss, forecasts["ewma_volatility"].to_numpy()),
-        )
-
-
-def _ratio(loss: Floats, scale: Floats) -> Floats:
-    ratio = loss / scale
-    ratio[scale <= 0] = np.nan
-    return ratio.clip(-_LARGEST_RATIO, _LARGEST_RATIO, out=ratio)
-
-
-def _qlike(loss: Floats, volatility: Floats) -> Floats:
-    """log h + r^2 / h. The form that subtracts log r^2 ranks alike, but fails on a zero return."""
-    qlike: Floats = 2 * np.log(volatility) + np.square(_ratio(loss, volatility))
-    return qlike
+    shortfall = forecasts["expected_shortfall_975"].to_numpy()
+    multiple = np.where(shortfall > 0, loss / shortfall, np.nan)
+    return Scores(
+        np.isfinite(loss + var_95 + var_99 + var_975),
+        loss > var_95,
+        loss > var_99,
+        loss > var_975,
+        multiple.clip(-LARGEST_RATIO, LARGEST_RATIO),
+        *map(np.array, zip(*qlike_losses(forecasts), strict=True)),
+    )
 
 
 def recent_starts(scored: Flags, starts: Ints, stops: Ints) -> Ints:
@@ -90,7 +76,7 @@ def add_up(
     A term that joins two forecasts belongs to the earlier, and may look past stops[i] to the end
     of the run. So sums over adjacent stretches add up, and carry no state between them.
     """
-    scored, qlike, ewma_qlike = scores.scored, scores.qlike, scores.ewma_qlike
+    scored = scores.scored
     for run in range(len(starts)):
         total = sums[run]
         for t in range(starts[run], stops[run]):
@@ -117,18 +103,36 @@ def add_up(
                     total[_TAIL + 2] += multiple
                     total[_TAIL + 3] += multiple * multiple
 
-            gap = qlike[t] - ewma_qlike[t]
-            if not np.isnan(gap):
-                weights, ahead = 1.0, gap
-                for lag in range(1, min(NEWEY_WEST_LAGS + 1, run_stops[run] - t)):
-                    later = qlike[t + lag] - ewma_qlike[t + lag]
-                    if not np.isnan(later):
-                        weight = (NEWEY_WEST_LAGS + 1 - lag) * (2 / (NEWEY_WEST_LAGS + 1))
-                        weights += weight
-                        ahead += weight * later
-                total[_QLIKE] += 1
-                total[_QLIKE + 1] += qlike[t]
-                total[_QLIKE + 2] += ewma_qlike[t]
-                total[_QLIKE + 3] += gap * ahead
-                total[_QLIKE + 4] += gap * weights + ahead
-                total[_QLIKE + 5] += weights
+        for horizon, lags in enumerate(NEWEY_WEST_LAGS):
+            rows = slice(starts[run], run_stops[run])
+            _add_losses(
+                scores.qlike[horizon, rows],
+                scores.ewma_qlike[horizon, rows],
+                stops[run] - starts[run],
+                lags,
+                total[_QLIKE + horizon * len(LOSS_SUMS) :],
+            )
+
+
+@compiled()
+def _add_losses(qlike: Floats, ewma_qlike: Floats, count: int, lags: int, total: Floats) -> None:
+    """Add the first `count` losses to `total`, whose columns are LOSS_SUMS."""
+    gaps, present = np.zeros(count + lags), np.zeros(count + lags)
+    for t in range(min(count + lags, len(qlike))):
+        if not np.isnan(qlike[t] - ewma_qlike[t]):
+            gaps[t], present[t] = qlike[t] - ewma_qlike[t], 1.0
+    # Lag by lag, so that the inner loop is vectorised.
+    ahead, weights = gaps[:count].copy(), np.ones(count)
+    for lag in range(1, lags + 1):
+        weight, later, is_later = 2 * (1 - lag / (lags + 1)), gaps[lag:], present[lag:]
+        for t in range(count):
+            ahead[t] += weight * later[t]
+            weights[t] += weight * is_later[t]
+    for t in range(count):
+        if present[t]:
+            total[0] += 1
+            total[1] += qlike[t]
+            total[2] += ewma_qlike[t]
+            total[3] += gaps[t] * ahead[t]
+            total[4] += gaps[t] * weights[t] + ahead[t]
+            total[5] += weights[t]

@@ -1,6 +1,7 @@
 """The tests, from sums over scored forecasts. Each works on many symbols at once."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from volatility.arrays import Floats
+from volatility.backtests.scoring import LOSS_SUMS, NEWEY_WEST_LAGS
+from volatility.formulas.outcomes import SCORED_HORIZONS, fewest_to_compare
 
 Sums = Mapping[str, Floats]
 # A measure, a test, and that test's columns of `backtests`; NaN stands for NULL.
@@ -16,7 +19,6 @@ Result = tuple[str, str, dict[str, NDArray[Any]]]
 _ZONES = np.array(["green", "yellow", "red"])
 _ZONE_STARTS = (0.95, 0.9999)  # cumulative probabilities, from the Basel Committee (1996)
 _TAIL = 0.025
-_FEWEST_TO_COMPARE = 30  # below this, a Newey-West variance is too rough for a p-value
 _ROUNDING = 1e-9
 
 
@@ -27,7 +29,7 @@ def run_tests(sums: Sums) -> list[Result]:
             *_value_at_risk(sums, "95", 0.05),
             *_value_at_risk(sums, "99", 0.01),
             *_expected_shortfall(sums),
-            _diebold_mariano(sums),
+            *map(partial(_diebold_mariano, sums), SCORED_HORIZONS, NEWEY_WEST_LAGS),
         ]
 
 
@@ -85,13 +87,21 @@ def _expected_shortfall(sums: Sums) -> Iterator[Result]:
     yield measure, "mcneil_frey", counts | {"statistic": t, "p_value": p_value}
 
 
-def _diebold_mariano(sums: Sums) -> Result:
-    n = sums["compared"]
-    qlike, ewma_qlike = sums["qlike"] / n, sums["ewma_qlike"] / n
+def _diebold_mariano(sums: Sums, sessions: int, lags: int) -> Result:
+    suffix = SCORED_HORIZONS[sessions]
+    n, total, ewma_total, products, gap_sums, weights = (sums[name + suffix] for name in LOSS_SUMS)
+    qlike, ewma_qlike = total / n, ewma_total / n
     gap = qlike - ewma_qlike
-    variance = (sums["gap_products"] - gap * sums["gap_sums"] + gap**2 * sums["gap_weights"]) / n
+    variance = (products - gap * gap_sums + gap**2 * weights) / n
     # An EWMA model differs from the benchmark by rounding alone.
     varies = variance > _ROUNDING * (_ROUNDING + gap**2)
-    t = np.where(varies & (n >= _FEWEST_TO_COMPARE), gap / np.sqrt(variance / n), np.nan)
-    columns = {"n_obs": n, "statistic": t, "p_value": 2 * special.stdtr(n - 1, -np.abs(t))}
-    return "volatility", "diebold_mariano", columns | {"qlike": qlike, "ewma_qlike": ewma_qlike}
+    t = np.where(varies & (n >= fewest_to_compare(sessions)), gap / np.sqrt(variance / n), np.nan)
+    freedom, size = n - 1, np.abs(t)
+    if sessions > 1:
+        # With lags that span a share b of the sample, the variance is rough and too low. This is
+        # the t distribution with Bartlett's equivalent degrees of freedom and bias.
+        b = (lags + 1) / n
+        freedom, size = 1.5 / b, size * np.sqrt(1 - b + b**2 / 3)
+    columns = {"n_obs": n, "statistic": t, "p_value": 2 * special.stdtr(freedom, -size)}
+    losses = {"qlike": qlike, "ewma_qlike": ewma_qlike}
+    return f"volatility{suffix}", f"diebold_mariano{suffix}", columns | losses

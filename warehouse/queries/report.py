@@ -7,6 +7,7 @@ import polars as pl
 
 from schemas.report import ModelResults, SymbolReport, Universe
 from schemas.settings.model import Model
+from volatility.formulas.outcomes import as_now_known
 from warehouse.queries.by_key import read_by_key
 from warehouse.queries.fit_summaries import published_models, read_fits
 from warehouse.queries.results import Results
@@ -89,17 +90,24 @@ def _read_batch(results: Results, universe: Universe, symbols: list[str]) -> Ite
         read_by_key(results, select, ["symbol"], "date", symbol=symbols)
         for select in ("SELECT symbol, date, close, adj_close FROM prices", "FROM price_alerts")
     )
-    histories = [
+    paths, forecasts, revised, coefficients, backtests = (
         read_by_key(results, select, ["symbol", "model"], order, symbol=symbols)
         for select, order in (
             ("FROM conditional_volatility", "date"),
             (_FORECASTS, "as_of"),
+            ("FROM revised_returns", ""),
             (_COEFFICIENTS, "as_of"),
             ("FROM backtests", ""),
         )
-    ]
+    )
     latest = universe.latest.filter(pl.col("symbol").is_in(symbols))
     fits = read_fits(results, latest, universe.models)
     for symbol, own in groupby(fits, lambda fit: fit.latest["symbol"]):
-        models = [ModelResults(f, *(rows(symbol, f.model.name) for rows in histories)) for f in own]
+        models = []
+        for fit in own:
+            key = symbol, fit.model.name
+            scored = as_now_known(forecasts(*key), revised(*key))
+            models.append(
+                ModelResults(fit, paths(*key), scored, coefficients(*key), backtests(*key))
+            )
         yield SymbolReport(symbol, prices(symbol), alerts(symbol), models)
