@@ -209,3 +209,14 @@ def test_start_and_end_are_dates(on_postgresql, condition):
         QUERY.replace("day >= {start}", condition), as_of=date(2020, 2, 3)
     )
     assert (result.errors, result.prices_added) == ([], 2)
+
+
+def test_money_that_was_stored_in_cents_is_rebased(ingester, on_postgresql):
+    on_postgresql.execute(
+        "DROP TABLE eod; CREATE TABLE eod AS SELECT 'A' AS ticker, date '2020-01-01' + n AS day, "
+        "10000 + 37 * (n % 7) AS px FROM generate_series(0, 40) AS n"
+    )
+    on_postgresql.ingest()
+    on_postgresql.execute("ALTER TABLE eod ALTER px TYPE money USING px / 100.0")
+    assert on_postgresql.ingest().symbols_rebased == 1
+    assert ingester.prices()["close"].to_list()[:2] == pytest.approx([100, 100.37])
