@@ -38,6 +38,7 @@ class Document:
     layout: str = ""  # the settings that decide how the content is read
     options: str = ""  # the source's other settings
     reread_on: date | None = None  # as when a row that was dated in the future falls due
+    empty: bool = False  # it has never given a row with this layout
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,9 @@ class Origin:
     earliest_date: date | None = None
     first_date: date | None = None
     last_date: date | None = None
+    # Of its last accepted row, by which a version that is cut short can be told.
+    final_symbol: str | None = None
+    final_date: date | None = None
 
     def overrides(self, other: "Origin") -> bool:
         """Whether this origin's prices prevail, whichever of the two was read first."""
@@ -94,7 +98,7 @@ class IngestResult:
     errors: list[VolmillError] = field(default_factory=list)
     still_trading: set[str] = field(default_factory=set)  # on the day that was asked for
     left_gap: bool = False  # a symbol is new, or its rows begin after the stored ones end
-    withdrew: bool = False  # misread rows were removed, so all files must be read again
+    withdrew: bool = False  # rows were taken out, so other files are due to be read again
 
     @property
     def symbols_rebased(self) -> int:

@@ -14,5 +14,6 @@ VALUE_COLUMNS = {
 }
 CLOSE_COLUMNS = ("close", "adj_close")
 EVENT_COLUMNS = ("split", "dividend")
+BAR_COLUMNS = ("open", "high", "low", "volume", "previous_close")
 # Vendors' adjusted prices differ by about 1e-5 from one download to the next.
 NOISE = 5e-5

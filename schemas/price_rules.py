@@ -21,32 +21,34 @@ def price_rules(today: date, allow_non_positive: bool) -> dict[str, dict[str, pl
     A row's first failure counts. Repeated keys may lie in different chunks: see `split_duplicates`.
     """
 
-    def price(name: str) -> dict[str, pl.Expr]:
-        sign = {} if allow_non_positive else {"non_positive": pl.col(name) > 0}
-        return {"not_finite": pl.col(name).is_finite()} | sign
-
+    close = pl.col("close")
+    sign = {} if allow_non_positive else {"non_positive": close > 0}
     day = pl.col("date")
     return {
         "symbol": {"missing_symbol": pl.col("symbol").str.len_bytes().fill_null(0) > 0},
         "date": {"bad_date": day.is_not_null(), "future_date": day <= today + DAYS_AHEAD},
-        "close": {"bad_number": pl.col("close").is_not_null()} | price("close"),
-        "adj_close": price("adj_close"),
+        "close": {"bad_number": close.is_not_null(), "not_finite": close.is_finite()} | sign,
     }
 
 
-def split_invalid(raw: pl.DataFrame, reasons: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame]:
+def split_invalid(
+    raw: pl.DataFrame, reasons: pl.Series, allow_non_positive: bool
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The rows that have no reason to be rejected, and the others as REJECTIONS."""
     valid, rejected = raw.drop("problem"), pl.DataFrame(schema=REJECTIONS)
     if reasons.null_count() < raw.height:
         invalid = reasons.is_not_null()
         valid = valid.filter(~invalid)
         rejected = as_rejections(raw.filter(invalid), pl.lit(reasons.drop_nulls()))
-    # An infinite volume is no reason to lose the day's close.
-    others = [name for name in VALUE_COLUMNS if name in raw.columns and name not in CLOSE_COLUMNS]
+    # An infinite volume or a negative adjusted close is no reason to lose the day's close.
+    usable = {
+        name: valid[name].is_finite()
+        for name in VALUE_COLUMNS.keys() & set(raw.columns) - {"close"}
+    }
+    if "adj_close" in usable and not allow_non_positive:
+        usable["adj_close"] &= valid["adj_close"] > 0
     return valid.with_columns(
-        pl.when(pl.col(name).is_finite()).then(name)
-        for name in others
-        if not valid[name].is_finite().all()
+        pl.when(each).then(name) for name, each in usable.items() if not each.all()
     ), rejected
 
 

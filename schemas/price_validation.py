@@ -39,4 +39,4 @@ def validate_prices(
         reasons = reasons.fill_null(
             reasons.clear(raw.height).scatter(first["index"], first["check"])
         )
-    return split_invalid(raw, reasons)
+    return split_invalid(raw, reasons, allow_non_positive)

@@ -49,8 +49,7 @@ class FileSource:
         layout, options = settings_of(self.source)
         changed, unchanged, errors = {}, {}, []
         for path in self.paths:
-            inside = path.is_relative_to(self.base)
-            name = self.prefix + str(path.relative_to(self.base) if inside else path)
+            name = self._name(path)
             before = known.get(name)
             try:
                 now = replace(_examine(path, name, before), layout=layout, options=options)
@@ -76,6 +75,25 @@ class FileSource:
                     chunks = map(methodcaller("with_columns", origin=origin), chunks)
                 read = replace(read, chunks=chunks, documents=[files[p] for p in read.paths])
             yield read
+
+    def without_rows(self, known: Mapping[str, Document]) -> VolmillError | None:
+        """An error if no file has ever given a row. One file without any may be a holiday's."""
+        documents = (known.get(self._name(path)) for path in self.paths)
+        if not all(document and document.empty for document in documents):
+            return None
+        if self.source.filter:
+            wanted = ", ".join(f"{name} = {value!r}" for name, value in self.source.filter.items())
+            return VolmillError(
+                f"{self.source.path}: no file holds a row with {wanted}. "
+                "Check filter in volmill.toml."
+            )
+        return VolmillError(
+            f"{self.source.path}: there is a header but no prices. Export them again."
+        )
+
+    def _name(self, path: Path) -> str:
+        inside = path.is_relative_to(self.base)
+        return self.prefix + str(path.relative_to(self.base) if inside else path)
 
 
 def file_sources(

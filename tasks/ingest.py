@@ -16,6 +16,7 @@ from schemas.settings.project import Project
 from schemas.settings.source import Source
 from sources.file_sources import FileSource, file_sources
 from sources.live import open_feed
+from warehouse.store.database import DamagedStoreError
 from warehouse.store.price_store import PriceStore
 
 
@@ -32,7 +33,8 @@ def ingest(
 ) -> IngestResult:
     """Validate and store what is new in the given paths, else in the configured sources.
 
-    A file or source that fails is reported in `errors`, and the rest go on.
+    A file or source that fails is reported in `errors`, and the rest go on. With `reread`,
+    every file is read again, and undone rows and held days are let in.
     """
     sources, errors = file_sources(project, paths)
     total, today = IngestResult(errors=errors), project.today()
@@ -43,8 +45,10 @@ def ingest(
         try:
             if isinstance(delivery, VolmillError):
                 raise delivery
-            result = store.add(delivery, source, run_id, today)
+            result = store.add(delivery, source, run_id, today, reread=reread)
             read.update(delivery.paths)
+        except DamagedStoreError:
+            raise
         except VolmillError as error:
             result = IngestResult(errors=[error])
         total.add(result)
@@ -60,6 +64,8 @@ def ingest(
             progress(f"Reading {files.source.path} ({len(changed):,} new or changed)")
         for delivery in files.read(changed):
             add(files.source, delivery)
+        if error := files.without_rows(store.documents() if changed else known):
+            total.errors.append(error)
 
     def add_live(source: Source) -> None:
         end = min(as_of, today + DAYS_AHEAD)
@@ -68,6 +74,8 @@ def ingest(
         store.remember(feed.failed)
         total.still_trading |= feed.still_trading
 
+    if reread:
+        store.mark_for_rereading()
     for files in sources:
         add_files(files)
     # Days that were withdrawn from one file may be in another.
@@ -77,8 +85,11 @@ def ingest(
         try:
             if source.path is None:
                 add_live(source)
+        except DamagedStoreError:
+            raise
         except VolmillError as error:
             total.errors.append(error)
+    total.errors += store.held_days(run_id)
     total.files_read, total.files_unchanged = len(read), len(skipped - read)
     total.errors = list({str(error): error for error in total.errors}.values())
     return total

@@ -42,14 +42,14 @@ class RejectedPrices(Table):
 
 
 class PriceRevisions(Table):
-    """Stored prices that a source later corrected."""
+    """Stored prices that a source later corrected or withdrew."""
 
     __table__ = "price_revisions"
 
     symbol: pl.String = column("Ticker.")
     date: pl.Date = column("The corrected price's date.")
     old_close: pl.Float64 = number("The close that was replaced.")
-    new_close: pl.Float64 = number("The close that replaced it.")
+    new_close: pl.Float64 = number("The close that replaced it, if any.", nullable=True)
     old_adj_close: pl.Float64 = number("The adjusted close that was replaced.", nullable=True)
     new_adj_close: pl.Float64 = number("The adjusted close that replaced it.", nullable=True)
     source: pl.String = column("Where the correction came from.")

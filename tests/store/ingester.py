@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from schemas.decisions import Amendments
 from schemas.settings.project import Project
 from tasks.ingest import ingest
 from warehouse.store.price_store import PriceStore
@@ -21,6 +22,7 @@ class Ingester:
         self.folder = folder
         self.store = PriceStore(folder / "data" / "prices.duckdb")
         self.runs = 0
+        self.amendments = Amendments()
         self.clock = 1_700_000_000
 
     def write(self, name, content, age=0):
@@ -31,11 +33,21 @@ class Ingester:
         os.utime(path, (self.clock - age * HOUR,) * 2)
         return path
 
-    def run(self, *names, as_of=date(2030, 1, 1)):
+    def run(self, *names, as_of=date(2030, 1, 1), reread=False):
         self.runs += 1
         paths = [str(self.folder / name) for name in names]
         project = Project.load(self.folder)
-        return ingest.fn(project, self.store, paths, as_of, f"run{self.runs}", lambda _: None)
+        run_id = f"run{self.runs}"
+        self.store.amend(self.amendments, run_id)
+        return ingest.fn(
+            project, self.store, paths, as_of, run_id, lambda _: None, self.amendments, reread
+        )
+
+    def amend(self, **amendments):
+        self.runs += 1
+        counts = self.store.amend(Amendments(**amendments), f"run{self.runs}")
+        self.amendments = Amendments(**amendments)
+        return counts
 
     def deliver(self, name, content, age=0):
         self.write(name, content, age)
@@ -46,8 +58,11 @@ class Ingester:
         return rows.with_columns(pl.col("symbol").cast(pl.String))
 
     def table(self, name):
-        files = self.store.export(0, self.folder / "data" / "exported")
-        return pl.read_parquet([file.path for file in files if file.table == name])
+        wanted = {name: self.store.partitions()[name]}
+        return pl.concat(rows for _, _, rows in self.store.export_partitions(wanted))
+
+    def closes(self):
+        return self.table("prices").select("symbol", "date", "close").sort("symbol", "date")
 
 
 @pytest.fixture

@@ -40,7 +40,8 @@ def main(args: argparse.Namespace, project: Project) -> int:
             for reason, rule in rules.items()
             if name in raw.columns
         ]
-        valid, invalid = split_invalid(raw, raw.select(pl.coalesce("problem", *failures))[:, 0])
+        reasons = raw.select(pl.coalesce("problem", *failures)).to_series()
+        valid, invalid = split_invalid(raw, reasons, source.allow_non_positive)
         key = ["origin", "symbol", "date"]
         accepted, conflicting = split_duplicates(valid.sort(key, maintain_order=True), key)
         rejected = pl.concat([invalid, as_rejections(conflicting, "conflicting_duplicate")])

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from schemas.price_columns import CLOSE_COLUMNS, EVENT_COLUMNS, NOISE, VALUE_COLUMNS
+from schemas.price_columns import BAR_COLUMNS, NOISE, VALUE_COLUMNS
 from schemas.price_rules import split_duplicates
-from warehouse.restatement.comparison import differ
+from warehouse.restatement.comparison import Flags, differ
 from warehouse.store.database import Database
 from warehouse.store.price_rows import of_like_depth, row_keys, select_prices
 from warehouse.store.symbols import is_unadjusted
@@ -15,29 +15,37 @@ from warehouse.store.symbols import is_unadjusted
 
 def split_additions(
     database: Database, rows: pl.DataFrame, batch: pl.DataFrame, doubtful: pl.Series
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The rows that can simply be appended, and all rows of the symbols that cannot.
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """The rows to append, those that only correct their own bar, and all rows of other symbols.
 
     `rows` are sorted by `rank`, their symbol's index in `batch`, and by date. `doubtful` are
     the ranks that are already known to need reconciling.
     """
     single, disputed = split_duplicates(rows, ["rank", "date"])
     keys = row_keys(single["rank"].to_numpy(), single["date"])
-    is_new = np.ones(single.height, bool)
+    is_new, new_bar = np.ones(single.height, bool), np.zeros(single.height, bool)
     to_reconcile = [doubtful, disputed["rank"], _between_downloads(single, batch)]
-    for stored in _stored_in_span(database, batch, [n for n in VALUE_COLUMNS if n in rows.columns]):
+    values = [name for name in VALUE_COLUMNS if name in rows.columns]
+    for stored in _stored_in_span(database, batch, ["origin_id", *values]) if len(keys) else ():
         stored_keys = row_keys(stored["rank"].to_numpy(), stored["date"])
         at = np.minimum(np.searchsorted(keys, stored_keys), len(keys) - 1)
         shared = keys[at] == stored_keys
         is_new[at[shared]] = False
-        to_reconcile.append(_restated(stored.filter(shared), single[at[shared]]))
+        old, new = stored.filter(shared), single[at[shared]]
+        bars = _differ(old, new, [name for name in values if name in BAR_COLUMNS])
+        others = _differ(old, new, [name for name in values if name not in BAR_COLUMNS])
+        new_bar[at[shared][bars]] = True
+        to_reconcile.append(
+            new["rank"].filter(others | (bars & (old["origin_id"] != new["origin_id"]).to_numpy()))
+        )
     ranks = pl.concat([each.cast(pl.Int32) for each in to_reconcile]).unique().implode()
     in_doubt = pl.col("rank").is_in(ranks)
+    bar_rows = single[np.flatnonzero(new_bar)]
     if not is_new.all():
         single = single.filter(is_new)
     if ranks.list.len().item() == 0:
-        return single, rows.clear()
-    return single.filter(~in_doubt), rows.filter(in_doubt)
+        return single, bar_rows, rows.clear()
+    return single.filter(~in_doubt), bar_rows.filter(~in_doubt), rows.filter(in_doubt)
 
 
 def _stored_in_span(
@@ -56,15 +64,13 @@ def _stored_in_span(
         )
 
 
-def _restated(old: pl.DataFrame, new: pl.DataFrame) -> pl.Series:
-    """The ranks of the symbols whose rows add to, or differ from, the stored ones."""
-    differs = pl.repeat(False, new.height, eager=True)
-    for name in VALUE_COLUMNS:
-        if name in new.columns:
-            differs |= old[name].is_null() & new[name].is_not_null()
-            if name in (*CLOSE_COLUMNS, *EVENT_COLUMNS):
-                differs |= pl.Series(differ(old[name].to_numpy(), new[name].to_numpy()))
-    return new["rank"].filter(differs)
+def _differ(old: pl.DataFrame, new: pl.DataFrame, columns: list[str]) -> Flags:
+    """Which rows add to, or differ from, the stored ones in these columns."""
+    differs = np.zeros(new.height, bool)
+    for name in columns:
+        was, now = old[name].to_numpy(), new[name].to_numpy()
+        differs |= differ(was, now) | (np.isnan(was) & ~np.isnan(now))
+    return differs
 
 
 def _between_downloads(rows: pl.DataFrame, batch: pl.DataFrame) -> pl.Series:

@@ -12,9 +12,10 @@ from warehouse.restatement.comparison import (
     mends_a_jump,
     moves_apart,
 )
-from warehouse.restatement.history import CLOSE, History, Indices
+from warehouse.restatement.history import CLOSE, SPLIT, History, Indices
 
 USUAL_DAILY_MOVE = 0.02
+LARGEST_CORRECTION = 0.05  # of an unfinished last day, by the download that carries on from it
 DEVIATIONS_OF_DOUBT = 5
 FALSE_RETURN = 0.005
 
@@ -40,7 +41,14 @@ def contradiction(
     if len(at) < DAYS_FOR_A_FACTOR:
         # A whole series that only touches the stored one must meet it there.
         touches = len(incoming) > DAYS_FOR_A_FACTOR and incoming.origins[0] not in stored.origins
-        foreign = guessed and gap > (USUAL_DAILY_MOVE if touches else FOREIGN_LEVEL)
+        splits = np.nanprod(incoming.values[shared[-1] + 1 :, SPLIT])
+        rebased = abs(new[-1] * splits - old[-1]) < 0.01 * abs(old[-1]) or (
+            np.ptp(old) > 0 and (factor := leading_factor(old, new)) and factor.agrees.all()
+        )
+        if touches:
+            foreign = not rebased and gap > (USUAL_DAILY_MOVE if guessed else LARGEST_CORRECTION)
+        else:
+            foreign = guessed and not rebased and gap > FOREIGN_LEVEL
     elif guessed:
         factor = leading_factor(old, new)
         # Two frozen prices differ by a constant factor too.

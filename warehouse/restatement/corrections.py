@@ -4,17 +4,44 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
-from schemas.price_columns import NOISE
+from schemas.price_columns import NOISE, VALUE_COLUMNS
 from warehouse.restatement.comparison import (
     DAYS_FOR_A_FACTOR,
+    DAYS_FOR_ANOTHER_SERIES,
     Factor,
     Flags,
     differ,
     leading_factor,
     mends_a_jump,
 )
-from warehouse.restatement.history import ADJUSTED, CLOSE, EVENTS, OPEN, SPLIT, History, Indices
+from warehouse.restatement.history import (
+    ADJUSTED,
+    BARS,
+    CLOSE,
+    EVENTS,
+    OPEN,
+    SPLIT,
+    History,
+    Indices,
+)
+
+OVERRULED_COLUMNS = (*VALUE_COLUMNS, "sent_close")
+
+
+def _as_overruled(rows: History) -> History:
+    return History(rows.days, np.column_stack([rows.values, rows.values[:, CLOSE]]), rows.origins)
+
+
+def _keys(rows: History) -> Indices:
+    return (rows.origins.astype(np.intp) << 32) + rows.days
+
+
+def _none() -> History:
+    return History(
+        np.empty(0, np.int32), np.empty((0, len(OVERRULED_COLUMNS))), np.empty(0, np.int32)
+    )
 
 
 @dataclass
@@ -22,9 +49,10 @@ class Restatement:
     """A symbol's history, and what the delivery has changed in it so far."""
 
     history: History
-    overruled: dict[tuple[int, int], float]  # (origin, day) -> the close that lost
     overrides: Callable[[int, int], bool]  # whether one origin prevails over another
-    newly_overruled: dict[tuple[int, int], float] = field(default_factory=dict)
+    overruled: History = field(default_factory=_none)  # in no order, with OVERRULED_COLUMNS
+    # The first day of each origin's previous version. Its earlier prices have rolled out of it.
+    first_day: Callable[[int], int] = lambda _: np.iinfo(np.int32).min
     # day, the old and new close, the old and new adjusted close, and the new origin
     revisions: list[tuple[float, ...]] = field(default_factory=list)
     changed_days: list[int] = field(default_factory=list)  # returns may differ from the earliest
@@ -39,7 +67,7 @@ class Restatement:
         return at, shared
 
     def apply(self, incoming: History, *, may_rebase: bool = True) -> Flags:
-        """Take in one origin's rows. Returns which of them lost to a newer origin's."""
+        """Take in one download's rows. Returns which of them lost to a newer origin's."""
         at, shared = self.overlap(incoming)
         lost, self.longest_dispute = np.zeros(len(incoming), bool), 0
         if len(at):
@@ -59,17 +87,19 @@ class Restatement:
         return lost
 
     def _prevails(self, incoming: History, at: Indices, shared: Indices) -> Flags:
-        origin, owners = int(incoming.origins[0]), self.history.origins[at]
-        yielding = [
-            o for o in np.unique(owners).tolist() if o == origin or self.overrides(origin, o)
+        new, old = incoming[shared], self.history[at]
+        pairs, pair_of = np.unique(
+            new.origins.astype(np.intp) << 32 | old.origins, return_inverse=True
+        )
+        prevails: Flags = np.array([self.overrides(*divmod(p, 2**32)) for p in pairs.tolist()])[
+            pair_of
         ]
-        prevails = np.isin(owners, yielding)
-        days, closes = incoming.days[shared], incoming.values[shared, CLOSE]
-        for (loser, day), close in self.overruled.items():
-            row = min(int(np.searchsorted(days, day)), len(days) - 1)
-            repeats = days[row] == day and abs(closes[row] - close) <= NOISE * abs(close)
-            if loser == origin and owners[row] != origin and repeats:
-                prevails[row] = False
+        _, rows, lost = np.intersect1d(_keys(new), _keys(self.overruled), return_indices=True)
+        now, then, stored = new.values[rows], self.overruled.values[lost], old.values[rows]
+        says_more = differ(then[:, BARS], now[:, BARS]).any(axis=1)
+        says_more &= ~differ(stored[:, CLOSE], now[:, CLOSE])
+        repeats = ~differ(then[:, -1], now[:, CLOSE]) & ~says_more
+        prevails[rows[repeats & (old.origins != new.origins)[rows]]] = False
         return prevails
 
     def _align(
@@ -91,15 +121,19 @@ class Restatement:
             incoming.scale(column, 1 / factor.value, incoming.days <= through)
             return factor.agrees
         marker = last if partial else len(at) - 1
-        self._take_over(at[marker : marker + 1], int(incoming.origins[0]))
+        self._take_over(at[marker : marker + 1], incoming.origins[shared[marker : marker + 1]])
         if partial and not any(revision[0] == through for revision in self.revisions):
             self._record(stored[at[last : last + 1]], incoming[shared[last : last + 1]])
             self.changed_days.append(stored.days[at[last] + 1])
-        stored.scale(column, factor.value, stored.days <= through)
+        self._rebase(column, factor.value, through)
         if column == CLOSE and np.isnan(incoming.values[:, ADJUSTED]).all():
-            stored.scale(ADJUSTED, factor.value, stored.days <= through)
-        self.rebased = True
+            self._rebase(ADJUSTED, factor.value, through)
         return factor.agrees
+
+    def _rebase(self, column: int, factor: float, through: int) -> None:
+        for rows in (self.history, self.overruled):
+            rows.scale(column, factor, rows.days <= through)
+        self.rebased = True
 
     def _is_plausible(
         self, factor: Factor, column: int, incoming: History, at: Indices, shared: Indices
@@ -135,8 +169,11 @@ class Restatement:
         if earlier.days[-1] > later.days[0] or not abs(adjusted - close) <= NOISE * close:
             return
         if 0 < start[ADJUSTED] < start[CLOSE] * (1 - NOISE):
-            earlier.scale(ADJUSTED, start[ADJUSTED] / start[CLOSE], slice(None))
-            self.rebased |= earlier is self.history
+            factor = start[ADJUSTED] / start[CLOSE]
+            if earlier is self.history:
+                self._rebase(ADJUSTED, factor, earlier.days[-1])
+            else:
+                earlier.scale(ADJUSTED, factor, slice(None))
 
     def _correct(self, new: History, at: Indices, prevails: Flags, explained: Flags) -> Flags:
         """Replace what still differs on the shared days. Returns where the stored price stands."""
@@ -147,7 +184,10 @@ class Restatement:
         breaks = np.flatnonzero(np.diff(at[disputed], prepend=-2, append=-2) != 1)
         self.longest_dispute = int(np.diff(breaks).max(initial=0))
         # Beside a factor, rounding may leave more than noise: take the vendor's own figure.
-        replaced = differs.any(axis=1) & prevails
+        bars = differ(old.values[:, BARS], new.values[:, BARS]).any(axis=1)
+        replaced = (differs.any(axis=1) | bars | (explained.any(axis=1) & self.rebased)) & prevails
+        # A vendor that counts volume in its own way corrects nothing.
+        bars &= ~explained.any(axis=1) & (np.count_nonzero(bars) < DAYS_FOR_ANOTHER_SERIES)
         gained = np.isnan(old.values) & ~np.isnan(new.values) & ~disputed[:, None]
         gained[:, EVENTS] |= (
             differ(old.values[:, EVENTS], new.values[:, EVENTS]) & prevails[:, None]
@@ -161,22 +201,30 @@ class Restatement:
         taken = gained | replaced[:, None]
         corrected, lost = disputed & prevails, disputed & ~prevails
         self._record(old[corrected], History(new.days, merged, new.origins)[corrected])
-        self._take_over(at[corrected], int(new.origins[0]))
+        changed = (disputed | bars) & prevails
+        self._take_over(at[changed], new.origins[changed])
         self._overrule(new[lost])
         self.history.values[at] = np.where(taken, merged, old.values)
         # No forecast depends on the open.
-        self.changed_days.extend(new.days[np.delete(taken, OPEN, axis=1).any(axis=1)][:1])
+        self.changed_days.extend(
+            new.days[np.delete(gained, OPEN, axis=1).any(axis=1) | changed][:1]
+        )
         return lost
 
-    def _take_over(self, rows: Indices, origin: int) -> None:
-        self._overrule(self.history[rows[self.history.origins[rows] != origin]])
-        self.history.origins[rows] = origin
+    def _take_over(self, rows: Indices, origins: NDArray[np.int32]) -> None:
+        old = self.history[rows]
+        others = old.origins != origins
+        if len(self.overruled):
+            winners = _keys(History(old.days, old.values, origins))[others]
+            self.overruled = self.overruled[~np.isin(_keys(self.overruled), winners)]
+        rolled_out = old.days < np.array([self.first_day(each) for each in origins.tolist()])
+        self._overrule(old[others | rolled_out])
+        self.history.origins[rows] = origins
 
     def _overrule(self, rows: History) -> None:
-        keys = zip(rows.origins.tolist(), rows.days.tolist(), strict=True)
-        for key, close in zip(keys, rows.values[:, CLOSE].tolist(), strict=True):
-            if self.overruled.get(key) != close:
-                self.overruled[key] = self.newly_overruled[key] = close
+        if len(rows):
+            others = self.overruled[~np.isin(_keys(self.overruled), _keys(rows))]
+            self.overruled = History.joined([others, _as_overruled(rows)])
 
     def _record(self, old: History, new: History) -> None:
         prices = [rows.values[:, column] for column in (CLOSE, ADJUSTED) for rows in (old, new)]

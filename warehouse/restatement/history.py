@@ -1,5 +1,6 @@
 """One symbol's prices as arrays, for the few symbols whose stored prices a delivery changes."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,8 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from schemas.price_columns import EVENT_COLUMNS, VALUE_COLUMNS
+from schemas.price_columns import BAR_COLUMNS, EVENT_COLUMNS, VALUE_COLUMNS
 from warehouse.restatement.comparison import Flags, Floats
+from warehouse.store.price_rows import spans
 
 _PLACE = list(VALUE_COLUMNS).index
 CLOSE, ADJUSTED, OPEN, VOLUME, SPLIT = map(
@@ -16,7 +18,7 @@ CLOSE, ADJUSTED, OPEN, VOLUME, SPLIT = map(
 )
 # A split scales all of these as it does the close.
 PER_SHARE = [place for place in range(len(VALUE_COLUMNS)) if place not in (ADJUSTED, VOLUME, SPLIT)]
-EVENTS = list(map(_PLACE, EVENT_COLUMNS))
+EVENTS, BARS = list(map(_PLACE, EVENT_COLUMNS)), list(map(_PLACE, BAR_COLUMNS))
 
 Indices = NDArray[np.intp]
 
@@ -30,6 +32,11 @@ def whole_adjusted_closes(close: Floats, adjusted: Floats) -> Floats:
     return np.where(np.isnan(adjusted), close * adjusted[source] / close[source], adjusted)
 
 
+def slices(rows: pl.DataFrame) -> dict[int, slice]:
+    """Where each symbol's rows lie, in rows that are grouped by `symbol_id`."""
+    return {key: slice(at, at + n) for key, at, n in zip(*spans(rows["symbol_id"]), strict=True)}
+
+
 @dataclass
 class History:
     """Rows in date order. NaN stands for a missing value."""
@@ -39,10 +46,10 @@ class History:
     origins: NDArray[np.int32]
 
     @classmethod
-    def of(cls, rows: pl.DataFrame) -> Self:
-        """A copy of rows that have `date`, `origin_id` and any of VALUE_COLUMNS."""
-        values = np.full((rows.height, len(VALUE_COLUMNS)), np.nan, order="F")
-        for index, name in enumerate(VALUE_COLUMNS):
+    def of(cls, rows: pl.DataFrame, columns: Collection[str] = VALUE_COLUMNS) -> Self:
+        """A copy of rows that have `date`, `origin_id` and any of `columns`."""
+        values = np.full((rows.height, len(columns)), np.nan, order="F")
+        for index, name in enumerate(columns):
             if name in rows.columns:
                 values[:, index] = rows[name].to_numpy()
         days, origins = rows["date"].to_physical(), rows["origin_id"]
@@ -68,10 +75,10 @@ class History:
         """The days as dates."""
         return self.days.astype("M8[D]")
 
-    def frame(self) -> pl.DataFrame:
+    def frame(self, columns: Collection[str] = VALUE_COLUMNS) -> pl.DataFrame:
         """The inverse of `of`."""
         values = pl.DataFrame(
-            {name: self.values[:, index] for index, name in enumerate(VALUE_COLUMNS)},
+            {name: self.values[:, index] for index, name in enumerate(columns)},
             nan_to_null=True,
         )
         return values.with_columns(date=self.dates, origin_id=self.origins)
@@ -86,3 +93,11 @@ class History:
             self.values[rows, each] *= factor
         if column == CLOSE:
             self.values[rows, VOLUME] /= factor
+
+
+def frame_of(
+    histories: Mapping[int, History], columns: Collection[str] = VALUE_COLUMNS
+) -> pl.DataFrame:
+    """The rows of all histories, each with its key as `symbol_id`."""
+    ids = np.repeat(np.array(list(histories), np.int32), list(map(len, histories.values())))
+    return History.joined(list(histories.values())).frame(columns).with_columns(symbol_id=ids)

@@ -1,21 +1,23 @@
 """Merging the symbols whose delivered rows change, or may contradict, their stored history."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from copy import deepcopy
+from datetime import date
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from schemas.errors import VolmillError
+from schemas.price_columns import BAR_COLUMNS
 from schemas.tables.prices import PriceRevisions
 from warehouse.restatement.comparison import DAYS_FOR_ANOTHER_SERIES, Flags
 from warehouse.restatement.contradictions import contradiction, false_return
-from warehouse.restatement.corrections import Restatement
-from warehouse.restatement.history import History, Indices
+from warehouse.restatement.corrections import OVERRULED_COLUMNS, Restatement
+from warehouse.restatement.history import History, Indices, frame_of, slices
 from warehouse.restatement.merge_state import MergeState
 from warehouse.store import price_writes
-from warehouse.store.price_rows import among, in_groups, spans, stored_rows
+from warehouse.store.price_rows import among, in_groups, stored_rows
+from warehouse.store.symbols import is_removed, summarise
 
 
 def reconcile(merge: MergeState, rows: pl.DataFrame) -> None:
@@ -25,40 +27,57 @@ def reconcile(merge: MergeState, rows: pl.DataFrame) -> None:
         ids = group["symbol_id"]
         stored = stored_rows(merge.database, group)
         delivered = rows.filter(pl.col("symbol_id").is_in(ids.implode()))
-        restatements, lost_rows = _restate_all(merge, stored, delivered)
-        _write(merge, stored, restatements)
+        overruled = merge.database.query(
+            "SELECT * REPLACE (coalesce(sent_close, close) AS sent_close) FROM overruled "
+            f"WHERE {among(ids)} ORDER BY symbol_id"
+        )
+        restatements, lost_rows = _restate_all(merge, stored, overruled, delivered)
+        _write(merge, stored, delivered, restatements)
+        _write_overruled(merge, overruled, restatements)
         merge.reject(delivered[lost_rows], "superseded")
 
 
+def correct_bars(merge: MergeState, rows: pl.DataFrame) -> None:
+    """Store rows that differ from their origin's stored ones in BAR_COLUMNS alone.
+
+    Vendors revise yesterday's volume for most symbols, which must not cost their whole histories.
+    """
+    old = price_writes.with_keys(merge.database, rows)
+    bars = rows.select(*price_writes.KEY, *(name for name in BAR_COLUMNS if name in rows.columns))
+    new = old.drop("run_number", "recent").update(bars, on=price_writes.KEY)
+    _replace(merge, old, new, rows)
+    digest = pl.col("digest") ^ summarise(old)["digest"]
+    merge.symbols.extend(summarise(new).with_columns(digest, n_prices=pl.lit(0, pl.Int64)))
+
+
 def _restate_all(
-    merge: MergeState, stored: pl.DataFrame, delivered: pl.DataFrame
+    merge: MergeState, stored: pl.DataFrame, overruled: pl.DataFrame, delivered: pl.DataFrame
 ) -> tuple[dict[int, Restatement], list[int]]:
     """Each symbol's restatement, and the delivered rows that lost to a newer origin's."""
-    overruled: dict[int, dict[tuple[int, int], float]] = defaultdict(dict)
-    for symbol_id, origin_id, day, close in merge.database.query(
-        "SELECT symbol_id, origin_id, date - DATE '1970-01-01', close FROM overruled "
-        f"WHERE {among(delivered['symbol_id'])}"
-    ).iter_rows():
-        overruled[symbol_id][origin_id, day] = close
+
+    @cache
+    def first_day(origin_id: int) -> int:
+        before = merge.origins.before(origin_id)
+        return (((before and before.first_date) or date.min) - date(1970, 1, 1)).days
+
     histories, deliveries = History.of(stored), History.of(delivered)
-    stored_spans = _slices(stored)
+    losers = History.of(overruled, OVERRULED_COLUMNS)
+    stored_spans, loser_spans = slices(stored), slices(overruled)
     restatements, lost_rows = {}, []
-    for symbol_id, span in _slices(delivered).items():
+    for symbol_id, span in slices(delivered).items():
         restatement = Restatement(
             histories[stored_spans.get(symbol_id, slice(0))],
-            overruled[symbol_id],
-            lambda one, other: merge.origins[one].overrides(merge.origins[other]),
+            merge.origins.overrides,
+            losers[loser_spans.get(symbol_id, slice(0))],
+            first_day,
         )
         symbol, incoming = merge.symbols.table["symbol"][symbol_id], deliveries[span]
+        removed = merge.symbols.table["removed"][symbol_id]
         for part in _parts(merge, symbol, restatement.history, incoming):
-            restatement, lost = _restate(merge, symbol, restatement, incoming[part])
+            restatement, lost = _restate(merge, symbol, removed, restatement, incoming[part])
             lost_rows.extend((span.start + part[lost]).tolist())
         restatements[symbol_id] = restatement
     return restatements, lost_rows
-
-
-def _slices(rows: pl.DataFrame) -> dict[int, slice]:
-    return {key: slice(at, at + n) for key, at, n in zip(*spans(rows["symbol_id"]), strict=True)}
 
 
 def _parts(merge: MergeState, symbol: str, stored: History, incoming: History) -> list[Indices]:
@@ -74,25 +93,51 @@ def _parts(merge: MergeState, symbol: str, stored: History, incoming: History) -
     return [*parts, np.flatnonzero(alone)] if alone.any() else parts
 
 
+def attempt(
+    before: Restatement,
+    incoming: History,
+    at: Indices,
+    shared: Indices,
+    *,
+    guessed: bool,
+    may_rebase: bool = True,
+) -> tuple[Restatement, Flags] | str:
+    """A copy with the rows taken in, and which of them lost; or why they are another series.
+
+    They are judged where stored row `at[i]` has the date of incoming row `shared[i]`.
+    """
+    stored = before.history
+    if why := contradiction(stored, incoming, at, shared, guessed=guessed):
+        return why
+    after = deepcopy(before, {id(before.overrides): before.overrides})  # not the origins
+    lost = after.apply(deepcopy(incoming), may_rebase=may_rebase)
+    if len(at) and after.longest_dispute >= DAYS_FOR_ANOTHER_SERIES:
+        return false_return(after.history, stored, incoming) or (after, lost)
+    return after, lost
+
+
 def _restate(
-    merge: MergeState, symbol: str, before: Restatement, incoming: History
+    merge: MergeState, symbol: str, removed: str | None, before: Restatement, incoming: History
 ) -> tuple[Restatement, Flags]:
     """Take in one origin's rows, unless they are refused. Also returns those that lost."""
     stored, origin = before.history, merge.origins[int(incoming.origins[0])]
     misread, guessed = origin.origin_id in merge.misread, symbol in merge.delivery.guessed_symbols
     at, shared = before.overlap(incoming)
+    judged = ~is_removed(stored.dates[at], removed)
     if misread:
-        others = stored.origins[at] != origin.origin_id
-        at, shared = at[others], shared[others]
-    continues_itself = not len(at) and (not len(stored) or origin.origin_id in stored.origins)
-    why = None if continues_itself else contradiction(stored, incoming, at, shared, guessed=guessed)
-    if why is None:
-        after = deepcopy(before)
-        lost = after.apply(deepcopy(incoming), may_rebase=not misread)
-        if len(at) and after.longest_dispute >= DAYS_FOR_ANOTHER_SERIES:
-            why = false_return(after.history, stored, incoming)
-        if why is None:
-            return after, lost
+        judged &= stored.origins[at] != origin.origin_id
+    at, shared = at[judged], shared[judged]
+    # A file that continues itself need not come near, nor one that follows removed prices.
+    continues = not len(at) and (
+        not len(stored)
+        or origin.origin_id in stored.origins
+        or is_removed(stored.dates, removed).any()
+    )
+    why = attempt(
+        before, incoming, at, shared, guessed=guessed and not continues, may_rebase=not misread
+    )
+    if not isinstance(why, str):
+        return why
 
     owner = merge.origins[int(stored.origins[at[-1] if len(at) else -1])].origin
     earlier = "an earlier version of it" if owner == origin.origin else owner
@@ -109,37 +154,48 @@ def _restate(
     return before, np.zeros(len(incoming), bool)
 
 
-def _write(merge: MergeState, stored: pl.DataFrame, restatements: dict[int, Restatement]) -> None:
-    ids = pl.Series("symbol_id", list(restatements), pl.Int32)
-    histories = [each.history for each in restatements.values()]
-    rows = History.joined(histories).frame()
-    rows = rows.with_columns(symbol_id=np.repeat(ids.to_numpy(), [len(h) for h in histories]))
-    price_writes.replace(merge.log, stored, rows)
-    merge.symbols.recount(ids, rows)
-    merge.result.prices_added += rows.height - stored.height
+def _replace(merge: MergeState, old: pl.DataFrame, new: pl.DataFrame, sent: pl.DataFrame) -> None:
+    written = price_writes.replace(merge.log, old, new)
+    merge.log.insert("sent_prices", sent.join(written, on=price_writes.KEY, how="semi"))
 
-    changes, claims, revisions = [], [], []
+
+def _write(
+    merge: MergeState,
+    stored: pl.DataFrame,
+    delivered: pl.DataFrame,
+    restatements: dict[int, Restatement],
+) -> None:
+    ids = pl.Series("symbol_id", list(restatements), pl.Int32)
+    rows = frame_of({key: each.history for key, each in restatements.items()})
+    _replace(merge, stored, rows, delivered)
+    merge.symbols.recount(ids, rows)
+    merge.result.prices_added += merge.shown(rows) - merge.shown(stored)
+
+    changes, revisions = [], []
     for symbol_id, each in restatements.items():
         symbol = merge.symbols.table["symbol"][symbol_id]
         if each.rebased:
             merge.result.rebased.add(symbol)
         if each.changed_days:
             changes.append((symbol, int(min(each.changed_days))))
-        claims += [(symbol_id, *key, close) for key, close in each.newly_overruled.items()]
         revisions += [
-            (symbol, *revision, merge.origins[int(origin_id)].origin, merge.run_id)
+            (symbol, *revision, merge.origins[int(origin_id)].origin)
             for *revision, origin_id in each.revisions
         ]
-    merge.log.returns_changed(_frame(changes, ["symbol", "date"]))
-    claimed = _frame(claims, ["symbol_id", "origin_id", "date", "close"])
-    merge.database.upsert("overruled", claimed, "symbol_id", "origin_id", "date")
+    day = pl.col("date").cast(pl.Date)
+    merge.log.returns_changed(
+        pl.DataFrame(changes, ["symbol", "date"], orient="row").with_columns(day)
+    )
     if revisions:
-        revised = _frame(revisions, PriceRevisions.polars_schema().names())
-        merge.database.insert("price_revisions", PriceRevisions.checked(revised.fill_nan(None)))
-        merge.log.table_changed("price_revisions")
-        merge.result.prices_revised += len(revisions)
+        names = PriceRevisions.polars_schema().names()[:-1]
+        merge.record(pl.DataFrame(revisions, names, orient="row").with_columns(day).fill_nan(None))
 
 
-def _frame(rows: Sequence[tuple[object, ...]], names: list[str]) -> pl.DataFrame:
-    frame = pl.DataFrame(rows, names, orient="row")
-    return frame.with_columns(pl.col("date").cast(pl.Date))
+def _write_overruled(
+    merge: MergeState, old: pl.DataFrame, restatements: dict[int, Restatement]
+) -> None:
+    new = frame_of({key: each.overruled for key, each in restatements.items()}, OVERRULED_COLUMNS)
+    old = old.select(new.columns)
+    gone = old.join(new, on=new.columns, how="anti", nulls_equal=True)
+    merge.log.delete("overruled", gone.select(*price_writes.KEY, "origin_id"))
+    merge.log.insert("overruled", new.join(old, on=new.columns, how="anti", nulls_equal=True))

@@ -15,7 +15,9 @@ def replace_rejections(merge: MergeState, rejected: pl.DataFrame) -> None:
         rejected = rejected.with_columns(line=pl.lit(None, pl.Int64))
     old = merge.database.query(
         "SELECT rowid AS row, * FROM rejected_prices WHERE source IN (FROM earlier) ORDER BY rowid",
-        earlier=merge.origins.earlier.select("origin"),
+        earlier=pl.concat(
+            each.select("origin") for each in (merge.origins.earlier, merge.origins.frame())
+        ),
     )
     if old.is_empty() and rejected.is_empty():
         return
@@ -30,10 +32,8 @@ def replace_rejections(merge: MergeState, rejected: pl.DataFrame) -> None:
     first_runs = old.select(*_IDENTITY, "run_id")
     new = new.join(first_runs, on=_IDENTITY, how="left", nulls_equal=True, maintain_order="left")
     new = new.with_columns(pl.col("run_id").fill_null(merge.run_id)).drop("occurrence")
-    merge.database.run(
-        "DELETE FROM rejected_prices WHERE rowid IN (FROM old)", old=old.select("row")
-    )
-    merge.database.insert("rejected_prices", RejectedPrices.checked(new))
+    merge.log.delete("rejected_prices", old.select(rowid="row"))
+    merge.log.insert("rejected_prices", RejectedPrices.checked(new))
     merge.result.rows_rejected += fresh.height
     merge.log.table_changed("rejected_prices")
     for rows in (fresh, gone):

@@ -6,6 +6,9 @@ import polars as pl
 
 from warehouse.store.database import Database
 from warehouse.store.export import RECENT, WHOLE, partition_of
+from warehouse.store.tables import UNDO_RECORDS
+
+UNDOABLE_RUNS = 20
 
 
 def current_version(database: Database) -> int:
@@ -16,13 +19,38 @@ def current_version(database: Database) -> int:
 class ChangeLog:
     """Collects changes, and records them under one new version."""
 
-    def __init__(self, database: Database, run_id: str) -> None:
+    def __init__(self, database: Database, run_id: str | None) -> None:
+        """Changes under no `run_id` cannot be undone."""
         self.database, self._run_id = database, run_id
-        self.run_number: int = database.query(
-            "SELECT coalesce(max(run_number) FILTER (run_id = $id), count(*)) FROM runs", id=run_id
-        ).item()
+        newest, count = database.query("SELECT max_by(run_id, run_number), count(*) FROM runs").row(
+            0
+        )
+        self._is_new_run = run_id is not None and run_id != newest
+        self.run_number: int | None = None if run_id is None else count - (run_id == newest)
+        self.changed = False  # something that results depend on, but no published table
         self._partitions: set[tuple[str, str]] = set()
         self._returns: list[pl.DataFrame] = []
+
+    def keep(self, table: str, rows: pl.DataFrame, key: str | None = None) -> None:
+        """Copy rows that are about to change, for undo; with a `key`, only once in a run."""
+        if self.run_number is None or rows.is_empty():
+            return
+        if key:
+            kept = f"SELECT {key} FROM previous_{table} WHERE replaced_by = {self.run_number}"
+            rows = rows.join(self.database.query(kept), on=key, how="anti")
+        self.database.insert(f"previous_{table}", rows.with_columns(replaced_by=self.run_number))
+
+    def insert(self, table: str, rows: pl.DataFrame) -> None:
+        """Add rows as this run's."""
+        self.database.insert(table, rows.with_columns(run_number=pl.lit(self.run_number, pl.Int32)))
+
+    def delete(self, table: str, keys: pl.DataFrame) -> None:
+        """Delete the rows that have these values, so that undo can put them back."""
+        if keys.height:
+            same = " AND ".join(f"{table}.{name} = keys.{name}" for name in keys.columns)
+            rows = f"FROM {table} WHERE EXISTS (FROM keys WHERE {same})"
+            self.keep(table, self.database.query(f"{rows} ORDER BY rowid", keys=keys))
+            self.database.run(f"DELETE {rows}", keys=keys)
 
     def table_changed(self, table: str) -> None:
         """Note a change to a table that has no partitions."""
@@ -42,15 +70,23 @@ class ChangeLog:
 
     def write(self) -> None:
         """Record what was noted, if anything."""
-        if not self._partitions:
+        if not self._partitions and not self.changed:
             return
         database = self.database
         version = current_version(database) + 1
-        run = pl.DataFrame({"run_number": self.run_number, "run_id": self._run_id})
-        database.upsert("runs", run, "run_number")
+        if self._is_new_run:
+            self._number_run()
         parts = pl.DataFrame(sorted(self._partitions), ["table_name", "part"], orient="row")
         parts = parts.with_columns(version=version, token=pl.lit(uuid4().hex))
         database.upsert("partitions", parts, "table_name", "part")
         if self._returns:
             earliest = pl.concat(self._returns).group_by("symbol").agg(pl.min("first_date"))
             database.insert("changes", earliest.with_columns(version=version))
+
+    def _number_run(self) -> None:
+        run = self.database.run
+        run("INSERT INTO runs VALUES ($number, $id, true)", number=self.run_number, id=self._run_id)
+        too_old = f"<= {self.run_number} - {UNDOABLE_RUNS}"
+        run(f"UPDATE runs SET undoable = false WHERE undoable AND run_number {too_old}")
+        for table, column in UNDO_RECORDS.items():
+            run(f"DELETE FROM {table} WHERE {column} {too_old}")

@@ -21,11 +21,19 @@ _CACHE_KEPT = "64MB"
 STREAMED_ROWS = 100_000
 
 
+class DamagedStoreError(VolmillError):
+    """The store's file, or its write-ahead log, is not as it was written."""
+
+    def __init__(self, path: Path, fault: str) -> None:
+        super().__init__(f"{path} {fault}.\nRun `volmill check --repair`.")
+        self.fault = fault
+
+
 class Database:
     """A connection that takes and gives polars frames."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self.connection = connection
+    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
+        self.connection, self.path = connection, path
 
     def query(self, sql: str, **values: Any) -> pl.DataFrame:
         """A SELECT's rows. Frames among `values` are tables; the rest are `$name` parameters."""
@@ -72,12 +80,12 @@ class Database:
     def reader(self) -> Iterator["Database"]:
         """A connection for this thread alone."""
         with self.connection.cursor() as cursor:
-            yield Database(cursor)
+            yield Database(cursor, self.path)
 
     @contextmanager
     def _bound(self, values: dict[str, Any]) -> Iterator[dict[str, Any] | None]:
         frames = {name: value for name, value in values.items() if isinstance(value, pl.DataFrame)}
-        with storage_errors():
+        with storage_errors(self.path):
             for name, frame in frames.items():
                 self.connection.register(name, _for_duckdb(frame))
             try:
@@ -100,17 +108,27 @@ def _for_duckdb(frame: pl.DataFrame) -> pa.Table | pa.RecordBatchReader:
 
 
 @contextmanager
-def storage_errors() -> Iterator[None]:
-    """Raise DuckDB's failures to write as what they are."""
+def storage_errors(path: Path) -> Iterator[None]:
+    """Raise DuckDB's failures to read and write as what they are."""
     try:
         yield
-    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+    except duckdb.Error as error:
         for code, words in _STORAGE_FAULTS.items():
             if words in str(error):
                 raise OSError(code, str(error)) from error
+        for words, fault in _DAMAGE.items():
+            if words in str(error):
+                raise DamagedStoreError(path, fault) from error
         raise
 
 
+_DAMAGE = {
+    "WAL": "has a corrupt write-ahead log (.wal)",
+    "Could not read enough bytes": "is cut short",
+    "not a valid DuckDB database": "is not a DuckDB file",
+    "Corrupt database": "is corrupt",
+    "Serialization Error": "is corrupt",
+}
 _STORAGE_FAULTS = {
     errno.ENOSPC: "No space left",
     errno.EDQUOT: "quota exceeded",
@@ -121,22 +139,40 @@ _STORAGE_FAULTS = {
 }
 
 
-def open_database(path: Path) -> Database:
-    """Connect, and create or migrate the tables."""
+def connect(path: Path, *, read_only: bool = False) -> Database:
+    """Connect to the file, which is made only if no trace of it is there."""
+    if path.exists() and not path.stat().st_size:
+        raise DamagedStoreError(path, "is empty")
+    if not path.exists() and path.with_name(f"{path.name}.wal").exists():
+        raise DamagedStoreError(path, "is missing, though its write-ahead log (.wal) is there")
     config: dict[str, Any] = OFFLINE | {
         "memory_limit": MEMORY_LIMIT,
         "threads": min(os.cpu_count() or 1, MOST_THREADS),
         "python_enable_replacements": False,
     }
     try:
-        with storage_errors():
-            database = Database(duckdb.connect(path, config=config))
-    except duckdb.IOException as error:
+        with storage_errors(path):
+            database = Database(duckdb.connect(path, read_only, config), path)
+    except duckdb.Error as error:
+        if "lock" not in str(error).split() and not isinstance(error, duckdb.ConnectionException):
+            raise DamagedStoreError(path, f"cannot be read ({error})") from error
         raise VolmillError(
             f"{path} cannot be opened: {error}\nClose any program that has it open (queries belong "
-            "on `volmill sql`); if it is damaged, restore the data folder from a backup."
+            "on `volmill sql`)."
         ) from None
     database.run("SET enable_progress_bar = false")
-    with database.transaction(), storage_errors():
+    # DuckDB would notice only when it came to read the missing blocks.
+    used = database.query("SELECT used_blocks * block_size FROM pragma_database_size()").item()
+    if path.stat().st_size < used:
+        database.run("PRAGMA disable_checkpoint_on_shutdown")
+        database.connection.close()
+        raise DamagedStoreError(path, "is cut short")
+    return database
+
+
+def open_database(path: Path) -> Database:
+    """Connect, and create or migrate the tables."""
+    database = connect(path)
+    with database.transaction(), storage_errors(path):
         create_or_migrate(database.connection)
     return database

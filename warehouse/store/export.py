@@ -79,19 +79,23 @@ def export_partitions(
     """The table, name and rows of each wanted partition."""
     for table, order in ((RejectedPrices, "source, line, date"), (PriceRevisions, "symbol, date")):
         if WHOLE in wanted.get(table.__table__, ()):
-            yield table, WHOLE, database.query(f"FROM {table.__table__} ORDER BY {order}, rowid")
+            rows = database.query(f"FROM {table.__table__} ORDER BY {order}, rowid")
+            yield table, WHOLE, rows.select(table.polars_schema().names())
     symbols = database.query("FROM symbols ORDER BY symbol_id")
     origins = database.query("SELECT origin AS source FROM origins ORDER BY origin_id")
     runs = database.query("SELECT run_id FROM runs ORDER BY run_number")
+    hidden = symbols.drop_nulls("shown_as")["symbol_id"]
+    shown = f"NOT ({among(hidden)})"
     names = {"symbol_id": symbols["symbol"], "origin_id": origins[:, 0], "run_number": runs[:, 0]}
     parts = list(wanted.get(Prices.__table__, ()))
     if RECENT in parts:
-        yield Prices, RECENT, _prices(database, "recent", symbols, names).drop(_IDS)
+        yield Prices, RECENT, _prices(database, f"recent AND {shown}", symbols, names).drop(_IDS)
     reads = symbols.with_columns(
         partition=partition_of(pl.col("symbol_id")), read=pl.col("symbol_id") // SYMBOLS_PER_READ
     ).filter(pl.col("partition").is_in(parts))
     for group in reads.partition_by("read"):
-        rows = _prices(database, f"NOT recent AND {among(group['symbol_id'])}", group, names)
+        condition = f"NOT recent AND {among(group['symbol_id'])} AND {shown}"
+        rows = _prices(database, condition, group, names)
         for part in group.partition_by("partition"):
             ids = part["symbol_id"]
             start = rows["symbol_id"].search_sorted(ids[0])

@@ -1,12 +1,13 @@
 """The `origins` table: where stored prices came from."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import date
 
 import polars as pl
 
 from schemas.delivery import Document, Origin
+from warehouse.store.change_log import ChangeLog
 from warehouse.store.database import Database
 from warehouse.store.tables import TABLES
 
@@ -32,10 +33,28 @@ class Origins:
 
     def before(self, origin_id: int) -> Origin | None:
         """The origin as it was before this delivery; None if it is new."""
-        return Origin(*self._stored.row(origin_id)) if origin_id < self._stored.height else None
+        return (
+            Origin(**self._stored.row(origin_id, named=True))
+            if origin_id < self._stored.height
+            else None
+        )
 
-    def note(self, name: str, first: date | None = None, last: date | None = None) -> int:
-        """Count an origin, and a span of its accepted dates, as delivered. Returns its id."""
+    def names(self, origin_ids: pl.Series) -> pl.Series:
+        """The origins with these ids."""
+        return pl.Series(list(self._ids), dtype=pl.String).gather(origin_ids)
+
+    def overrides(self, one: int, other: int) -> bool:
+        """Whether the first origin's prices prevail over the second's."""
+        return one == other or self[one].overrides(self[other])
+
+    def note(
+        self,
+        name: str,
+        first: date | None = None,
+        last: date | None = None,
+        final_row: tuple[str, date] | None = None,
+    ) -> int:
+        """Count an origin, and a stretch of its accepted rows, as delivered. Returns its id."""
         origin_id = self._ids.setdefault(name, len(self._ids))
         origin = self.delivered.get(origin_id)
         if origin is None:
@@ -51,27 +70,31 @@ class Origins:
                 # A short reply does not take back how far a live source has got.
                 last_date=before.last_date if before and document.live else None,
             )
-        if first and last:
+        if first and last and final_row:
             origin = replace(
                 origin,
                 earliest_date=min(first, origin.earliest_date or first),
                 first_date=min(first, origin.first_date or first),
                 last_date=max(last, origin.last_date or last),
+                final_symbol=final_row[0],
+                final_date=final_row[1],
             )
         self.delivered[origin_id] = origin
         return origin_id
 
     def frame(self) -> pl.DataFrame:
         """The delivered origins."""
-        rows = [asdict(origin) for origin in self.delivered.values()]
-        return pl.DataFrame(rows, dict(TABLES["origins"]))
+        return _frame(self.delivered.values())
 
-    def save(self, refused: set[int]) -> None:
+    def save(self, log: ChangeLog, refused: set[int]) -> None:
         """Store the delivered origins. One with a refused series has got no further."""
-        for origin_id in refused:
-            origin = self.delivered[origin_id]
-            unread = replace(origin, earliest_date=None, first_date=None, last_date=None)
-            self.delivered[origin_id] = self.before(origin_id) or unread
+        before = {
+            origin_id: self.before(origin_id)
+            or replace(origin, earliest_date=None, first_date=None, last_date=None)
+            for origin_id, origin in self.delivered.items()
+        }
+        self.delivered |= {origin_id: before[origin_id] for origin_id in refused}
+        log.keep("origins", _frame(before.values()), "origin_id")
         self._database.upsert("origins", self.frame(), "origin_id")
 
     def _document_of(self, origin: str) -> Document:
@@ -80,3 +103,7 @@ class Origins:
             return next(iter(self._documents.values()))
         prefixes = (origin[:length] for length in range(len(origin), 0, -1))
         return self._documents[next(name for name in prefixes if name in self._documents)]
+
+
+def _frame(origins: Iterable[Origin]) -> pl.DataFrame:
+    return pl.DataFrame(list(map(vars, origins)), dict(TABLES["origins"]))

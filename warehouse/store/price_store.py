@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import date
 from pathlib import Path
@@ -10,20 +11,27 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from schemas.decisions import Amendments
 from schemas.delivery import Delivery, Document, IngestResult
+from schemas.errors import RunFailedError
 from schemas.settings.source import Source
 from schemas.tables.base import Table
+from warehouse.restatement.amendments import Amended, amend
+from warehouse.restatement.held_days import held_day_errors
 from warehouse.restatement.history import whole_adjusted_closes
 from warehouse.restatement.merge import merge_delivery
 from warehouse.restatement.merge_state import MergeState
-from warehouse.store.change_log import current_version
-from warehouse.store.database import open_database, storage_errors
+from warehouse.restatement.withheld import UNDONE
+from warehouse.store.change_log import ChangeLog, current_version
+from warehouse.store.database import Database, open_database, storage_errors
 from warehouse.store.digests import digests_through
 from warehouse.store.export import Exported, export, export_partitions, partitions
 from warehouse.store.price_rows import among, filled_columns, ordered, select_prices
+from warehouse.store.recovery import recover
 from warehouse.store.spool import Spool
-from warehouse.store.symbols import Symbols
-from warehouse.store.tables import TABLES
+from warehouse.store.symbols import Symbols, is_removed
+from warehouse.store.tables import REREAD_FILES, TABLES
+from warehouse.store.undo import Undone, undo
 
 
 class PriceStore:
@@ -35,27 +43,60 @@ class PriceStore:
         self._spool_folder = path.with_name(f"{path.name}.incoming")
         shutil.rmtree(self._spool_folder, ignore_errors=True)  # left by a killed run
         self._known: pl.DataFrame | None = None
-        with self._database.transaction():
-            symbols = Symbols(self._database)
-            symbols.recount_stored(symbols.table.filter(pl.col("digest").is_null()))  # migrated
-            symbols.save()
+        try:
+            self._summarise_migrated()
+        except BaseException:
+            self._database.connection.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with storage_errors():
+        with storage_errors(self._database.path):
             self._database.connection.close()
 
-    def add(self, delivery: Delivery, source: Source, run_id: str, today: date) -> IngestResult:
-        """Validate and merge a delivery. If its chunks raise, nothing is stored."""
-        self._known = None
+    def add(
+        self, delivery: Delivery, source: Source, run_id: str, today: date, *, reread: bool = False
+    ) -> IngestResult:
+        """Validate and merge a delivery. If its chunks raise, nothing is stored.
+
+        With `reread`, its undone rows and held days are let in.
+        """
         try:
-            with self._database.transaction():
-                merge = MergeState(self._database, delivery, source, run_id)
+            with self._changing() as database:
+                merge = MergeState(database, delivery, source, run_id, reread=reread)
                 return merge_delivery(merge, Spool(self._spool_folder), today)
         finally:
             shutil.rmtree(self._spool_folder, ignore_errors=True)
+
+    def amend(self, amendments: Amendments, run_id: str) -> Amended:
+        """Put these removals and renames in force, and no others."""
+        with self._changing() as database:
+            return amend(ChangeLog(database, run_id), amendments)
+
+    def undo(self, after: str | None) -> Undone:
+        """Take back all that the runs newer than `after` did; for None, all runs."""
+        with self._changing() as database:
+            return undo(database, after)
+
+    def recover(
+        self, prices: Iterable[pl.DataFrame], rejected: pl.DataFrame, revisions: pl.DataFrame
+    ) -> None:
+        """Fill an empty store from the published tables."""
+        with self._changing() as database:
+            recover(database, prices, rejected, revisions)
+
+    def held_days(self, run_id: str) -> list[RunFailedError]:
+        """An error for each day that this run held back, or that no later price has followed."""
+        return held_day_errors(self._database, run_id)
+
+    def mark_for_rereading(self) -> None:
+        """Have every file read again, and the whole history asked for where rows are kept out."""
+        self._database.run(
+            f"{REREAD_FILES} OR name IN "
+            "(SELECT document FROM origins SEMI JOIN withheld USING (origin_id))"
+        )
 
     def documents(self) -> dict[str, Document]:
         """The files that were read in full, by name."""
@@ -164,27 +205,48 @@ class PriceStore:
         batch = self._symbols().filter(pl.col("symbol").is_in(list(symbols)))
         with self._database.reader() as database:
             days = database.query(
-                "SELECT DISTINCT symbol, date FROM rejected_prices "
-                "WHERE reason = 'non_positive' AND symbol BETWEEN $first AND $last",
+                "SELECT DISTINCT coalesce(shown_as, symbol) AS symbol, date, removed "
+                "FROM rejected_prices JOIN symbols USING (symbol) "
+                "WHERE reason = 'non_positive' AND NOT derived "
+                "AND coalesce(shown_as, symbol) BETWEEN $first AND $last",
                 first=min(symbols, default=""),
                 last=max(symbols, default=""),
             ).join(batch.select("symbol", "symbol_id"), on="symbol")
+            for removed in days["removed"].drop_nulls().unique():
+                out = days["removed"].eq_missing(removed) & pl.Series(
+                    is_removed(days["date"].to_numpy(), removed)
+                )
+                days = days.filter(~out)
             if days.height:
                 stored = select_prices(database, days["symbol_id"], [])
                 days = days.join(stored, on=["symbol_id", "date"], how="anti")
-        return days.select("symbol", "date").sort("symbol", "date")
+        return days.select("symbol", "date").unique().sort("symbol", "date")
 
     def export(self, since: int, folder: Path) -> list[Exported]:
         """Write the published partitions that changed after version `since`; 0 for all."""
         with self._database.reader() as database:
             return export(database, since, folder)
 
+    @contextmanager
+    def _changing(self) -> Iterator[Database]:
+        self._known = None
+        with self._database.transaction():
+            yield self._database
+
+    def _summarise_migrated(self) -> None:
+        with self._changing() as database:
+            database.run("UPDATE symbols SET derived = false WHERE derived IS NULL")
+            symbols = Symbols(database)
+            symbols.recount_stored(symbols.table.filter(pl.col("digest").is_null()))
+            symbols.save(ChangeLog(database, None))
+
     def _symbols(self) -> pl.DataFrame:
         if self._known is None:
             with self._database.reader() as database:
                 self._known = database.query(
-                    "FROM symbols WHERE n_prices > 0 "
-                    "OR symbol IN (SELECT symbol FROM rejected_prices) ORDER BY symbol"
+                    "FROM symbols WHERE shown_as IS NULL AND (n_prices > 0 OR NOT derived AND "
+                    f"symbol IN (SELECT symbol FROM rejected_prices WHERE reason <> '{UNDONE}')) "
+                    "ORDER BY symbol"
                 )
         return self._known
 

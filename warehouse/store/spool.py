@@ -71,7 +71,8 @@ class Spool:
 
     def take(self, symbols: pl.Series) -> pl.DataFrame:
         """The rows of neighbouring sorted symbols; `rank` is each row's index into them."""
-        return pl.concat(self._slices(symbols), how="diagonal", rechunk=True)
+        none = pl.DataFrame(schema={"rank": pl.Int32, "origin_id": pl.Int32, "date": pl.Date})
+        return pl.concat(list(self._slices(symbols)) or [none], how="diagonal", rechunk=True)
 
     def _slices(self, symbols: pl.Series) -> Iterator[pl.DataFrame]:
         for chunk in self._chunks:

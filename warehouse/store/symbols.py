@@ -1,12 +1,17 @@
 """The `symbols` table: each symbol's id, and what is known of its rows without reading them."""
 
+import json
+
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from schemas.price_columns import NOISE, VALUE_COLUMNS
+from warehouse.store.change_log import ChangeLog
 from warehouse.store.database import Database
 from warehouse.store.digests import row_hashes
 from warehouse.store.price_rows import in_groups, spans, stored_rows
+from warehouse.store.tables import SYMBOL_SETTINGS
 
 
 def is_unadjusted(rows: pl.DataFrame) -> pl.Series:
@@ -15,6 +20,14 @@ def is_unadjusted(rows: pl.DataFrame) -> pl.Series:
         return pl.repeat(False, rows.height, eager=True)
     gap = (rows["adj_close"] - rows["close"]).abs()
     return (gap <= NOISE * rows["close"].abs()).fill_null(False)
+
+
+def is_removed(dates: NDArray[np.datetime64], removed: str | None) -> NDArray[np.bool_]:
+    """Whether each date lies in one of a symbol's `removed` spans."""
+    inside = np.zeros(len(dates), bool)
+    for first, last in json.loads(removed or "[]"):
+        inside |= (np.datetime64(first) <= dates) & (dates <= np.datetime64(last))
+    return inside
 
 
 def summarise(rows: pl.DataFrame) -> pl.DataFrame:
@@ -46,11 +59,20 @@ class Symbols:
         self._database = database
         self._stored = self.table = database.query("FROM symbols ORDER BY symbol_id")
 
-    def register(self, names: pl.Series) -> None:
+    def delivered(self) -> pl.DataFrame:
+        """The rows of the symbols that deliveries go to."""
+        return self.table.filter(derived=False)
+
+    def register(self, names: pl.Series, *, derived: bool = False) -> None:
         """Give ids to new symbols; in sorted order, so that a sorted batch is a range of ids."""
-        new = names.filter(~names.is_in(self.table["symbol"].implode())).unique().sort()
+        known = self.table.filter(derived=derived)["symbol"]
+        new = names.filter(~names.is_in(known.implode())).unique().sort()
         rows = new.to_frame("symbol").with_columns(
-            symbol_id=pl.int_range(pl.len()) + self.table.height, n_prices=0, filled=0, digest=0
+            symbol_id=pl.int_range(pl.len()) + self.table.height,
+            n_prices=0,
+            filled=0,
+            digest=0,
+            derived=derived,
         )
         rows = rows.cast({name: self.table.schema[name] for name in rows.columns})
         self.table = pl.concat([self.table, rows], how="diagonal", rechunk=True)
@@ -86,10 +108,33 @@ class Symbols:
 
     def recount_stored(self, symbols: pl.DataFrame) -> None:
         """Summarise these rows of the table anew from the stored prices."""
+        symbols = symbols.with_columns(filled=-1)  # rows may have come back with any column
         for group in in_groups(symbols, pl.col("n_prices") + 1):
             self.recount(group["symbol_id"], stored_rows(self._database, group))
 
-    def save(self) -> None:
+    def changed_amended_names(self) -> pl.Series:
+        """The names that changed symbols are, or were, shown under."""
+        ids = self._changed(["digest", *SYMBOL_SETTINGS])["symbol_id"].implode()
+        both = pl.concat([self._stored, self.table]).filter(pl.col("symbol_id").is_in(ids))
+        return both["shown_as"].drop_nulls().unique()
+
+    def save(self, log: ChangeLog) -> None:
         """Store the rows that changed."""
-        changed = self.table.join(self._stored, on=self.table.columns, how="anti", nulls_equal=True)
-        self._database.upsert("symbols", changed, "symbol_id")
+        before = self._changed(list(SYMBOL_SETTINGS)).select("symbol_id")
+        log.keep("symbols", before.join(self._stored, on="symbol_id", how="left"), "symbol_id")
+        log.changed |= self._changed(["calendar", "shown_as", "removed"]).height > 0
+        stored = self.table.head(self._stored.height)
+        hidden_or_shown = stored.filter(
+            stored["shown_as"].is_null() != self._stored["shown_as"].is_null()
+        )
+        for recent in (True, False):
+            log.prices_changed(hidden_or_shown.with_columns(recent=recent))
+        self._database.upsert("symbols", self._changed(self.table.columns), "symbol_id")
+
+    def _changed(self, columns: list[str]) -> pl.DataFrame:
+        before = pl.concat(
+            [self._stored, self._stored.clear(self.table.height - self._stored.height)]
+        )
+        return self.table.filter(
+            pl.any_horizontal(self.table[name].ne_missing(before[name]) for name in columns)
+        )

@@ -12,18 +12,29 @@ from schemas.tables.prices import PriceRevisions, RejectedPrices
 
 REREAD_FILES = "UPDATE documents SET reread_on = DATE '0001-01-01' WHERE NOT live"
 
+_PRICE = {
+    "symbol_id": pl.Int32,
+    "origin_id": pl.Int32,
+    "date": pl.Date,
+    **dict.fromkeys(VALUE_COLUMNS, pl.Float64),
+}
+# What is known of a symbol that its rows do not tell.
+SYMBOL_SETTINGS = {
+    "calendar": pl.String,
+    "source": pl.String,  # the label of the one that last delivered the newest date
+    "shown_as": pl.String,  # the derived symbol that stands in for this one, if it is amended
+    "removed": pl.String,  # JSON: the first and last date of each span that is left out there
+}
+
 # No primary keys: their indexes make loading ten times slower. Merging keeps the keys unique.
 TABLES: dict[str, Mapping[str, Any]] = {
     "prices": {
-        "symbol_id": pl.Int32,
-        "origin_id": pl.Int32,
+        **_PRICE,
         "run_number": pl.Int32,  # of the run that last wrote the row
         "recent": pl.Boolean,  # appended, and not yet moved next to the other rows of its symbol
-        "date": pl.Date,
-        **dict.fromkeys(VALUE_COLUMNS, pl.Float64),
     },
-    "runs": {"run_number": pl.Int32, "run_id": pl.String},
-    "rejected_prices": RejectedPrices.polars_schema(),
+    "runs": {"run_number": pl.Int32, "run_id": pl.String, "undoable": pl.Boolean},
+    "rejected_prices": {**RejectedPrices.polars_schema(), "run_number": pl.Int32},
     "price_revisions": PriceRevisions.polars_schema(),
     "symbols": {
         "symbol_id": pl.Int32,
@@ -31,11 +42,11 @@ TABLES: dict[str, Mapping[str, Any]] = {
         "first_date": pl.Date,
         "last_date": pl.Date,
         "n_prices": pl.Int64,
-        "calendar": pl.String,
         "filled": pl.Int32,  # bit i is set where the i-th of VALUE_COLUMNS holds anything
         "ends_unadjusted": pl.Boolean,  # the newest adjusted close equals the close
         "digest": pl.UInt64,
-        "source": pl.String,  # the label of the one that last delivered the newest date
+        "derived": pl.Boolean,  # made from amended symbols, and never delivered to
+        **SYMBOL_SETTINGS,
     },
     "documents": {
         "name": pl.String,
@@ -46,6 +57,7 @@ TABLES: dict[str, Mapping[str, Any]] = {
         "layout": pl.String,
         "options": pl.String,
         "reread_on": pl.Date,
+        "empty": pl.Boolean,
     },
     "origins": {
         "origin_id": pl.Int32,
@@ -57,14 +69,15 @@ TABLES: dict[str, Mapping[str, Any]] = {
         "earliest_date": pl.Date,  # that it ever held
         "first_date": pl.Date,  # when it was last read
         "last_date": pl.Date,
+        "final_symbol": pl.String,
+        "final_date": pl.Date,
     },
     # Prices that lost to another origin's. Their own origin cannot bring them back by repetition.
-    "overruled": {
-        "symbol_id": pl.Int32,
-        "origin_id": pl.Int32,
-        "date": pl.Date,
-        "close": pl.Float64,
-    },
+    # They are re-based with their symbol, except for `sent_close`.
+    "overruled": {**_PRICE, "sent_close": pl.Float64, "run_number": pl.Int32},
+    # Rows as they came, where they changed stored ones. Without a close: the origin dropped it.
+    "sent_prices": {**_PRICE, "run_number": pl.Int32},
+    "withheld": {**_PRICE, "reason": pl.String},
     "changes": {"version": pl.Int64, "symbol": pl.String, "first_date": pl.Date},
     # The version at which each published file last changed.
     "partitions": {
@@ -75,17 +88,32 @@ TABLES: dict[str, Mapping[str, Any]] = {
     },
 }
 
+# For undo: rows as they were before the run with the number `replaced_by`.
+NUMBERED = ("prices", "rejected_prices", "overruled")  # whose rows have a `run_number`
+_COPIED = {name: TABLES[name] for name in (*NUMBERED, "origins")}
+_COPIED["symbols"] = {"symbol_id": pl.Int32, **SYMBOL_SETTINGS}
+TABLES |= {f"previous_{name}": {**each, "replaced_by": pl.Int32} for name, each in _COPIED.items()}
+UNDO_RECORDS = {f"previous_{name}": "replaced_by" for name in _COPIED} | {
+    "sent_prices": "run_number"
+}
+
 # Letting DuckDB try every method on every column nearly doubles the cost of storing.
 _PRICE_COMPRESSION = {"date": "bitpacking"} | {
     name: "uncompressed" if name in CLOSE_COLUMNS else "alp" for name in VALUE_COLUMNS
 }
+_LARGE = ("prices", "previous_prices", "sent_prices")
 _FORMER_NAMES = {("prices", "recent"): "loose"}
+
+
+def stored_columns(connection: duckdb.DuckDBPyConnection) -> dict[str, list[str]]:
+    """The tables that the file has, with their columns."""
+    listing = "SELECT table_name, list(column_name) FROM duckdb_columns() WHERE NOT internal"
+    return dict(connection.sql(f"{listing} GROUP BY ALL").fetchall())
 
 
 def create_or_migrate(connection: duckdb.DuckDBPyConnection) -> None:
     """Add the tables and columns that the store lacks, inside the caller's transaction."""
-    listing = "SELECT table_name, list(column_name) FROM duckdb_columns() WHERE NOT internal"
-    stored = dict(connection.sql(f"{listing} GROUP BY ALL").fetchall())
+    stored = stored_columns(connection)
     added = set()
     for table, schema in TABLES.items():
         if table not in stored:
@@ -109,6 +137,6 @@ def create_or_migrate(connection: duckdb.DuckDBPyConnection) -> None:
 
 
 def _definition(table: str, name: str) -> str:
-    method = f" USING COMPRESSION {_PRICE_COMPRESSION.get(name, 'rle')}" * (table == "prices")
+    method = f" USING COMPRESSION {_PRICE_COMPRESSION.get(name, 'rle')}" * (table in _LARGE)
     dtype = TABLES[table][name]
     return f'"{name}" {"UBIGINT" if dtype == pl.UInt64 else sql_type(dtype)}{method}'
