@@ -1,6 +1,6 @@
 """The ensemble against GARCH and GJR-t, on the symbols that it was not trained on.
 
-python -m benchmarks.ensemble --panels DIR [--refit monthly] [--development] [PANEL ...]
+python -m benchmarks.ensemble --panels DIR [--refit daily] [--development] [PANEL ...]
 
 A gain is the median over symbols of EWMA's mean QLIKE less the model's. Forecasts count from a
 symbol's 1,001st price, where it is liquid and neither they nor the next session's are `suspect`.
@@ -110,7 +110,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=PANELS, metavar="PANEL")
     parser.add_argument("--panels", type=Path, required=True)
-    parser.add_argument("--refit", default="daily")
+    parser.add_argument("--refit", default="monthly")
     parser.add_argument("--development", action="store_true", help="score the other half")
     given = parser.parse_args()
     for name in given.names:
