@@ -3,7 +3,7 @@
 python -m benchmarks.ensemble --panels DIR [--refit daily] [--development] [PANEL ...]
 
 A gain is the median over symbols of EWMA's mean QLIKE less the model's. Forecasts count from a
-symbol's 1,001st price, where it is liquid and neither they nor the next session's are `suspect`.
+symbol's 1,001st price, where it is liquid and `volmill backtest` would score them.
 `too_high` is the percent of all `ok` rows whose volatility_252d is over twice what followed.
 """
 
@@ -16,6 +16,7 @@ import polars as pl
 from benchmarks import panels
 from reports.text.formatting import format_table
 from schemas.settings.model import Model
+from volatility.formulas.outcomes import SCORED_STATUSES
 
 PANELS = ("sp500", "us_all_caps", "nse_raw", "crypto", "fx", "oil")
 WARM_UP, FEWEST_FORECASTS = 1000, 100
@@ -32,7 +33,7 @@ MODELS = {
 def outcomes(forecasts: pl.DataFrame) -> pl.DataFrame:
     """What followed each row, and whether it counts. Every model is judged on the same rows."""
     old_enough = pl.int_range(pl.len()).over("symbol") >= WARM_UP
-    usable = pl.col("status").is_in(["ok", "fallback"]) & pl.col("reason").ne_missing("illiquid")
+    usable = pl.col("status").is_in(SCORED_STATUSES) & pl.col("reason").ne_missing("illiquid")
     return forecasts.select(
         **{f"realised_{h}": panels.realised_variance(1, h) for h in (1, 21, 252)},
         loss=-pl.col("daily_return").shift(-1).over("symbol"),

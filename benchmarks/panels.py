@@ -65,14 +65,14 @@ def all_forecasts(model: Model, batch: PriceBatch) -> pl.DataFrame:
     return walk_forward(model, batch, rows, rows[:0], "benchmark")[Forecasts]
 
 
-def realised_variance(first: int, last: int) -> pl.Expr:
+def realised_variance(first: int, last: int, *, settled: bool = False) -> pl.Expr:
     """The sum of squared returns over sessions `first` to `last` after each forecast.
 
-    It is null if one is missing, or may be a split.
+    It is null if over a twentieth are missing, which for `settled` includes those in doubt.
     """
-    settled = pl.col("status") != "suspect"
+    known = (pl.col("status") != "suspect") | (not settled)
     unbroken = pl.col("previous_date") == pl.col("as_of").shift()
-    square = pl.when(settled & unbroken).then(pl.col("daily_return") ** 2)
+    square = pl.when(known & unbroken).then(pl.col("daily_return") ** 2)
     sessions = last - first + 1
     return (
         square.rolling_sum(sessions, min_samples=sessions - sessions // 20)

@@ -62,7 +62,8 @@ def collect(folder: Path, name: str) -> Iterator[Examples]:
         totals = forecasts.select("volatility", *(f"volatility_{h}d" for h in HORIZONS)).to_numpy()
         gjr = np.diff(totals[rows] ** 2, prepend=0)
         outcomes = {
-            str(b): panels.realised_variance(a + 1, b) for a, b in pairwise((0, *SPAN_ENDS))
+            str(b): panels.realised_variance(a + 1, b, settled=True)
+            for a, b in pairwise((0, *SPAN_ENDS))
         }
         realised = forecasts.select(**outcomes).to_numpy()[rows]
         realised = np.minimum(realised, LARGEST_SURPRISE * gjr)
