@@ -24,6 +24,7 @@ _REASONS = {
     "move_across_gap": "the price moved far while it was missing",
     "after_gap": "prices resumed only lately",
     "first_price": "the first price is far from the next",
+    "not_daily": "prices are weekly or rarer",
     "frozen_price": "the price is frozen",
     "no_new_price": "prices have stopped arriving",
     "no_prices": "no price has arrived",

@@ -110,7 +110,7 @@ def cut(model: Model, spans: pl.DataFrame, symbols: pl.DataFrame) -> list[Batch]
 def _fit_cost(model: Model) -> float:
     if model.variance == "ewma":
         return 1
-    if runs_on_numba(model):
+    if runs_on_numba(model.fitted):
         return 1 if model.distribution == "normal" else 3
     return 500
 
