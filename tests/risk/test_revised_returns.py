@@ -1,5 +1,6 @@
 """Backtests score returns as they are now known, however the nights and backfills fell."""
 
+from datetime import timedelta
 from types import SimpleNamespace
 
 import numpy as np
@@ -58,6 +59,17 @@ def test_only_true_returns_and_sound_forecasts_are_scored(prices, unscored, retu
     true = 100 * (np.log(ratios) if returns == "log" else ratios - 1)
     expected = {row: true[row + 1] for row in range(300, 419) if row not in unscored}
     assert outcomes(prices, returns) == pytest.approx(expected)
+
+
+def test_a_split_found_days_later_is_scored_without_its_ratio():
+    alert = {"symbol": "AAA", "model": "garch", "date": DAYS[350], "revised_on": DAYS[355]}
+    alerts = pl.DataFrame([alert | {"kind": "split", "action": "adjusted", "factor": 0.5}])
+    split, demerger = (
+        revised_returns(alerts.with_columns(price_ratio=ratio), {"garch": "simple"}).row(0)[3:]
+        for ratio in (0.51, 0.5)
+    )
+    assert split == (pytest.approx(2), DAYS[355] - timedelta(1))
+    assert demerger[0] is None  # all of the move was taken out
 
 
 def test_a_change_in_new_price_units_is_not_scored():
