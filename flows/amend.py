@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from prefect import flow
 
+from flows.job import Job
 from flows.running import recorded
-from flows.steps import Job, run_steps
+from flows.steps import run_steps
 from reports.text.decisions import describe_amendment
 from schemas.decisions import Decision
 from schemas.errors import VolmillError
@@ -18,8 +19,8 @@ from warehouse.writer import Warehouse
 @flow(name="amend", persist_result=False)
 def amend(decision: Decision, folder: str = ".") -> str:
     """Record a decision about a symbol, and bring prices and results into line with it."""
-    project, job = Project.load(folder), _Amendment(decision=decision)
-    with recorded(project, decision.decision) as run:
+    job = _Amendment(decision=decision)
+    with recorded(folder, decision.decision) as (project, run):
         run_steps(project, run, job)
     return describe_amendment(decision, job.prices, project)
 

@@ -6,13 +6,17 @@ from datetime import date
 
 from prefect import flow
 
+from flows.job import Job
 from flows.parameters import Folder, Paths, check_range, chosen_models, listed
 from flows.running import recorded, take_in_prices
-from flows.steps import Job, run_steps
+from flows.steps import run_steps
+from schemas.backfill import BackfillRequest
 from schemas.decisions import Amendments
 from schemas.errors import VolmillError
+from schemas.run import Run
 from schemas.settings.model import Model
 from schemas.settings.project import Project
+from tasks.artifact import leave_summary
 from tasks.plan import plan_range
 from volatility.batches.planning import Batch
 from warehouse.writer import Warehouse
@@ -36,28 +40,24 @@ def backfill(
     Args:
         start: The first date to fit.
         end: The last date to fit; it is included.
-        symbols: Symbols separated by commas, such as AAPL, MSFT. Leave empty for all.
+        symbols: Symbols, one a line or separated by commas. Leave empty for all.
         models: Model names from volmill.toml, separated by commas. Leave empty for all.
         recompute: Also redo the dates that are published and up to date.
         published: Only restate the dates that have forecasts, and add none.
         paths: Price files or folders to read instead of the configured sources.
         folder: The project's folder.
     """
-    project = Project.load(folder)
-    with recorded(project, "backfill") as run:
+    with recorded(folder, "backfill") as (project, run):
         run.start_date, run.as_of = start, end
         check_range(start, end)
+        chosen = chosen_models(project, models)  # refuses an unknown one before anything is stored
         job = _Backfill(
             recompute=recompute,
             batches_per_worker=BATCHES_PER_WORKER,
-            start=start,
-            end=end,
-            symbols=listed(symbols),
+            request=BackfillRequest(start, end, listed(symbols), chosen, recompute, published),
             model_names=models,
-            published=published,
             paths=paths,
         )
-        job.models(project)  # refuses an unknown one before anything is stored
         run_steps(project, run, job)
 
 
@@ -65,11 +65,8 @@ def backfill(
 class _Backfill(Job):
     restates = False
 
-    start: date
-    end: date
-    symbols: list[str]
+    request: BackfillRequest
     model_names: str
-    published: bool
     paths: Paths
 
     def ingest(
@@ -81,4 +78,8 @@ class _Backfill(Job):
         return chosen_models(project, self.model_names)
 
     def plan(self, warehouse: Warehouse, models: Sequence[Model]) -> list[Batch]:
-        return plan_range(warehouse, models, self.symbols, self.start, self.end, self.published)
+        asked = self.request
+        return plan_range(warehouse, models, asked.symbols, asked.start, asked.end, asked.published)
+
+    def summarise(self, project: Project, run: Run) -> None:
+        leave_summary(project, run, self.request)

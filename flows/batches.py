@@ -17,11 +17,11 @@ from prefect.logging import get_run_logger
 from prefect.utilities.annotations import quote
 
 from flows.runners import Workers
-from reports.text.formatting import some_of
 from schemas.errors import RunFailedError, VolmillError
 from schemas.run import Run
 from schemas.tables.bookkeeping import Coverage
-from tasks.fit import fit_batch, load_batch, stage_batch
+from tasks.failures import result_of
+from tasks.fit import describe_errors, fit_batch, load_batch, stage_batch
 from tasks.progress import say
 from volatility.batches.compute import BatchResult
 from volatility.batches.heads import head_thresholds
@@ -102,19 +102,16 @@ class Fitter:
         self, warehouse: Warehouse, batch: Batch, future: PrefectFuture[BatchResult]
     ) -> pl.DataFrame:
         try:
-            result = future.result()
+            result = result_of(future.result)
         except Exception as lost:  # the worker itself failed; the other batches still count
             result = BatchResult(errors=dict.fromkeys(batch.spans["symbol"], lost))
         covered = stage_batch(warehouse, batch, result)
         if result.errors:
             error = next(iter(result.errors.values()))
             get_run_logger().error("".join(traceback.format_exception(error)))
-            cause = error if isinstance(error, VolmillError) else repr(error)
-            self.problems.append(
-                RunFailedError(
-                    f"{batch.model.name} failed for {some_of(list(result.errors))}: {cause}"
-                )
-            )
+            self.problems.append(RunFailedError(describe_errors(batch, result)))
+        elif self.run.batches_left:
+            self.run.batches_left -= 1
         result.tables.clear()  # Prefect holds on to a task's result until the flow ends
         self.progress.advance(batch)
         return covered

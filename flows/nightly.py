@@ -1,27 +1,44 @@
 """The nightly flow."""
 
+import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
-from prefect import flow
+from prefect import flow, task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.runtime import deployment, flow_run
 
+from flows.job import Job
+from flows.outcome import conclude_crashed
 from flows.parameters import Folder, Paths, check_not_future
 from flows.running import recorded, take_in_prices
-from flows.steps import Job, run_steps
+from flows.steps import run_steps
 from schemas.decisions import Amendments
-from schemas.errors import RunFailedError, VolmillError
+from schemas.errors import VolmillError
 from schemas.settings.model import Model
 from schemas.settings.project import Project
+from schemas.settings.top_level import Settings
+from tasks.failures import combined, errors_of
 from tasks.plan import newest_price_date, plan_night
 from tasks.publish import check_feed
 from volatility.batches.planning import Batch
 from warehouse.writer import Warehouse
 
 
-@flow(name="nightly", persist_result=False)
+def _report_crash(flow: object, flow_run: FlowRun, state: State[Any]) -> None:
+    """Prefect's runner calls this when a run's process has died, as for want of memory."""
+    if flow_run.deployment_id:
+        conclude_crashed(
+            Path(), str(flow_run.id), state.message, logging.getLogger(__name__).warning
+        )
+
+
+@flow(name="nightly", persist_result=False, on_crashed=[_report_crash])
 def nightly(
     as_of: date | None = None, reread: bool = False, paths: Paths = (), folder: Folder = "."
 ) -> None:
@@ -33,10 +50,10 @@ def nightly(
         paths: Price files or folders to read instead of the configured sources.
         folder: The project's folder.
     """
-    project = Project.load(folder)
-    with recorded(project, "nightly") as run:
+    with recorded(folder, "nightly") as (project, run):
         due = as_of or _scheduled_date(project)
         check_not_future(project, due)
+        run.as_of = due
         run_steps(project, run, _Night(due=due, paths=paths, reread=reread))
 
 
@@ -69,11 +86,24 @@ class _Night(Job):
     def check(
         self, project: Project, warehouse: Warehouse, amendments: Amendments
     ) -> Sequence[VolmillError]:
-        if self.paths and not self.due:  # a few files, given by hand, are not the whole feed
-            return []
-        due = self.due or newest_price_date(warehouse)
-        problems = check_feed(project, warehouse, amendments, due, self.still_trading)
-        return list(map(RunFailedError, problems))
+        settings, problems = project.settings, []
+        if self.due or not self.paths:  # a few files, given by hand, are not the whole feed
+            due = self.due or newest_price_date(warehouse)
+            problems += errors_of(
+                check_feed, project, warehouse, amendments, due, self.still_trading
+            )
+        if settings.notify or settings.heartbeat:
+            problems += errors_of(check_addresses, settings)
+        return problems
+
+
+@task(cache_policy=NO_CACHE)
+def check_addresses(settings: Settings) -> None:
+    """Every night, or a wrong address would show only when a message is needed."""
+    from flows.notify import unusable_addresses  # Apprise is slow to import
+
+    if errors := list(unusable_addresses(settings)):
+        raise combined(errors)
 
 
 def _scheduled_date(project: Project) -> date | None:

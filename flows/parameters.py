@@ -1,5 +1,6 @@
 """The flows' parameters. Free of Prefect, so that a command can check them before it starts."""
 
+import re
 from datetime import date
 from importlib.util import find_spec
 from typing import Annotated
@@ -43,5 +44,7 @@ def chosen_models(project: Project, names: str) -> tuple[Model, ...]:
 
 
 def listed(text: str) -> list[str]:
-    """The distinct items of a text with commas."""
-    return list(dict.fromkeys(filter(None, (item.strip() for item in text.split(",")))))
+    """The distinct items of a text, between commas, line breaks or tabs."""
+    return list(
+        dict.fromkeys(filter(None, (item.strip() for item in re.split(r"[,\r\n\t]", text))))
+    )

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 from prefect import flow
 
+from flows.job import Job
 from flows.running import recorded
-from flows.steps import Job, run_steps
+from flows.steps import run_steps
 from reports.text.runs import describe_repair
 from schemas.settings.project import Project
 from warehouse.damage import Faults
@@ -16,8 +17,8 @@ from warehouse.writer import Warehouse
 @flow(name="repair", persist_result=False)
 def repair(folder: str = ".") -> str:
     """Set damaged files aside, and make again what they held."""
-    project, job = Project.load(folder), _Repair()
-    with recorded(project, "repair") as run:
+    job = _Repair()
+    with recorded(folder, "repair") as (project, run):
         run_steps(project, run, job)
     return describe_repair(job.faults, project.data_path / DAMAGED)
 

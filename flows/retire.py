@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from prefect import flow
 
+from flows.job import Job
 from flows.running import recorded
-from flows.steps import Job, run_steps
+from flows.steps import run_steps
 from reports.text.formatting import counted
 from schemas.settings.project import Project
 from warehouse.snapshots.definitions import retire_model
@@ -15,8 +16,7 @@ from warehouse.writer import Warehouse
 @flow(name="retire", persist_result=False)
 def retire(model: str, folder: str = ".") -> str:
     """Move a model's forecasts and fits to the superseded tables."""
-    project = Project.load(folder)
-    with recorded(project, "retire") as run:
+    with recorded(folder, "retire") as (project, run):
         run_steps(project, run, _Retirement(model=model))
     return (
         f"Moved {counted(run.n_superseded, 'forecast')} to superseded_forecasts, and their fits, "

@@ -1,22 +1,24 @@
 """What every flow does first and last: account for itself, and take in prices."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from importlib.metadata import version
 
+from prefect import task
+from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
 
+from flows.outcome import concluded
 from reports.text.formatting import counted
 from schemas.decisions import Amendments
 from schemas.delivery import IngestResult
-from schemas.errors import RunFailedError, VolmillError
 from schemas.run import Run
 from schemas.settings.project import Project
+from tasks.failures import PartialFailureError, combined, result_of
 from tasks.ingest import ingest
-from tasks.progress import say
-from warehouse import unpublished_runs
+from tasks.progress import say, warn
 from warehouse.layout import check_format
 from warehouse.writer import Warehouse
 
@@ -24,23 +26,26 @@ _VERSIONED = ("volmill", "prefect", "duckdb", "polars", "pandera", "numba", "arc
 
 
 @contextmanager
-def recorded(project: Project, flow: str) -> Iterator[Run]:
-    """A run whose outcome is on record even if it publishes nothing."""
-    check_format(project.data_path)
+def recorded(folder: str, flow: str) -> Iterator[tuple[Project, Run]]:
+    """The project, and a run whose outcome is on record even if it publishes nothing."""
     run = Run(
         # A retry keeps Prefect's id, and must not take the failed attempt's place in `runs`.
         run_id=f"{flow_run.id}-{flow_run.run_count}" if flow_run.run_count > 1 else flow_run.id,
         flow=flow,
-        settings=project.settings.model_dump_json(),
         versions=json.dumps({name: version(name) for name in _VERSIONED}),
     )
-    try:
-        yield run
-    except BaseException as error:
-        run.end(error)
-        raise
-    finally:
-        unpublished_runs.record(project.data_path, run)
+    with concluded(folder, run, warn):
+        project = Project.load(folder)
+        run.settings = project.settings.model_dump_json()
+        check_format(project.data_path)
+        yield project, run
+
+
+@task(name="ingest", cache_policy=NO_CACHE)
+def _ingest(read: Callable[[], IngestResult]) -> IngestResult:
+    if (taken := read()).errors:
+        raise PartialFailureError(str(combined(taken.errors)), taken)
+    return taken
 
 
 def take_in_prices(
@@ -55,7 +60,8 @@ def take_in_prices(
     run, store = warehouse.update.run, warehouse.store
     absolute = [str(project.folder / path) for path in paths]
     with run.timing("ingest"):
-        taken = ingest(project, store, absolute, as_of, run.run_id, say, amendments, reread)
+        given = project, store, absolute, as_of, run.run_id, say, amendments, reread
+        taken = result_of(lambda: _ingest(lambda: ingest.fn(*given)))
     if taken.errors and store.symbols().is_empty():
         raise combined(taken.errors)
     run.files_read, run.rows_rejected = taken.files_read, taken.rows_rejected
@@ -70,12 +76,3 @@ def take_in_prices(
     if taken.files_unchanged:
         say(f"Passed over {counted(taken.files_unchanged, 'unchanged file')}.")
     return taken
-
-
-def combined(problems: Sequence[VolmillError], most: int = 20) -> VolmillError:
-    """One error for all; it is bad input if any of them is."""
-    lines = list(dict.fromkeys(map(str, problems)))
-    if len(lines) > most:
-        lines[most:] = [f"... and {len(lines) - most:,} more."]
-    only_failures = all(isinstance(problem, RunFailedError) for problem in problems)
-    return (RunFailedError if only_failures else VolmillError)("\n".join(lines))

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from prefect import flow
 
+from flows.job import Job
 from flows.running import recorded
-from flows.steps import Job, run_steps
+from flows.steps import run_steps
 from reports.text.runs import describe_undo
 from schemas.run import Run
 from schemas.settings.project import Project
@@ -18,8 +19,8 @@ from warehouse.writer import Warehouse
 @flow(name="undo", persist_result=False)
 def undo(folder: str = ".") -> str:
     """Take back the newest run that changed anything."""
-    project, job = Project.load(folder), _Undo()
-    with recorded(project, "undo") as run:
+    job = _Undo()
+    with recorded(folder, "undo") as (project, run):
         run_steps(project, run, job)
     return job.description
 

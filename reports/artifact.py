@@ -4,10 +4,14 @@ import base64
 import re
 from collections.abc import Iterator, Sequence
 
+import polars as pl
+
+from reports.text.backfills import describe_request, describe_skips
 from reports.text.formatting import counted, printable
 from reports.text.problems import find_problems
 from reports.text.runs import describe_counts, describe_symbols
 from reports.universe import BINS, binned, broadest_model, cross_section, movers, unit_of
+from schemas.backfill import BackfillOutcome
 from schemas.report import Universe
 from schemas.run import Run
 from schemas.status import Problem, ProjectStatus
@@ -47,6 +51,28 @@ def format_results(state: ProjectStatus, universe: Universe) -> str:
         *_problems(find_problems(state)),
         *_movers(universe),
         *_chart(universe),
+    ]
+    return "\n\n".join(parts)
+
+
+def format_backfill(state: ProjectStatus, outcome: BackfillOutcome) -> str:
+    """What a backfill was asked for, what it did, and what it skipped."""
+    rows = []
+    for model in outcome.request.models:
+        own = outcome.series.filter(model=model.name)
+        first, last = own.select(pl.min("first"), pl.max("last")).row(0)
+        total, wrote, not_ok = own.select(pl.sum("forecasts", "wrote", "not_ok")).row(0)
+        counts = (f"{count:,}" for count in (own.height, wrote, total - wrote, not_ok))
+        rows.append([plain(model.name), f"{first} to {last}" if first else "", *counts])
+    header = ["Model", "Dates", "Symbols", "Forecasts written", "Left as they were", "Not ok"]
+    parts = [
+        "## Asked",
+        plain(describe_request(outcome.request)),
+        "## Done",
+        _table(header, rows),
+        "## Skipped",
+        "\n".join(f"- {plain(line)}" for line in describe_skips(outcome)) or "No symbol.",
+        *_problems(find_problems(state)),
     ]
     return "\n\n".join(parts)
 

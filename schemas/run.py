@@ -18,7 +18,7 @@ class Run(BaseModel):
 
     run_id: str
     flow: str
-    status: Literal["completed", "failed", "partial"] = "partial"
+    status: Literal["completed", "failed", "cancelled", "partial"] = "partial"
     message: str | None = None
     started_at: datetime = Field(default_factory=_now)
     finished_at: datetime = Field(default_factory=_now)
@@ -31,6 +31,7 @@ class Run(BaseModel):
     n_fits: int = 0
     n_forecasts: int = 0
     n_superseded: int = 0
+    batches_left: int | None = None
     ingest_seconds: float = 0
     fit_seconds: float = 0
     publish_seconds: float = 0
@@ -46,7 +47,11 @@ class Run(BaseModel):
         self.finished_at = _now()
 
     def end(self, problem: BaseException | None) -> None:
-        """Record the outcome."""
-        self.status = "failed" if problem else "completed"
-        self.message = (str(problem) or type(problem).__name__) if problem else None
+        """Record the outcome. Ctrl-C, SIGTERM and the UI's Cancel raise what is no `Exception`."""
+        if problem is None:
+            self.status, self.message = "completed", None
+        elif isinstance(problem, Exception):
+            self.status, self.message = "failed", str(problem) or type(problem).__name__
+        else:
+            self.status, self.message = "cancelled", "It was stopped before its end."
         self.finished_at = _now()

@@ -6,7 +6,10 @@ import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
+from reports.text.formatting import some_of
+from schemas.errors import VolmillError
 from schemas.tables.heads import Heads
+from tasks.failures import PartialFailureError
 from volatility.batches.compute import BatchInputs, BatchResult, compute_batch
 from volatility.batches.planning import Batch
 from volatility.screening import Context
@@ -35,7 +38,17 @@ def load_batch(
 @task(cache_policy=NO_CACHE, persist_result=False)
 def fit_batch(inputs: BatchInputs) -> BatchResult:
     """Screen, fit, forecast and validate one batch."""
-    return compute_batch(inputs)
+    result = compute_batch(inputs)
+    if result.errors:
+        raise PartialFailureError(describe_errors(inputs.batch, result), result)
+    return result
+
+
+def describe_errors(batch: Batch, result: BatchResult) -> str:
+    """Which of a batch's symbols failed, and the first cause."""
+    error = next(iter(result.errors.values()))
+    cause = error if isinstance(error, VolmillError) else repr(error)
+    return f"{batch.model.name} failed for {some_of(list(result.errors))}: {cause}"
 
 
 def stage_batch(warehouse: Warehouse, batch: Batch, result: BatchResult) -> pl.DataFrame:

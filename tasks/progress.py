@@ -18,6 +18,18 @@ def say(message: str) -> None:
     get_run_logger().info(text)
 
 
+def warn(message: str) -> None:
+    """The same, for what even a quiet run must show."""
+    text = printable_lines(message)
+    TERMINAL.warning(text)
+    get_run_logger().warning(text)
+
+
+def say_compiling() -> None:
+    """Explain a slow first run."""
+    say("Compiling for this machine; only the first run pays for this.")
+
+
 def say_waiting() -> None:
     """Explain a pause at the lock."""
     say(WAITING)

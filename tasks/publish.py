@@ -8,6 +8,7 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from schemas.decisions import Amendments
+from schemas.errors import RunFailedError
 from schemas.settings.project import Project
 from schemas.tables.alerts import PriceAlerts
 from schemas.tables.forecasts import Latest, LatestHistory
@@ -24,12 +25,14 @@ def check_feed(
     amendments: Amendments,
     due: date,
     still_trading: Collection[str],
-) -> list[str]:
-    """What is wrong with the prices that were due by a date."""
+) -> None:
+    """Fail if too few of the prices that were due by a date have come."""
     symbol, draft = pl.col("symbol"), warehouse.draft
     symbols = warehouse.store.symbols(due).remove(symbol.is_in(list(amendments.delisted)))
     symbols = symbols.with_columns(still_trading=symbol.is_in(list(still_trading)))
-    return feed_problems(project.settings, symbols, draft.read(Heads), due, draft.manifest.tonight)
+    heads, tonight = draft.read(Heads), draft.manifest.tonight
+    if problems := feed_problems(project.settings, symbols, heads, due, tonight):
+        raise RunFailedError("\n".join(problems))
 
 
 @task(cache_policy=NO_CACHE)

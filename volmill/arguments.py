@@ -81,6 +81,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         action="store_true",
         help="read every file again, and let in the rows that were undone or held back",
     )
+    run.add_argument("--quiet", action="store_true", help="print nothing unless the run fails")
 
     backfill = command("backfill", "refit at every date in a range, from what was known then")
     backfill.add_argument("paths", nargs="*", metavar="PATH", help=paths)

@@ -17,7 +17,9 @@ from volmill.prefect_setup import configure_prefect
 from warehouse.layout import check_format, current_snapshot
 
 
-def launch(name: str, project: Project, verbose: bool, **parameters: Any) -> None:
+def launch(
+    name: str, project: Project, verbose: bool, quiet: bool = False, /, **parameters: Any
+) -> None:
     """Run the flow of that name with progress on standard error, and print what it published."""
     _check(name, project, parameters)
     configure_prefect(verbose)
@@ -26,13 +28,14 @@ def launch(name: str, project: Project, verbose: bool, **parameters: Any) -> Non
     # polars' handler has the kernel resume a wait for the lock, as if Ctrl-C had not been pressed.
     signal.siginterrupt(signal.SIGINT, True)
     terminal = logging.getLogger("volmill.progress")
-    terminal.setLevel(logging.INFO)
+    terminal.setLevel(logging.WARNING if quiet else logging.INFO)
     terminal.handlers = [] if verbose else [logging.StreamHandler(sys.stderr)]
     from reports.text.formatting import printable_lines
 
     with connection():
         state = flow(**parameters, folder=str(project.folder), return_state=True)
-        if current_snapshot(project.data_path) and not isinstance(state.data, DamageError):
+        readable = current_snapshot(project.data_path) and not isinstance(state.data, DamageError)
+        if readable and not quiet:
             _print_outcome(project, str(state.state_details.flow_run_id))
         if said := state.result():
             print(printable_lines(said))

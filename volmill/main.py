@@ -4,7 +4,10 @@ import importlib
 import io
 import os
 import sys
+from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from uuid import uuid4
 
 from schemas.errors import VolmillError
 from volmill.arguments import parse
@@ -23,8 +26,10 @@ def main(argv: list[str] | None = None) -> int:
             args.dir = args.folder or (args.dir if args.dir != "." else "volmill-demo")
         if args.command in ("demo", "init"):
             Path(args.dir).expanduser().mkdir(parents=True, exist_ok=True)
-        project = Project.load(args.dir)
-        status: int = importlib.import_module(f"volmill.commands.{args.module}").main(args, project)
+        with _on_record(args):
+            project = Project.load(args.dir)
+            command = importlib.import_module(f"volmill.commands.{args.module}")
+            status: int = command.main(args, project)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough; Python would try to flush again at exit.
@@ -39,8 +44,22 @@ def main(argv: list[str] | None = None) -> int:
     return status
 
 
+def _on_record(args: Namespace) -> AbstractContextManager[object]:
+    """A run that fails before its flow starts, as on its settings, is a failed run all the same."""
+    if (flow := {"run": "nightly", "backfill": "backfill"}.get(args.command)) is None:
+        return nullcontext()
+    from flows.outcome import concluded
+    from schemas.run import Run
+
+    return concluded(args.dir, Run(run_id=str(uuid4()), flow=flow), _print_error)
+
+
 def _fail(message: str, status: int) -> int:
+    _print_error(message)
+    return status
+
+
+def _print_error(message: str) -> None:
     from reports.text.formatting import printable_lines
 
     print(printable_lines(message), file=sys.stderr)
-    return status

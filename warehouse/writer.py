@@ -1,5 +1,6 @@
 """The warehouse as a run holds it: the price store and the next snapshot, behind the lock."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ from warehouse.lock import write_lock
 from warehouse.repair import drop_missing_parts, rebuild_store, remake, set_damage_aside
 from warehouse.snapshots import folders
 from warehouse.snapshots.draft import Draft
+from warehouse.snapshots.manifest import declarations_digest
 from warehouse.snapshots.migration import migrate
 from warehouse.snapshots.update import Update
 from warehouse.snapshots.views import ensure_views
@@ -63,15 +65,37 @@ class Warehouse:
 
     def commit(self, run: Run, keep_hours: float) -> None:
         """Publish the draft, with this run and those that published nothing since the last."""
-        data = self.draft.data
-        noted = unpublished_runs.entries(data)
-        rows = [entry.model_dump() for entry in (*noted.values(), run)]
-        runs = pl.concat([self.draft.read(Runs), pl.DataFrame(rows, schema=Runs.polars_schema())])
-        self.draft.replace(Runs, runs.unique("run_id", keep="last"))
-        self.draft.commit()
-        for path in noted:
-            path.unlink(missing_ok=True)
-        folders.prune(data, keep_hours)
+        _commit(self.draft, run)
+        folders.prune(self.draft.data, keep_hours)
+
+
+def publish_record(data: Path, run: Run) -> None:
+    """Put a run that ended badly into `runs` now, in a snapshot that changes nothing else.
+
+    Raises BlockingIOError if another run has the warehouse. The next commit then takes it in.
+    """
+
+    def give_way() -> None:
+        raise BlockingIOError
+
+    with write_lock(data, give_way):
+        draft = Draft(data)
+        if draft.snapshot and draft.manifest.declarations == declarations_digest():
+            with whole_tables(draft.snapshot, draft.manifest):
+                row = draft.read(Runs).filter(run_id=run.run_id)
+                if row["status", "message"].rows() != [(run.status, run.message)]:
+                    _commit(draft, run)
+                    folders.prune(data, math.inf)  # by number: the settings may be unreadable
+
+
+def _commit(draft: Draft, run: Run) -> None:
+    noted = unpublished_runs.entries(draft.data)
+    rows = [entry.model_dump() for entry in (*noted.values(), run)]
+    runs = pl.concat([draft.read(Runs), pl.DataFrame(rows, schema=Runs.polars_schema())])
+    draft.replace(Runs, runs.unique("run_id", keep="last"))
+    draft.commit()
+    for path in noted:
+        path.unlink(missing_ok=True)
 
 
 @contextmanager

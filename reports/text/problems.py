@@ -8,6 +8,7 @@ import polars as pl
 
 from reports.text.formatting import counted, some_of
 from reports.text.runs import backfill_command
+from schemas.run import Run
 from schemas.settings.project import Project
 from schemas.status import DELISTED_AFTER, Problem, ProjectStatus
 from volatility.sessions import missed_sessions
@@ -28,7 +29,12 @@ _MISSING = {
 
 def find_problems(state: ProjectStatus) -> list[Problem]:
     """Most urgent first. A fallback is no problem: nothing would settle it."""
-    return [*_runs(state), *_suspects(state), *_missing_prices(state), *_outdated(state)]
+    return [
+        *run_problems(state.runs),
+        *_suspects(state),
+        *_missing_prices(state),
+        *_outdated(state),
+    ]
 
 
 def problems_today(state: ProjectStatus, project: Project) -> list[Problem]:
@@ -52,20 +58,25 @@ def late_results(state: ProjectStatus, today: date, allowed: int) -> Iterator[Pr
         yield Problem(f"{text} Check the schedule and the sources.", commands, keys=("late",))
 
 
-def _runs(state: ProjectStatus) -> Iterator[Problem]:
-    nightly = next((run for run in state.runs if run.flow in ("nightly", "undo")), None)
+def run_problems(runs: Sequence[Run]) -> Iterator[Problem]:
+    """What the newest runs, which come first, have left undone."""
+    nightly = next((run for run in runs if run.flow in ("nightly", "undo")), None)
     if nightly and nightly.flow == "nightly" and nightly.status != "completed":
-        text = f"The last nightly run failed: {nightly.message}"
-        yield Problem(text, ("volmill run",), keys=(FAILED_NIGHT,))
-    # One that was refused before it computed anything left nothing unfinished.
-    started = (run for run in state.runs if run.flow == "backfill" and run.fit_seconds)
-    backfill = next(started, None)
-    if backfill and backfill.status != "completed":
-        why = backfill.message or "it is still running, or was killed."
+        what = "was cancelled." if nightly.status == "cancelled" else f"failed: {nightly.message}"
+        yield Problem(f"The last nightly run {what}", ("volmill run",), keys=(FAILED_NIGHT,))
+    # One that was refused before it planned anything left nothing unfinished.
+    started = (r for r in runs if r.flow == "backfill" and (r.fit_seconds or r.batches_left))
+    if (backfill := next(started, None)) is None or backfill.status == "completed":
+        return
+    name = f"The backfill from {backfill.start_date} to {backfill.as_of}"
+    keys = (f"backfill:{backfill.run_id}",)
+    if backfill.batches_left != 0 or backfill.status != "failed":
+        why = {"partial": "it is still running, or was killed.", "cancelled": "it was cancelled."}
+        text = f"{name} is unfinished: {why.get(backfill.status, backfill.message)}"
+        yield Problem(f"{text} Starting it again carries on where it stopped.", keys=keys)
+    elif not nightly or nightly.started_at < backfill.started_at:  # or a night has met the same
         yield Problem(
-            f"The backfill from {backfill.start_date} to {backfill.as_of} is unfinished: {why} "
-            "Starting it again carries on where it stopped.",
-            keys=(f"backfill:{backfill.run_id}",),
+            f"{name} fitted all it planned, but ended with: {backfill.message}", keys=keys
         )
 
 

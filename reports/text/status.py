@@ -26,7 +26,12 @@ def format_status(state: ProjectStatus, problems: Sequence[Problem], zone: ZoneI
     if state.rejections.height:
         listed = ", ".join(f"{count:,} {reason}" for reason, count in state.rejections.iter_rows())
         lines.append(f"Rows in rejected_prices: {listed}.")
-    lines += ["", _runs_table(state.runs[:_RUNS_SHOWN], zone), ""]
+    return "\n".join([*lines, "", format_runs(state.runs, problems, zone)])
+
+
+def format_runs(runs: Sequence[Run], problems: Sequence[Problem], zone: ZoneInfo) -> str:
+    """The part that needs no results."""
+    lines = [_runs_table(runs[:_RUNS_SHOWN], zone), ""]
     lines.append("Needs attention:" if problems else "Nothing needs attention.")
     alerts = [problem for problem in problems if problem.symbol]
     for problem in problems:
@@ -46,8 +51,8 @@ def _alerts(alerts: Sequence[Problem]) -> Iterator[str]:
     yield (
         f"- Open price alerts make {counted(len(alerts), 'symbol')} suspect. Each is a real move, "
         "a split or a bad price.\n  `accept` says that the move was real. `exclude` says that it "
-        "is no return: a split or a bad price.\n  If a price is wrong, better still, mend it in its "
-        "source."
+        "is no return: a split or a bad price.\n  If a price is wrong, better still, mend it in "
+        "its source."
     )
     for alert in alerts[:_ALERTS_SHOWN]:
         yield from _problem(alert, "  ")

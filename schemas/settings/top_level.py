@@ -3,17 +3,22 @@
 import re
 import tomllib
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_serializer, field_validator
 from pydantic_core import ErrorDetails
 
 from schemas.errors import VolmillError, suggestion
+from schemas.settings.export import Export
 from schemas.settings.model import Model
+from schemas.settings.secrets import MASK, masked
 from schemas.settings.section import Section
 from schemas.settings.source import Source
+
+_SECRET_KEYS = {"url", "database", "headers", "notify", "heartbeat", "to"}
 
 
 class Settings(Section):
@@ -33,10 +38,30 @@ class Settings(Section):
     """A file of splits and dividends, relative to the project."""
     dask_scheduler: str | None = None
     """A Dask scheduler's address, such as tcp://127.0.0.1:8786, to fit on its cluster."""
+    notify: tuple[str, ...] = Field(default=(), repr=False)
+    """Apprise addresses that are told when a night fails, or something newly needs attention."""
+    notify_on_success: bool = False
+    """Send a message after a clean night too."""
+    heartbeat: str | None = Field(default=None, repr=False)
+    """An HTTP(S) address that is called after each good night."""
     sources: tuple[Source, ...] = ()
     """Where prices come from."""
     models: tuple[Model, ...] = Field(default=(Model(),), min_length=1)
     """What is fitted."""
+    exports: tuple[Export, ...] = ()
+    """Where tables are copied to."""
+
+    @field_serializer("notify", "heartbeat", when_used="json")
+    def _masked_whole(self, addresses: object) -> object:
+        return addresses and MASK  # a webhook's secret may be any part of its address
+
+    @field_validator("exports")
+    @classmethod
+    def _distinct_targets(cls, exports: tuple[Export, ...]) -> tuple[Export, ...]:
+        for to, count in Counter(export.to for export in exports).items():
+            if count > 1:
+                raise ValueError(f"{count} exports go to {masked(to)}. List their tables in one.")
+        return exports
 
     @field_validator("timezone")
     @classmethod
@@ -72,10 +97,28 @@ def read_settings(path: Path) -> Settings:
         raise VolmillError("\n".join(f"{path}: {_explain(cause)}" for cause in causes)) from None
 
 
+def salvage_notify(path: Path) -> tuple[str, ...]:
+    """The `notify` addresses of a file that is wrong elsewhere, even in its syntax."""
+    with suppress(OSError):
+        lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        first = next(
+            (n for n, line in enumerate(lines) if re.match(r"\s*notify\s*=", line)), len(lines)
+        )
+        for last in range(first, len(lines)):
+            with suppress(tomllib.TOMLDecodeError):  # the list goes on
+                given = tomllib.loads("\n".join(lines[first : last + 1]))["notify"]
+                return tuple(map(str, given if isinstance(given, list) else [given]))
+    return ()
+
+
 def _explain(problem: ErrorDetails) -> str:
     location, given = problem["loc"], problem["input"]
     place = " ".join(f"#{part + 1}" if isinstance(part, int) else part for part in location)
+    if "://" in str(given) or _SECRET_KEYS.intersection(location):  # it may hold a secret
+        given = {} if isinstance(given, dict) else MASK
     match problem["type"]:
+        case "missing":
+            return f"{place}: this key is required."
         case "extra_forbidden":
             *within, key = map(str, location)
             fields = Settings.model_fields

@@ -18,8 +18,8 @@ class Runs(Table):
     run_id: pl.String = column("Prefect's id of the flow run; a retry adds its number.")
     flow: pl.String = column("`nightly`, `backfill`, or the command, such as `undo` or `retire`.")
     status: pl.String = column(
-        "`partial` is a backfill that is under way, or was killed.",
-        isin=["completed", "failed", "partial"],
+        "`cancelled`: by a signal or the UI. `partial`: a backfill under way, or killed.",
+        isin=["completed", "failed", "cancelled", "partial"],
     )
     message: pl.String = column("Why the run failed.", nullable=True)
     started_at: Instant = column("When it started.")
@@ -33,6 +33,9 @@ class Runs(Table):
     n_fits: pl.Int64 = column("Rows added to `fits` or replaced.")
     n_forecasts: pl.Int64 = column("Rows added to `forecasts` or replaced.")
     n_superseded: pl.Int64 = column("Rows moved to `superseded_forecasts`.")
+    batches_left: pl.Int64 = column(
+        "Planned batches that failed or were not reached.", nullable=True
+    )
     ingest_seconds: pl.Float64 = number("Time spent reading and storing prices.", low=0)
     fit_seconds: pl.Float64 = number("Time spent on the batches.", low=0)
     publish_seconds: pl.Float64 = number("Time spent on backtests and the snapshot.", low=0)

@@ -68,7 +68,7 @@ def test_a_missing_server_in_prefects_profile_is_a_clear_error(tmp_path):
     assert command.returncode == 2
     assert err.startswith(f"The Prefect server at {url} cannot be reached")
     assert err.count("\n") == 1
-    assert not (mill.folder / "data").exists()
+    assert "The last nightly run failed: The Prefect server" in mill("status", status=1).out
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.harness import Mill, free_port
 from tests.operations.servers import CLIENT, crowded_project, poll, serving, without_server
+from tests.operations.test_serve_lifecycle import start_waiting_run
+from warehouse import unpublished_runs
+from warehouse.lock import write_lock
 
 # Half a day away, so that the schedule itself starts no run during the tests.
 HOUR = (datetime.now(ZoneInfo("America/Chicago")).hour + 12) % 24
@@ -161,7 +164,7 @@ def test_a_backfill_from_the_form(served, page):
         page.get_by_role("dialog").get_by_role("button", name=day).click()
         page.keyboard.press("Escape")
         expect(page.get_by_role("dialog")).to_have_count(0)
-    form.get_by_label("symbols").fill("AAA, CCC")
+    form.get_by_label("symbols").fill("AAA\nCCC\n")
     form.get_by_label("models").fill("second thoughts")
     form.get_by_label("models").clear()
 
@@ -193,3 +196,24 @@ def test_a_failed_run_shows_its_reason(served, page):
     assert "Traceback" not in served.api.log(run) + (served.mill.folder / "serve.log").read_text()
     artifacts = served.api("/artifacts/filter", {"artifacts": {"flow_run_id": {"any_": [run]}}})
     assert "nightly-summary" in {artifact["key"] for artifact in artifacts}
+    assert "Finished in state Completed" not in served.api.log(run)
+    failed = {"flow_run_id": {"any_": [run]}, "state": {"type": {"any_": ["FAILED"]}}}
+    (step,) = poll(lambda: served.api("/task_runs/filter", {"task_runs": failed}))
+    assert step["name"].startswith("check_feed")
+
+
+def test_runs_that_are_cancelled_or_killed_are_on_record(served):
+    def noted():
+        return {run.run_id: run for run in unpublished_runs.entries(data).values()}
+
+    data = served.mill.folder / "data"
+    with write_lock(data, print):
+        cancelled = start_waiting_run(served)
+        served.api(f"/flow_runs/{cancelled}/set_state", {"state": {"type": "CANCELLING"}})
+        assert poll(lambda: noted().get(cancelled)).status == "cancelled"
+        poll(lambda: len(served.family()) == 2)
+        killed = served.api.start("nightly")
+        poll(lambda: "waiting for it" in served.api.log(killed))
+        served.family()[2].kill()
+        assert poll(lambda: noted().get(killed)).status == "failed"
+    assert "The last nightly run failed: Its process died." in served.mill("status", status=1).out

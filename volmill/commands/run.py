@@ -13,6 +13,7 @@ def main(args: Namespace, project: Project) -> int:
         "nightly",
         project,
         args.verbose,
+        args.quiet,
         as_of=as_of,
         reread=args.reread,
         paths=absolute_paths(args.paths),

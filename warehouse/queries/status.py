@@ -32,8 +32,9 @@ def status_counts(results: Results) -> dict[str, int]:
 
 
 def read_run(results: Results, run_id: str) -> Run | None:
-    """A run's record, if it was published."""
-    rows = results.query("FROM runs WHERE run_id = ?", [run_id]).to_dicts()
+    """A run's record, if it published more than its own failure."""
+    published = "status = 'completed' OR run_id IN (SELECT run_id FROM latest_history)"
+    rows = results.query(f"FROM runs WHERE run_id = ? AND ({published})", [run_id]).to_dicts()
     return Run(**rows[0]) if rows else None
 
 

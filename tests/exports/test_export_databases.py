@@ -1,0 +1,124 @@
+"""Exports to a real PostgreSQL server on loopback, and to SQLite."""
+
+from contextlib import closing
+from urllib.parse import quote
+
+import adbc_driver_postgresql.dbapi as postgresql
+import adbc_driver_sqlite.dbapi as sqlite
+import pytest
+
+import warehouse.exports.database
+from schemas.errors import RunFailedError, VolmillError
+from tests.exports.conftest import FIRST, SECOND, SYMBOLS
+from tests.exports.test_export_files import PUBLIC
+from tests.harness import free_port
+from tests.live.postgresql import PASSWORD, postgresql_port  # noqa: F401
+
+
+class Database:
+    def __init__(self, to, connection):
+        self.to, self.connection = to, connection
+
+    def __call__(self, statement):
+        with closing(self.connection.cursor()) as cursor:
+            cursor.execute(statement)
+            return cursor.fetchall()
+
+    def dates(self, table="latest", column="as_of"):
+        return self(f"SELECT CAST(max({column}) AS TEXT), count(*) FROM {table}")[0]
+
+
+@pytest.fixture
+def on_postgresql(postgresql_port, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("RISK_PASSWORD", PASSWORD)
+    address = "postgresql://reader:{}@127.0.0.1:" + f"{postgresql_port}/postgres"
+    with postgresql.connect(address.format(quote(PASSWORD, safe="")), autocommit=True) as own:
+        to = address.format("${RISK_PASSWORD}") + "?options=-csearch_path%3Drisk"
+        database = Database(to, own)
+        for statement in (
+            "DROP SCHEMA IF EXISTS risk CASCADE",
+            "CREATE SCHEMA risk",
+            "SET search_path = risk",
+        ):
+            database(statement)
+        yield database
+
+
+@pytest.fixture
+def on_sqlite(project):
+    with sqlite.connect(str(project.folder / "risk%41.db"), autocommit=True) as own:
+        yield Database("sqlite:///risk%41.db", own)
+
+
+@pytest.fixture(params=["on_postgresql", "on_sqlite"])
+def database(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_every_table_arrives_with_its_values(project, database):
+    assert project.export(database.to, *PUBLIC)
+    for table in PUBLIC:
+        count = project.published(table, "*").height
+        assert database(f"SELECT count(*) FROM {table}") == [(count,)]
+    rows = sorted(database("SELECT symbol, volatility FROM latest"))
+    assert rows == project.published("latest")["symbol", "volatility"].rows()
+    assert [symbol for symbol, _ in rows] == SYMBOLS
+    ((started,),) = database("SELECT started_at FROM runs")
+    assert str(started)[:19] == str(project.published("runs", "run_id")["started_at"][0])[:19]
+    assert not project.export(database.to, *PUBLIC)
+
+
+def test_the_next_night_keeps_views_and_adds_missing_columns(project, database):
+    project.export(database.to)
+    database("CREATE VIEW desk AS SELECT symbol, as_of FROM latest")
+    database("ALTER TABLE latest DROP COLUMN status")
+    project.next_night()
+    assert project.export(database.to)
+    assert database.dates("desk") == (str(SECOND), 4)
+    assert database("SELECT count(status) FROM latest") == [(4,)]
+
+
+def test_a_dropped_table_comes_back(project, database):
+    project.export(database.to)
+    database("DROP TABLE latest")
+    assert project.export(database.to)
+    assert database.dates() == (str(FIRST), 4)
+
+
+def test_a_failure_in_the_last_table_leaves_all_as_they_were(project, database):
+    project.export(database.to, "latest", "prices")
+    database(f"CREATE UNIQUE INDEX one_price ON prices (date) WHERE date = '{SECOND}'")
+    project.next_night()
+    with pytest.raises(RunFailedError, match=r"(?i)unique"):
+        project.export(database.to, "latest", "prices")
+    assert database.dates() == (str(FIRST), 4)
+    assert database.dates("prices", "date") == (str(FIRST), 399 * 4)
+    database("DROP INDEX one_price")
+    assert project.export(database.to, "latest", "prices")
+    assert database.dates("prices", "date") == (str(SECOND), 400 * 4)
+
+
+def test_somebody_elses_table_is_left_alone(project, database):
+    database("CREATE TABLE prices (note TEXT)")
+    database("INSERT INTO prices VALUES ('mine')")
+    with pytest.raises(VolmillError, match='"prices" has rows that volmill did not write'):
+        project.export(database.to, "prices")
+    assert database("SELECT * FROM prices") == [("mine",)]
+
+
+def test_a_locked_table_does_not_hold_the_night_for_ever(project, database, monkeypatch):
+    monkeypatch.setattr(warehouse.exports.database, "SECONDS_TO_WAIT", 1)
+    project.export(database.to)
+    project.next_night()
+    database("BEGIN")
+    database("UPDATE latest SET status = 'mine'")
+    with pytest.raises(RunFailedError, match="lock"):
+        project.export(database.to)
+    database("ROLLBACK")
+
+
+@pytest.mark.parametrize("password", ["Sekr3t", "Sekr3t%zz"])
+def test_an_unreachable_server_is_named_without_its_password(project, password):
+    with pytest.raises(VolmillError, match=r"The export to postgresql://.*127\.0\.0\.1") as failure:
+        project.export(f"postgresql://risk:{password}@127.0.0.1:{free_port()}/risk")
+    assert "Sekr3t" not in str(failure.value)

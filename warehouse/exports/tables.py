@@ -1,0 +1,83 @@
+"""A snapshot's tables, read in pieces so that memory does not grow with their size."""
+
+import fcntl
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from schemas.errors import VolmillError, suggestion
+from schemas.tables.base import Table
+from schemas.tables.catalog import TABLES
+from warehouse.layout import PRIVATE_PREFIX
+from warehouse.queries.results import Results
+
+FRAME_ROWS = 100_000
+_SORT_MEMORY = "512MB"  # DuckDB sorts a larger table on disk
+
+
+def state_folder(data: Path) -> Path:
+    """Where exports keep their lock, their notes and the pieces of a large sort."""
+    return data / "exports"
+
+
+@contextmanager
+def newest_results(data: Path) -> Iterator[Results]:
+    """The snapshot to export. Runs take turns, so that a slow one cannot put older rows back."""
+    state_folder(data).mkdir(exist_ok=True)
+    with (state_folder(data) / "lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with Results.open(data) as results:
+            spill = str(state_folder(data) / "sort")
+            options = {"memory_limit": _SORT_MEMORY, "threads": 2, "temp_directory": spill}
+            for name, value in options.items():
+                results.connection.execute(f"SET {name} = ?", [value])
+            yield results
+
+
+@dataclass(frozen=True)
+class PublishedTable:
+    """One table of a snapshot."""
+
+    results: Results
+    name: str
+
+    def __post_init__(self) -> None:
+        if self.name not in _public():
+            hint = suggestion(self.name, _public())
+            raise VolmillError(f'There is no table "{self.name}".{hint}')
+
+    @property
+    def declaration(self) -> type[Table]:
+        """Its columns and key."""
+        return _public()[self.name]
+
+    @property
+    def files(self) -> list[Path]:
+        """Its Parquet files. A name is never used again for other rows."""
+        return sorted((self.results.snapshot / self.name).glob("*.parquet"))
+
+    @property
+    def version(self) -> str:
+        """Changes when its rows do."""
+        return hashlib.sha256(" ".join(file.name for file in self.files).encode()).hexdigest()[:16]
+
+    def count(self) -> int:
+        """The number of rows."""
+        return int(self.results.query(f'SELECT count(*) FROM "{self.name}"').item())
+
+    def frames(self, ordered: bool = True) -> Iterator[pl.DataFrame]:
+        """Its rows, by key unless the order is of no use; the first frame is empty."""
+        yield self.declaration.no_rows()
+        schema = self.declaration.polars_schema()
+        key = ", ".join(f'"{name}"' for name in self.declaration.__key__) or "ALL"
+        query = f'FROM "{self.name}"' + (f" ORDER BY {key}" if ordered else "")
+        for batch in self.results.connection.sql(query).to_arrow_reader(FRAME_ROWS):
+            yield pl.DataFrame(batch).select(schema.names()).cast(schema)
+
+
+def _public() -> dict[str, type[Table]]:
+    return {t.__table__: t for t in TABLES if not t.__table__.startswith(PRIVATE_PREFIX)}
