@@ -74,6 +74,12 @@ def ingest(
         store.remember(feed.failed)
         total.still_trading |= feed.still_trading
 
+    try:
+        store.amend(amendments, run_id)
+    except DamagedStoreError:
+        raise
+    except VolmillError as error:  # a rename of one series to another
+        total.errors.append(error)
     if reread:
         store.mark_for_rereading()
     for files in sources:

@@ -38,7 +38,6 @@ class Ingester:
         paths = [str(self.folder / name) for name in names]
         project = Project.load(self.folder)
         run_id = f"run{self.runs}"
-        self.store.amend(self.amendments, run_id)
         return ingest.fn(
             project, self.store, paths, as_of, run_id, lambda _: None, self.amendments, reread
         )

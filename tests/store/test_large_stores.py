@@ -47,11 +47,16 @@ def add(store, chunks):
     return store.add(delivery, Source(path="p.csv"), "run", date(2030, 1, 1))
 
 
+def changed_since(store, tokens):
+    parts = [part for part, _ in store.partitions()["prices"].items() - tokens.items()]
+    return {part: rows for _, part, rows in store.export_partitions({"prices": parts})}
+
+
 def test_nights_of_appends_and_rebasing_leave_store_and_exports_equal_to_the_vendor(
     ingester, panel
 ):
     days, random = panel["date"].unique().sort(), np.random.default_rng(0)
-    published, version = {}, 0
+    published, tokens = {}, {}
     listed = pl.col("symbol") != "S07"
     for night in range(45, 60):
         payers = random.choice(panel["symbol"].unique().sort(), 12 if night == 55 else 1).tolist()
@@ -62,23 +67,20 @@ def test_nights_of_appends_and_rebasing_leave_store_and_exports_equal_to_the_ven
         sent = vendor.filter(whole | (pl.col("date") >= days[night - 5])).sort("date")
         assert add(ingester.store, raw(sent).iter_slices(400)).prices_revised == 0
 
-        files = ingester.store.export(version, ingester.folder / str(night))
-        published |= {file.partition: file.path for file in files if file.table == "prices"}
-        version = ingester.store.version()
-        exported = pl.read_parquet(list(published.values())).sort("symbol", "date")
+        published |= changed_since(ingester.store, tokens)
+        tokens = ingester.store.partitions()["prices"]
+        exported = pl.concat(published.values()).sort("symbol", "date")
         assert_frame_equal(exported.select(vendor.columns), vendor, rel_tol=1e-12)
         assert_frame_equal(ingester.prices(), vendor, rel_tol=1e-12)
         assert ingester.store.symbols()["n_prices"].unique().to_list() == [night + 1]
-    assert ingester.store.export(version, ingester.folder / "nothing") == []
 
 
 def test_an_append_exports_one_small_file(ingester, panel):
     last = pl.col("date") == pl.col("date").max()
     add(ingester.store, [raw(panel.filter(~last))])
-    version = ingester.store.version()
+    tokens = ingester.store.partitions()["prices"]
     add(ingester.store, [raw(panel.filter(last))])
-    (file,) = ingester.store.export(version, ingester.folder / "out")
-    assert pl.read_parquet(file.path).height == 40
+    assert [len(rows) for rows in changed_since(ingester.store, tokens).values()] == [40]
 
 
 def test_duplicates_are_found_across_chunks(ingester, panel):
@@ -95,7 +97,7 @@ def test_a_delivery_that_fails_midway_stores_nothing(ingester, panel):
 
     with pytest.raises(VolmillError, match="cut short"):
         add(ingester.store, failing())
-    assert (ingester.store.version(), ingester.store.symbols().height) == (0, 0)
+    assert (ingester.store.last_run(), ingester.store.symbols().height) == (None, 0)
     assert add(ingester.store, [raw(panel)]).prices_added == 2400
 
 

@@ -16,12 +16,11 @@ def test_a_file_is_stored_sorted_and_a_rerun_changes_nothing(ingester, walk):
     first = ingester.deliver("p.csv", rows.sample(fraction=1, shuffle=True, seed=0))
     assert (first.files_read, first.prices_added, first.errors) == (1, 120, [])
     assert_frame_equal(ingester.prices(), rows.sort("symbol", "date"))
-    version = ingester.store.version()
     again = ingester.run("p.csv")
     assert (again.files_read, again.files_unchanged) == (0, 1)
     copy = ingester.deliver("copy.csv", rows)
     assert (copy.files_read, copy.prices_added, copy.prices_revised) == (1, 0, 0)
-    assert ingester.store.version() == version
+    assert ingester.store.last_run() == "run1"
 
 
 def test_each_bad_row_is_rejected_with_its_line_and_reason(ingester):
@@ -51,11 +50,9 @@ def test_rejections_never_double_and_go_when_the_file_is_mended(ingester):
     ingester.deliver("p.csv", text)
     assert ingester.deliver("p.csv", text + "A,2020-01-06,11\n").rows_rejected == 0
     assert ingester.table("rejected_prices")["run_id"].to_list() == ["run1", "run1"]
-    version = ingester.store.version()
     ingester.deliver("p.csv", HEADER + "A,2020-01-02,10\nA,2020-01-03,10.5\nA,2020-01-06,11\n")
     assert ingester.table("rejected_prices").is_empty()
     assert ingester.store.symbols()["symbol"].to_list() == ["A"]
-    assert ("A", date(2020, 1, 3)) in ingester.store.changes(version).rows()
 
 
 def test_a_rolling_file_keeps_history_and_the_rejections_that_rolled_out(ingester):
@@ -83,12 +80,10 @@ def test_changed_options_read_the_file_again(ingester):
     ingester.write("p.csv", HEADER + "A,2020-01-02,10\nA,2020-01-03,-3\n")
     ingester.write("volmill.toml", '[[sources]]\npath = "p.csv"\n')
     ingester.run()
-    version = ingester.store.version()
     settings = '[[sources]]\npath = "p.csv"\nallow_non_positive = true\ncalendar = "XNYS"\n'
     ingester.write("volmill.toml", settings)
     assert ingester.run().prices_added == 1
     assert ingester.store.symbols()["calendar"].to_list() == ["XNYS"]
-    assert ingester.store.changes(version).rows() == [("A", date(2020, 1, 2))]
     ingester.deliver("extra.csv", HEADER + "A,2020-01-06,4\n")
     assert ingester.store.symbols()["calendar"].to_list() == ["XNYS"]
 
@@ -131,15 +126,6 @@ def test_symbols_and_reads_stop_at_the_date_asked_for(ingester, walk):
         *"AAACC"
     ]
     assert ingester.store.read([], through).is_empty()
-
-
-def test_the_log_of_changes_can_be_forgotten(ingester, walk):
-    ingester.deliver("p.csv", walk()[:50])
-    version = ingester.store.version()
-    ingester.deliver("p.csv", walk())
-    ingester.store.forget_changes(version)
-    assert ingester.store.changes(0).rows() == [("AAA", walk()["date"][50])]
-    assert ingester.store.version() == version + 1
 
 
 def test_days_without_an_adjusted_close_make_no_false_return(ingester, walk):

@@ -6,10 +6,11 @@ import sys
 from pathlib import Path
 
 import duckdb
-import polars as pl
 import pytest
 
 from tests.store.ingester import Ingester
+from warehouse.store.undo import Undone
+from warehouse.store.verify import verify_store
 
 PRICES = """symbol,date,open,high,low,close,volume,split
 A,2024-01-15,9,12,8,10,100,
@@ -42,9 +43,8 @@ def old_store(tmp_path):
 
 def test_an_old_store_publishes_what_it_held_and_gains_the_open_once(old_store, tmp_path):
     ingester = Ingester(tmp_path)
-    with ingester.store as store:
-        files = store.export(1, tmp_path / "out")
-        published = pl.read_parquet([file.path for file in files if file.table == "prices"])
+    with ingester.store:
+        published = ingester.table("prices")
         assert published.drop("symbol", "date", "previous_close", "split", "dividend").rows() == [
             (10, None, None, 12, 8, 100, "p.csv", None),
             (11, None, None, 13, 9, 200, "p.csv", None),
@@ -54,18 +54,29 @@ def test_an_old_store_publishes_what_it_held_and_gains_the_open_once(old_store, 
         result = ingester.deliver("p.csv", PRICES)
         assert (result.files_read, result.errors) == (1, [])
         assert (result.prices_added, result.prices_revised, result.rows_rejected) == (0, 0, 0)
-        assert store.changes(1).is_empty()
+        assert ingester.table("prices")["run_id"].null_count() == 2
         assert ingester.table("prices")["open"].to_list() == [9, 10]
         assert ingester.table("rejected_prices")["run_id"].to_list() == ["old"]
         assert ingester.run("p.csv").files_unchanged == 1
 
 
-@pytest.mark.parametrize(("moment", "version"), [("before commit", 1), ("after commit", 2)])
-def test_a_killed_migration_is_whole_or_absent(old_store, tmp_path, moment, version):
+@pytest.mark.parametrize("moment", ["before commit", "after commit"])
+def test_a_killed_migration_is_whole_or_absent(old_store, tmp_path, moment):
     assert subprocess.run([sys.executable, "-c", KILLED, old_store, moment]).returncode == -9
     with duckdb.connect(old_store) as connection:
-        assert connection.sql("SELECT max(version) FROM partitions").fetchall() == [(version,)]
-        assert ("open" in connection.table("prices").columns) == (version == 2)
+        for table, column in ("prices", "open"), ("partitions", "token"):
+            assert (column in connection.table(table).columns) == (moment == "after commit")
     ingester = Ingester(tmp_path)
     with ingester.store as store:
-        assert (store.version(), ingester.prices()["close"].to_list()) == (2, [10, 11])
+        assert ingester.prices()["close"].to_list() == [10, 11]
+        assert store.symbols()["digest"].item() != 0
+
+
+def test_undoing_the_first_run_after_a_migration_keeps_the_old_rows(old_store, tmp_path):
+    assert verify_store(old_store) is None
+    ingester = Ingester(tmp_path)
+    with ingester.store as store:
+        ingester.deliver("p.csv", PRICES + "A,2024-01-18,11,13,9,12,300,\n")
+        assert store.undo(None) == Undone(removed=1, restored=0)
+        assert ingester.table("prices").select("close", "open").rows() == [(10, 9), (11, 10)]
+    assert verify_store(old_store) is None

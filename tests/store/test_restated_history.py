@@ -25,12 +25,10 @@ def old(walk):
 def test_a_dividend_rebases_the_adjusted_history(ingester, old, overlap):
     new = scaled(old, "adj_close", 0.98, before=52)
     ingester.deliver("old.csv", old[:50])
-    version = ingester.store.version()
     result = ingester.deliver("new.csv", new[50 - overlap :])
     assert (result.symbols_rebased, result.prices_revised, result.prices_added) == (1, 0, 10)
     same(ingester.prices()["adj_close", "close"], new["adj_close", "close"])
     same(ingester.table("prices")["adj_close"], new["adj_close"])
-    assert ingester.store.changes(version).rows() == [("AAA", old["date"][50])]
 
 
 def test_downloads_that_share_no_day_join_without_a_false_return(ingester, old):
@@ -63,10 +61,9 @@ def test_rounding_to_cents_hides_no_factor_and_makes_no_revision(ingester, walk,
 
 def test_noise_changes_nothing(ingester, old):
     ingester.deliver("p.csv", old)
-    version = ingester.store.version()
     noise = np.random.default_rng(1).normal(1, 1e-5, 60)
     ingester.deliver("p.csv", old.with_columns(ADJUSTED * noise))
-    assert ingester.store.version() == version
+    assert ingester.store.last_run() == "run1"
 
 
 @pytest.mark.parametrize("row", [0, 30, 59])
@@ -74,7 +71,6 @@ def test_noise_changes_nothing(ingester, old):
 def test_a_correction_replaces_one_price_and_is_recorded(ingester, old, row, whole_file):
     new = old.with_columns(pl.col("close", "adj_close") + 0.02 * (row == ROW))
     ingester.deliver("p.csv", old)
-    version = ingester.store.version()
     result = ingester.deliver("fix.csv", new if whole_file else new[row])
     assert (result.prices_revised, result.symbols_rebased) == (1, 0)
     same(ingester.prices()["close"], new["close"])
@@ -82,7 +78,6 @@ def test_a_correction_replaces_one_price_and_is_recorded(ingester, old, row, who
     assert ingester.table("price_revisions").rows() == [
         ("AAA", day, was, now, was, now, "fix.csv", "run2")
     ]
-    assert ingester.store.changes(version).rows() == [("AAA", day)]
 
 
 def test_a_correction_beside_a_rebasing_is_told_apart(ingester, old):
@@ -93,13 +88,11 @@ def test_a_correction_beside_a_rebasing_is_told_apart(ingester, old):
     same(ingester.prices()["adj_close"], new["adj_close"])
 
 
-def test_an_adjustment_made_days_late_changes_the_return_of_the_ex_date(ingester, old):
+def test_an_adjustment_made_days_late_reaches_up_to_the_ex_date(ingester, old):
     new = scaled(old, "adj_close", 0.95, before=47)
     ingester.deliver("p.csv", old[:50])
-    version = ingester.store.version()
     assert ingester.deliver("p.csv", new[40:]).prices_revised == 1
     same(ingester.prices()["adj_close"], new["adj_close"])
-    assert ingester.store.changes(version).rows() == [("AAA", old["date"][47])]
 
 
 @pytest.mark.parametrize("span", [(20, 26), (54, 60), (0, 6)])

@@ -21,7 +21,6 @@ from warehouse.restatement.history import (
     BARS,
     CLOSE,
     EVENTS,
-    OPEN,
     SPLIT,
     History,
     Indices,
@@ -55,7 +54,6 @@ class Restatement:
     first_day: Callable[[int], int] = lambda _: np.iinfo(np.int32).min
     # day, the old and new close, the old and new adjusted close, and the new origin
     revisions: list[tuple[float, ...]] = field(default_factory=list)
-    changed_days: list[int] = field(default_factory=list)  # returns may differ from the earliest
     rebased: bool = False
     longest_dispute: int = 0  # consecutive days on which the newest delivery said otherwise
 
@@ -81,7 +79,6 @@ class Restatement:
         new = np.ones(len(incoming), bool)
         new[shared] = False
         if new.any():
-            self.changed_days.append(incoming.days[new][0])
             joined = History.joined([self.history, incoming[new]])
             self.history = joined[np.argsort(joined.days, kind="stable")]
         return lost
@@ -124,7 +121,6 @@ class Restatement:
         self._take_over(at[marker : marker + 1], incoming.origins[shared[marker : marker + 1]])
         if partial and not any(revision[0] == through for revision in self.revisions):
             self._record(stored[at[last : last + 1]], incoming[shared[last : last + 1]])
-            self.changed_days.append(stored.days[at[last] + 1])
         self._rebase(column, factor.value, through)
         if column == CLOSE and np.isnan(incoming.values[:, ADJUSTED]).all():
             self._rebase(ADJUSTED, factor.value, through)
@@ -154,7 +150,7 @@ class Restatement:
         closes = stored[at, CLOSE], incoming.values[shared, CLOSE]
         return bool(
             np.ptp(old) > 0
-            or abs(factor.value * splits - 1) < 0.01
+            or (splits != 1 and abs(factor.value * splits - 1) < 0.01)
             or (column == ADJUSTED and not differ(*closes).any())
         )
 
@@ -205,10 +201,6 @@ class Restatement:
         self._take_over(at[changed], new.origins[changed])
         self._overrule(new[lost])
         self.history.values[at] = np.where(taken, merged, old.values)
-        # No forecast depends on the open.
-        self.changed_days.extend(
-            new.days[np.delete(gained, OPEN, axis=1).any(axis=1) | changed][:1]
-        )
         return lost
 
     def _take_over(self, rows: Indices, origins: NDArray[np.int32]) -> None:

@@ -13,9 +13,7 @@ from warehouse.restatement.comparison import Flags, Floats
 from warehouse.store.price_rows import spans
 
 _PLACE = list(VALUE_COLUMNS).index
-CLOSE, ADJUSTED, OPEN, VOLUME, SPLIT = map(
-    _PLACE, ("close", "adj_close", "open", "volume", "split")
-)
+CLOSE, ADJUSTED, VOLUME, SPLIT = map(_PLACE, ("close", "adj_close", "volume", "split"))
 # A split scales all of these as it does the close.
 PER_SHARE = [place for place in range(len(VALUE_COLUMNS)) if place not in (ADJUSTED, VOLUME, SPLIT)]
 EVENTS, BARS = list(map(_PLACE, EVENT_COLUMNS)), list(map(_PLACE, BAR_COLUMNS))

@@ -109,12 +109,8 @@ def _merge_batch(
         correct_bars(merge, bars)
     if additions.height:
         price_writes.append(merge.log, additions)
-        summary = summarise(additions)
-        merge.symbols.extend(summary)
+        merge.symbols.extend(summarise(additions))
         merge.result.prices_added += merge.shown(additions)
-        merge.log.returns_changed(
-            summary.select(symbol=merge.symbols.names(summary["symbol_id"]), date="first_date")
-        )
     if restated.height:
         reconcile(merge, restated)
 
@@ -165,7 +161,6 @@ def _set_calendars(merge: MergeState, named: pl.Series) -> None:
         pl.col("symbol").is_in(named.implode()), own, pl.col("calendar").ne_missing(calendar)
     )
     merge.symbols.update(changed.select("symbol_id", calendar=pl.lit(calendar, pl.String)))
-    merge.log.returns_changed(changed.select("symbol", date="first_date").drop_nulls())
 
 
 def _set_sources(merge: MergeState, delivered: pl.DataFrame) -> None:

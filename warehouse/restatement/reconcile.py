@@ -171,21 +171,16 @@ def _write(
     merge.symbols.recount(ids, rows)
     merge.result.prices_added += merge.shown(rows) - merge.shown(stored)
 
-    changes, revisions = [], []
+    revisions = []
     for symbol_id, each in restatements.items():
         symbol = merge.symbols.table["symbol"][symbol_id]
         if each.rebased:
             merge.result.rebased.add(symbol)
-        if each.changed_days:
-            changes.append((symbol, int(min(each.changed_days))))
         revisions += [
             (symbol, *revision, merge.origins[int(origin_id)].origin)
             for *revision, origin_id in each.revisions
         ]
     day = pl.col("date").cast(pl.Date)
-    merge.log.returns_changed(
-        pl.DataFrame(changes, ["symbol", "date"], orient="row").with_columns(day)
-    )
     if revisions:
         names = PriceRevisions.polars_schema().names()[:-1]
         merge.record(pl.DataFrame(revisions, names, orient="row").with_columns(day).fill_nan(None))

@@ -24,7 +24,6 @@ def replace_rejections(merge: MergeState, rejected: pl.DataFrame) -> None:
     new = _numbered(rejected.rename({"origin": "source"}))
     old = _numbered(old.join(_before_start(merge, old, new), on="row", how="anti"))
     fresh = new.join(old, on=_IDENTITY, how="anti", nulls_equal=True)
-    gone = old.join(new, on=_IDENTITY, how="anti", nulls_equal=True)
     unmoved = new.join(old, on=[*_IDENTITY, "line"], how="semi", nulls_equal=True)
     if unmoved.height == new.height == old.height:
         return
@@ -36,8 +35,6 @@ def replace_rejections(merge: MergeState, rejected: pl.DataFrame) -> None:
     merge.log.insert("rejected_prices", RejectedPrices.checked(new))
     merge.result.rows_rejected += fresh.height
     merge.log.table_changed("rejected_prices")
-    for rows in (fresh, gone):
-        merge.log.returns_changed(rows.filter(reason="non_positive"))
 
 
 def _numbered(rows: pl.DataFrame) -> pl.DataFrame:

@@ -68,8 +68,6 @@ def _withdraw(merge: MergeState, rows: pl.DataFrame) -> pl.DataFrame:
         price_writes.append(merge.log, restored)
         merge.log.delete("overruled", restored.select(*KEY, "origin_id"))
     merge.symbols.recount_stored(merge.symbols.table[rows["symbol_id"].unique().sort()])
-    firsts = rows.group_by("symbol_id").agg(pl.min("date"))
-    merge.log.returns_changed(firsts.with_columns(symbol=merge.symbols.names(firsts["symbol_id"])))
     # Other files may hold the same days, and must get the chance to supply them.
     merge.database.run(
         f"{REREAD_FILES} AND name IN "

@@ -1,4 +1,4 @@
-"""What one transaction changed, for those who publish and refit."""
+"""What one transaction changed, for publishing and for undo."""
 
 from uuid import uuid4
 
@@ -11,13 +11,8 @@ from warehouse.store.tables import UNDO_RECORDS
 UNDOABLE_RUNS = 20
 
 
-def current_version(database: Database) -> int:
-    """The number of transactions that changed anything."""
-    return int(database.query("SELECT coalesce(max(version), 0) FROM partitions").item())
-
-
 class ChangeLog:
-    """Collects changes, and records them under one new version."""
+    """Notes which partitions a run changes, and keeps the rows that it replaces."""
 
     def __init__(self, database: Database, run_id: str | None) -> None:
         """Changes under no `run_id` cannot be undone."""
@@ -29,7 +24,6 @@ class ChangeLog:
         self.run_number: int | None = None if run_id is None else count - (run_id == newest)
         self.changed = False  # something that results depend on, but no published table
         self._partitions: set[tuple[str, str]] = set()
-        self._returns: list[pl.DataFrame] = []
 
     def keep(self, table: str, rows: pl.DataFrame, key: str | None = None) -> None:
         """Copy rows that are about to change, for undo; with a `key`, only once in a run."""
@@ -62,26 +56,15 @@ class ChangeLog:
         parts = rows.select("symbol_id", "recent").unique().select(part.unique()).to_series()
         self._partitions.update(("prices", part) for part in parts)
 
-    def returns_changed(self, rows: pl.DataFrame) -> None:
-        """Note that each row's `symbol` may have other returns from its `date` on."""
-        if rows.height:
-            self._returns.append(rows.select("symbol", first_date="date"))
-            self.table_changed("changes")
-
     def write(self) -> None:
         """Record what was noted, if anything."""
         if not self._partitions and not self.changed:
             return
-        database = self.database
-        version = current_version(database) + 1
         if self._is_new_run:
             self._number_run()
         parts = pl.DataFrame(sorted(self._partitions), ["table_name", "part"], orient="row")
-        parts = parts.with_columns(version=version, token=pl.lit(uuid4().hex))
-        database.upsert("partitions", parts, "table_name", "part")
-        if self._returns:
-            earliest = pl.concat(self._returns).group_by("symbol").agg(pl.min("first_date"))
-            database.insert("changes", earliest.with_columns(version=version))
+        parts = parts.with_columns(token=pl.lit(uuid4().hex))
+        self.database.upsert("partitions", parts, "table_name", "part")
 
     def _number_run(self) -> None:
         run = self.database.run

@@ -1,18 +1,15 @@
-"""The store as Parquet files, cut so that a night's changes touch few of them.
+"""The store's published tables, in partitions that are cut so that a night changes few.
 
 Recent prices, where nightly appends go, are one file. The others are in files of a few
 dozen symbols each, so that re-basing a symbol rewrites little besides.
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
 from schemas.tables.base import Table
 from schemas.tables.prices import PriceRevisions, Prices, RejectedPrices
-from warehouse.snapshots.parquet import write_table
 from warehouse.store.database import Database
 from warehouse.store.price_rows import among, filled_columns, ordered
 
@@ -22,15 +19,6 @@ WHOLE = "all"
 NARROW_SYMBOLS, NARROW_UNTIL, WIDE_SYMBOLS = 16, 6_144, 128
 SYMBOLS_PER_READ = 256
 _IDS = ("symbol_id", "origin_id", "run_number")
-
-
-@dataclass(frozen=True)
-class Exported:
-    """A file that replaces the published one of the same table and partition."""
-
-    table: str
-    partition: str
-    path: Path
 
 
 def partition_of(symbol_id: pl.Expr) -> pl.Expr:
@@ -50,27 +38,6 @@ def partitions(database: Database) -> dict[str, dict[str, str]]:
     for table, part, token in rows.iter_rows():
         tokens.get(table, {})[part] = token
     return tokens
-
-
-def export(database: Database, since: int, folder: Path) -> list[Exported]:
-    """Write the partitions that changed after version `since`; for 0, all, even if empty."""
-    changed = (
-        partitions(database)
-        if since == 0
-        else dict(
-            database.query(
-                "SELECT table_name, list(part) FROM partitions WHERE version > $v GROUP BY ALL",
-                v=since,
-            ).rows()
-        )
-    )
-    folder.mkdir(parents=True, exist_ok=True)
-    files = []
-    for table, partition, rows in export_partitions(database, changed):
-        path = folder / f"{table.__table__}-{partition}.parquet"
-        write_table(table, rows, path)
-        files.append(Exported(table.__table__, partition, path))
-    return files
 
 
 def export_partitions(

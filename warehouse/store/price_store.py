@@ -22,10 +22,10 @@ from warehouse.restatement.history import whole_adjusted_closes
 from warehouse.restatement.merge import merge_delivery
 from warehouse.restatement.merge_state import MergeState
 from warehouse.restatement.withheld import UNDONE
-from warehouse.store.change_log import ChangeLog, current_version
+from warehouse.store.change_log import ChangeLog
 from warehouse.store.database import Database, open_database, storage_errors
 from warehouse.store.digests import digests_through
-from warehouse.store.export import Exported, export, export_partitions, partitions
+from warehouse.store.export import export_partitions, partitions
 from warehouse.store.price_rows import among, filled_columns, ordered, select_prices
 from warehouse.store.recovery import recover
 from warehouse.store.spool import Spool
@@ -117,11 +117,6 @@ class PriceStore:
         )
         return {name: (first, last) for name, first, last in rows.iter_rows()}
 
-    def version(self) -> int:
-        """A number that grows with each transaction that changed anything published."""
-        with self._database.reader() as database:
-            return current_version(database)
-
     def symbols(self, through: date | None = None) -> pl.DataFrame:
         """symbol, first_date, last_date, n_prices, calendar, source, digest; up to `through`."""
         known = self._symbols()
@@ -167,19 +162,6 @@ class PriceStore:
         with self._database.reader() as database:
             yield from export_partitions(database, wanted)
 
-    def changes(self, since: int) -> pl.DataFrame:
-        """symbol and first_date: from when its returns may differ from those at version `since`."""
-        with self._database.reader() as database:
-            return database.query(
-                "SELECT symbol, min(first_date) AS first_date FROM changes "
-                "WHERE version > $since GROUP BY symbol ORDER BY symbol",
-                since=since,
-            )
-
-    def forget_changes(self, through_version: int) -> None:
-        """Drop the part of the log of changes that has been published."""
-        self._database.run("DELETE FROM changes WHERE version <= $v", v=through_version)
-
     def read(self, symbols: Sequence[str], through: date) -> pl.DataFrame:
         """Prices up to `through`, sorted by symbol and date.
 
@@ -221,11 +203,6 @@ class PriceStore:
                 stored = select_prices(database, days["symbol_id"], [])
                 days = days.join(stored, on=["symbol_id", "date"], how="anti")
         return days.select("symbol", "date").unique().sort("symbol", "date")
-
-    def export(self, since: int, folder: Path) -> list[Exported]:
-        """Write the published partitions that changed after version `since`; 0 for all."""
-        with self._database.reader() as database:
-            return export(database, since, folder)
 
     @contextmanager
     def _changing(self) -> Iterator[Database]:

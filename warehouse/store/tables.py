@@ -78,14 +78,8 @@ TABLES: dict[str, Mapping[str, Any]] = {
     # Rows as they came, where they changed stored ones. Without a close: the origin dropped it.
     "sent_prices": {**_PRICE, "run_number": pl.Int32},
     "withheld": {**_PRICE, "reason": pl.String},
-    "changes": {"version": pl.Int64, "symbol": pl.String, "first_date": pl.Date},
-    # The version at which each published file last changed.
-    "partitions": {
-        "table_name": pl.String,
-        "part": pl.String,
-        "version": pl.Int64,
-        "token": pl.String,
-    },
+    # A token is drawn anew whenever the published partition's content changes.
+    "partitions": {"table_name": pl.String, "part": pl.String, "token": pl.String},
 }
 
 # For undo: rows as they were before the run with the number `replaced_by`.
@@ -127,11 +121,10 @@ def create_or_migrate(connection: duckdb.DuckDBPyConnection) -> None:
                 change = f"RENAME COLUMN {former} TO {name}"
             connection.execute(f"ALTER TABLE {table} {change}")
             added.add(name)
+    if "changes" in stored:
+        connection.execute("DROP TABLE changes; ALTER TABLE partitions DROP COLUMN version")
     if added:  # the published copies lack the new columns too
-        connection.execute(
-            "UPDATE partitions "
-            "SET version = (SELECT max(version) + 1 FROM partitions), token = uuid()"
-        )
+        connection.execute("UPDATE partitions SET token = uuid()")
     if added & VALUE_COLUMNS.keys():
         connection.execute(REREAD_FILES)
 
