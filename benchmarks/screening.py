@@ -1,4 +1,4 @@
-"""Catch rates, false alarms and cost of screening, through the walk-forward.
+"""False alarms and cost of screening, through the walk-forward.
 
 python -m benchmarks.screening --panels DIR [--extremes]
 
@@ -23,18 +23,6 @@ from volatility.price_batch import PriceBatch
 from volatility.screening import Context, Screen
 
 PANELS = ("sp500", "us_all_caps", "fx", "crypto", "oil")
-AGES = (0, 1, 21, 252, 756)  # sessions from the end of a fault to the forecast
-# A factor, and for how many sessions it holds; None for good.
-WRONG_PRICES = {
-    "one close x100": (100, 1),
-    "one close x0.1": (0.1, 1),
-    "one close x3": (3, 1),
-    "three closes x10": (10, 3),
-    "pence to pounds": (0.01, None),
-    "split 2:1": (1 / 2, None),
-    "split 3:2": (2 / 3, None),
-    "split 1:10": (10, None),
-}
 LEFT = pl.int_range(pl.len()).reverse().over("symbol")  # sessions until the symbol's last
 
 
@@ -56,49 +44,6 @@ def forecasts(prices: pl.DataFrame, chosen: pl.Expr, returns: str = "log") -> pl
     tables = walk_forward(Model(returns=returns), market, rows, heads, "benchmark")
     PriceAlerts.checked(market.screen.alerts(heads))
     return {table: table.checked(frame) for table, frame in tables.items()}[Forecasts]
-
-
-def inject(prices: pl.DataFrame, fault: str, age: int) -> pl.DataFrame:
-    """The prices with a fault that ended `age` sessions before each symbol's last."""
-    quoted = pl.col("close", "adj_close")
-    if fault == "frozen 60 sessions":
-        frozen = pl.when(~LEFT.is_between(age, age + 59)).then(quoted)
-        return prices.with_columns(frozen.forward_fill())
-    if fault == "halt of 21 sessions":
-        return prices.filter(~LEFT.is_between(age + 1, age + 21))
-    factor, sessions = WRONG_PRICES[fault]
-    wrong = (
-        LEFT.is_between(0, age) if sessions is None else LEFT.is_between(age, age + sessions - 1)
-    )
-    scale = pl.when(wrong).then(factor).otherwise(1.0)
-    shares = scale if fault.startswith("split") else 1
-    return prices.with_columns(quoted * scale, pl.col("volume") / shares)
-
-
-def catch_rates(sp500: pl.DataFrame) -> pl.DataFrame:
-    """A fault is missed when the row is `ok` and over 5% from the clean forecast."""
-    # Each stock ends on a date of its own, so that the faults fall in all kinds of market.
-    full = sp500.filter(pl.len().over("symbol") > 3000)
-    prices = full.filter(3 * pl.col("symbol").rank("dense") <= LEFT)
-    clean = forecasts(prices, LEFT == 0).filter(status="ok").select("symbol", clean="volatility")
-    ratio, ok = pl.col("volatility") / pl.col("clean"), pl.col("status") == "ok"
-    lines = [
-        forecasts(inject(prices, fault, age), LEFT == 0)
-        .join(clean, on="symbol")
-        .select(
-            fault=pl.lit(fault),
-            age=age,
-            stocks=pl.len(),
-            flagged_pct=100 * (~ok).mean(),
-            missed_pct=100 * (ok & ((ratio - 1).abs() > 0.05)).mean(),
-            median_ratio=ratio.median(),
-            lowest_ok=ratio.filter(ok).min(),
-            highest_ok=ratio.filter(ok).max(),
-        )
-        for fault in (*WRONG_PRICES, "frozen 60 sessions", "halt of 21 sessions")
-        for age in AGES
-    ]
-    return pl.concat(lines)
 
 
 def status_shares(rows: pl.DataFrame, label: str) -> pl.DataFrame:
@@ -192,7 +137,6 @@ def main() -> None:
         counts.append(alert_counts(panels[name].drop("volume"), f"{name}, no volume"))
     show("Alerts on the panels as they are", pl.concat(counts))
     show("S&P 500", typical_dates(panels["sp500"]))
-    show("Faults injected into S&P 500 stocks", catch_rates(panels["sp500"]))
     show("Cost", cost(panels["sp500"]))
 
 

@@ -13,8 +13,7 @@ import numpy as np
 import polars as pl
 from statsmodels.discrete.discrete_model import Logit
 
-from benchmarks.screening import read_panel
-from benchmarks.splits import is_held_out, labelled_splits
+from benchmarks.splits import labelled_splits, read_half
 from volatility.screening import Context, split_weights
 from volatility.screening.evidence import Evidence
 from volatility.screening.findings import Findings
@@ -30,9 +29,9 @@ RULES: list[tuple[float, dict[str, float]]] = [
 '''
 
 
-def huge_falls(prices: pl.DataFrame) -> pl.DataFrame:
+def huge_falls(folder: Path, name: str) -> pl.DataFrame:
     """The symbol, date and terms of each huge fall from one session to the next."""
-    prices = prices.filter(~is_held_out(prices))
+    prices = read_half(folder, name, held_out=False)
     found = Findings(prices, Context())
     rows = np.array([jump.row for jump in found.jumps if jump.huge and jump.move < 0])
     rows = rows[found.histories.days[rows] - found.histories.days[rows - 1] <= 7]
@@ -56,9 +55,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--panels", type=Path, required=True, metavar="DIR")
     folder = parser.parse_args().panels
-    splits = huge_falls(read_panel(folder, "nse_raw"))
+    splits = huge_falls(folder, "nse_raw")
     splits = splits.join(labelled_splits(folder), on=("symbol", "date"), how="semi")
-    crashes = pl.concat(huge_falls(read_panel(folder, name)) for name in ("us_all_caps", "sp500"))
+    crashes = pl.concat(huge_falls(folder, name) for name in ("us_all_caps", "sp500"))
     moves = pl.concat([splits.with_columns(split=1), crashes.with_columns(split=0)])
     rules = [fit(moves, ALWAYS + day + later) for later in (("following",), ()) for day in TRADING]
     lines = "".join(f"    {rule},\n" for rule in rules).replace("'", '"')

@@ -7,12 +7,12 @@ the symbol and date of each split. Rates are for the half of the symbols that no
 """
 
 import argparse
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from benchmarks.panels import is_held_out
 from benchmarks.screening import forecasts, read_panel, show
 from volatility.screening import Context
 from volatility.screening.findings import Findings
@@ -30,9 +30,10 @@ REAL = [Label.ORDINARY, Label.REAL, Label.LASTING]
 MOVE = pl.coalesce("adj_close", "close").log().diff().over("symbol")
 
 
-def is_held_out(prices: pl.DataFrame) -> pl.Expr:
-    symbols = prices["symbol"].unique()
-    return pl.col("symbol").is_in([s for s in symbols if sha256(s.encode()).digest()[0] % 2])
+def read_half(folder: Path, name: str, *, held_out: bool) -> pl.DataFrame:
+    prices = read_panel(folder, name)
+    symbols = [symbol for symbol in prices["symbol"].unique() if is_held_out(symbol) == held_out]
+    return prices.filter(pl.col("symbol").is_in(symbols))
 
 
 def labelled_splits(folder: Path) -> pl.DataFrame:
@@ -71,13 +72,12 @@ def main() -> None:
     args = parser.parse_args()
 
     def half(name: str) -> pl.DataFrame:
-        prices = read_panel(args.panels, name)
-        return prices.filter(is_held_out(prices) != args.development)
+        return read_half(args.panels, name, held_out=not args.development)
 
     nse = half("nse_raw").join(labelled_splits(args.panels), KEY, "left", maintain_order="left")
     nse = nse.with_columns(event=pl.col("price_ratio").is_not_null())
     us = pl.concat([half("us_all_caps"), half("sp500").with_columns(pl.col("symbol") + " S&P")])
-    adjacent = pl.col("date").diff().dt.total_days() <= 7
+    adjacent = pl.col("date").diff().dt.total_days() <= 7  # a symbol's first row has no move
 
     def falls(most: float, least: float) -> pl.DataFrame:
         between = MOVE.exp().is_between(most, least)

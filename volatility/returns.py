@@ -32,16 +32,17 @@ def price_moves(prices: pl.DataFrame, first_rows: Ints) -> pl.DataFrame:
 
 
 def daily_returns(
-    moves: pl.DataFrame, kind: ReturnKind, factor: pl.Series | float = 1.0
+    moves: pl.DataFrame, kind: ReturnKind, factor: pl.Series | None = None
 ) -> pl.Series:
     """Each move's return, without the `factor` that is no return: 0.5 for a 2:1 split."""
+    ratio = moves["ratio"] if factor is None else moves["ratio"] / factor
     match kind:
         case "log":
-            return 100 * (moves["ratio"] / factor).log()
+            return 100 * ratio.log()
         case "simple":
-            return 100 * (moves["ratio"] / factor - 1)
+            return 100 * (ratio - 1)
         case "difference":
-            return moves["level"] - moves["previous_level"] * factor
+            return moves["level"] - moves["previous_level"] * (1 if factor is None else factor)
         case "none":
             return moves["level"]
 

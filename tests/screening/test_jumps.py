@@ -101,7 +101,7 @@ def test_split_or_crash_raises_the_forecast_but_not_the_coefficients(aapl, facto
     assert_allclose(case.path(), case.returns)
     assert case.status(905) == ("suspect", "unsettled_move")
     assert case.volatility(905) > 4 * aapl.volatility(905)
-    assert case.status() == ("ok", None)
+    assert case.status() == ("suspect", "unsettled_move")  # if real, it changes the coefficients
     assert case.volatility() == pytest.approx(aapl.volatility(), rel=0.02)
     assert not case.alerts()["settled"][0]
 

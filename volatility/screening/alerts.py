@@ -85,8 +85,7 @@ def _visible(found: Findings, known: Ints, rows: Ints) -> Ints:
 
 def _labelled(found: Findings, known: Ints, *wanted: Label) -> Ints:
     """The rows known to have one of the labels."""
-    rows = np.flatnonzero(np.logical_or.reduce([found.labels.final == one.value for one in wanted]))
-    rows = _visible(found, known, rows)
+    rows = _visible(found, known, found.ever(*wanted))
     return rows[np.isin(found.labels.known(rows, known[found.histories.owners(rows)]), wanted)]
 
 

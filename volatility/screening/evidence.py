@@ -141,9 +141,12 @@ class Evidence:
     @np.errstate(all="ignore")
     def terms(self) -> Terms:
         """What is known on the day. Each term is clipped to where there were moves to fit it."""
-        size, level = np.abs(self.move).clip(max=_ALWAYS_HUGE), self._histories.moves["level"]
+        size, level = (
+            np.abs(self.move).clip(max=_ALWAYS_HUGE),
+            self._histories.moves["level"].to_numpy(),
+        )
         year_ago = np.maximum(self._rows - _YEAR, self.firsts)
-        rise = np.log(level.gather(self._rows - 1).to_numpy() / level.gather(year_ago).to_numpy())
+        rise = np.log(level[self._rows - 1] / level[year_ago])
         # A price locked at an exchange's limit has no range, which shows nothing.
         day_range = np.maximum(self.day_range, self._usual_range)
         return {

@@ -9,6 +9,7 @@ from volatility.screening.context import Context
 from volatility.screening.gaps import label_days, label_gaps
 from volatility.screening.histories import Histories
 from volatility.screening.jumps import label_jumps
+from volatility.screening.labels import Label
 
 
 class Findings:
@@ -35,6 +36,14 @@ class Findings:
         self.jumps, found = label_jumps(histories, self.labels, large, stated, accepted, excluded)
         self.factors = stated.times(found)
         label_gaps(histories, self.labels, self.masks, self.factors, self.decided)
+        # Few rows are not ordinary, so they are listed once. Only these are ever revised.
+        self.marked = np.flatnonzero(self.labels.early != Label.ORDINARY.value)
+
+    def ever(self, *labels: Label) -> Ints:
+        """The rows that have one of the labels at some time."""
+        early, final = self.labels.early[self.marked], self.labels.final[self.marked]
+        wanted = np.isin(np.arange(len(Label)), labels)
+        return self.marked[wanted[early] | wanted[final]]
 
     def starts(self, rows: Ints) -> Ints:
         """The first row that counts for each row: its symbol's first, or that of a new listing."""

@@ -12,7 +12,7 @@ from volatility.compilation import compiled
 from volatility.screening.histories import Histories
 from volatility.screening.labels import Codes, Factors, Label, RowLabels, label_at
 from volatility.screening.repeats import Repeat, explain_repeats
-from volatility.screening.week import Week, learn_week, new_week
+from volatility.screening.week import count_change, new_week
 from volatility.sessions import WEEKDAYS
 
 Masks = NDArray[np.uint8]
@@ -107,7 +107,7 @@ def _scan(
     close: Floats,
     ratio: Floats,
     explained: Codes,
-    week: Week,
+    week: Ints,
     labels: RowLabels,
     timing: Timing,
     large: Flags,
@@ -167,7 +167,7 @@ def _scan(
                 early[row] = final[row] = Label.RESUMED
             if ratio[row] < _LOW or ratio[row] > _HIGH:
                 large[row] = True
-            masks[row] = mask = learn_week(week, mask, changes, day)
+            masks[row] = mask = count_change(week, mask, changes, (day + 3) % 7)
             changes, repeats, last_change = changes + 1, 0, row
             repeat_share *= 127 / 128
 

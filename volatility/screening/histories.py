@@ -68,6 +68,8 @@ class Histories:
         if not self.has(name):
             return np.full(rows.shape, np.nan)
         series = self.moves[name] if name == "adj_close" else self._prices[name]
+        if series.n_chunks() == 1 and not series.has_nulls():  # a view, and ten times as quick
+            return series.to_numpy()[rows].astype(np.float64)
         return series.gather(rows.ravel()).cast(pl.Float64).to_numpy().reshape(rows.shape)
 
     def search(self, owners: np.ndarray, days: np.ndarray) -> Ints:

@@ -65,10 +65,6 @@ class RowLabels(NamedTuple):
         """The label of each of `rows` at the close of the row beside it in `as_of`."""
         return np.where(rows + self.delay[rows] > as_of, self.early[rows], self.final[rows])
 
-    def ever(self, label: Label) -> Ints:
-        """The rows that have this label at some time."""
-        return np.flatnonzero((self.early == label.value) | (self.final == label.value))
-
     def record(self, rows: Ints | int, label: Label) -> None:
         """Give a label that was known on the day."""
         self.early[rows] = self.final[rows] = label

@@ -31,7 +31,7 @@ def suspect_reasons(
         return found
 
     def labelled(label: Label, oldest: np.ndarray) -> Flags:
-        return since(labels.ever(label), oldest, label)
+        return since(found.ever(label), oldest, label)
 
     reasons = {"non_positive": np.zeros(len(rows), np.bool_)}
     if found.rejected is not None:

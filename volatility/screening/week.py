@@ -1,7 +1,5 @@
 """The weekdays on which a symbol trades, learnt from the days on which its price changes."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from volatility.arrays import Ints
@@ -15,68 +13,53 @@ _KNOWN = 30  # with fewer changes, Monday to Friday trade in any case
 # two weeks running, and otherwise more than any run of holidays explains.
 _REPLACED, _CLOSED = 10, 35
 _NO_DAY = 7
+# The lines of a week's memory. It is one array, since numba counts references to a tuple's.
+_RING = 0  # the weekdays of the latest changes
+_COUNTS = 1  # of those, by weekday
+_LATEST = 2  # by weekday, the number of its latest change
 
 
-class Week(NamedTuple):
-    """What is remembered of one symbol's latest changes."""
-
-    weekdays: Ints  # of those changes, as a ring
-    counts: Ints  # by weekday
-    latest: Ints  # by weekday: the number of its latest change
-
-
-def new_week() -> Week:
-    """Room for that memory. `learn_week` clears it at a symbol's first change."""
-    return Week(np.zeros(_MEMORY, np.int64), np.zeros(8, np.int64), np.zeros(7, np.int64))
+def new_week() -> Ints:
+    """Room for a symbol's memory of its week. `count_change` clears it at the first change."""
+    return np.zeros((3, _MEMORY), np.int64)
 
 
 @compiled(inline="always")
-def learn_week(week: Week, mask: int, changes: int, day: int) -> int:
-    """The week mask after a change on `day`, which follows `changes` earlier ones."""
-    weekdays, counts, latest = week
-    weekday, slot = (day + 3) % 7, changes % _MEMORY
-    if changes >= _MEMORY and weekdays[slot] != weekday:
-        counts[weekdays[slot]] -= 1
-        counts[weekday] += 1
-        if counts[weekdays[slot]] < _MEMORY // _SHARE:
-            mask &= ~(1 << weekdays[slot])
-        if counts[weekday] >= _MEMORY // _SHARE:
-            mask |= 1 << weekday
-    elif changes < _MEMORY:
-        if changes == 0:
-            for other in range(7):
-                counts[other] = latest[other] = 0
-        counts[weekday] += 1
+def count_change(week: Ints, mask: int, changes: int, weekday: int) -> int:
+    """The week mask after a change on `weekday`, which follows `changes` earlier ones."""
+    slot = changes % _MEMORY
+    oldest = week[_RING, slot]
+    if changes < _MEMORY:
         mask = WEEKDAYS if changes + 1 < _KNOWN else 0
         for other in range(7):
-            if counts[other] >= max(1, (changes + 1) // _SHARE):
+            if changes == 0:
+                week[_COUNTS, other] = week[_LATEST, other] = 0
+            week[_COUNTS, other] += other == weekday
+            if week[_COUNTS, other] >= max(1, (changes + 1) // _SHARE):
                 mask |= 1 << other
-    weekdays[slot] = weekday
-    # A closed weekday is looked for only now and then, to keep this quick.
-    if changes >= _KNOWN and (not mask >> weekday & 1 or changes % 16 == 0):
-        mask = _follow_exchange(week, mask, changes, weekday)
-    latest[weekday] = changes
+    elif oldest != weekday:
+        week[_COUNTS, oldest] -= 1
+        week[_COUNTS, weekday] += 1
+        if week[_COUNTS, oldest] < _MEMORY // _SHARE:
+            mask &= ~(1 << oldest)
+        if week[_COUNTS, weekday] >= _MEMORY // _SHARE:
+            mask |= 1 << weekday
+    week[_RING, slot] = weekday
+    is_new = not mask >> weekday & 1 and changes - week[_LATEST, weekday] <= 7
+    week[_LATEST, weekday] = changes
+
+    # The counts take months to forget a weekday that the exchange has moved or closed. Idleness
+    # is counted in changes, so that a halt closes nothing, and looked for only now and then.
+    if changes >= _KNOWN and (is_new or changes % 16 == 0):
+        for idle in range(7):
+            since = changes - week[_LATEST, idle]
+            if mask >> idle & 1 and since >= (_REPLACED if is_new else _CLOSED):
+                heir = weekday if is_new else _NO_DAY
+                for earlier in range(_MEMORY):
+                    if week[_RING, earlier] == idle:
+                        week[_RING, earlier] = heir
+                week[_COUNTS, heir] += week[_COUNTS, idle]
+                week[_COUNTS, idle] = 0
+                mask = mask & ~(1 << idle) | is_new << weekday
+                is_new = False
     return mask
-
-
-@compiled()
-def _follow_exchange(week: Week, mask: int, changes: int, weekday: int) -> int:
-    """Move or close a weekday that the exchange has given up, without waiting for the counts."""
-    weekdays, counts, latest = week
-    idle = -1
-    for other in range(7):
-        if mask >> other & 1 and (idle < 0 or latest[other] < latest[idle]):
-            idle = other
-    if idle < 0 or idle == weekday:
-        return mask
-    # Idleness is counted in changes, so that a halt or thin trading closes nothing.
-    replaced = not mask >> weekday & 1 and changes - latest[weekday] <= 7
-    if changes - latest[idle] < (_REPLACED if replaced else _CLOSED):
-        return mask
-    heir = weekday if replaced else _NO_DAY
-    for slot in range(min(changes + 1, _MEMORY)):
-        if weekdays[slot] == idle:
-            weekdays[slot] = heir
-    counts[heir] += counts[idle]
-    counts[idle] = 0
-    return mask & ~(1 << idle) | replaced << weekday

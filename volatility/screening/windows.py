@@ -26,7 +26,7 @@ def lay_out(
     """Each row's sample and path."""
     histories, labels, factors = found.histories, found.labels, found.factors
     in_price_units = returns in ("difference", "none")
-    revised = np.flatnonzero(labels.delay != 0)
+    revised = found.marked[labels.delay[found.marked] != 0]
     changes_of_spacing = np.flatnonzero(found.sparse[1:] != found.sparse[:-1]) + 1
     revisions = np.concatenate((revised + labels.delay[revised], changes_of_spacing))
     if in_price_units:
@@ -42,7 +42,7 @@ def lay_out(
     oldest, newest = rows[groups[:-1]], rows[groups[1:] - 1]
     spans = newest - firsts[groups[:-1]] + 1
     samples = np.minimum(spans, newest - oldest + lookback)
-    unsettled = labels.ever(Label.UNSETTLED)
+    unsettled = found.ever(Label.UNSETTLED)
     extra = np.searchsorted(unsettled, newest, "right") - np.searchsorted(unsettled, newest - spans)
     room = int(samples.sum() + (samples + extra)[extra > 0].sum())
 
