@@ -61,3 +61,14 @@ class BacktestResults:
     pairs: pl.DataFrame  # as the settings pair them: symbol, model, returns
     tests: pl.DataFrame  # their rows of `backtests`
     missing: pl.DataFrame  # recent sessions with no forecast: symbol, start, end
+
+
+@dataclass(frozen=True)
+class PortfolioRisk:
+    """One portfolio's rows."""
+
+    latest: dict[str, Any]  # of `portfolio_latest`
+    history: pl.DataFrame  # `portfolio_forecasts`, oldest first
+    contributions: pl.DataFrame  # of the newest date, the largest expected shortfall first
+    stresses: pl.DataFrame
+    backtests: pl.DataFrame

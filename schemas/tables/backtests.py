@@ -5,18 +5,14 @@ from typing import Any
 
 import polars as pl
 
-from schemas.tables.base import SERIES, Storage, column, number
+from schemas.tables.base import SERIES, Storage, Table, column, number
 from schemas.tables.fits import ModelRow
 
 _count = partial(number, low=0)
 
 
-class Backtests(ModelRow):
-    """Tests of the point-in-time forecasts against the returns that followed."""
-
-    __table__ = "backtests"
-    __key__ = (*SERIES, "measure", "test")
-    __storage__ = Storage(SERIES, "model")
+class BacktestColumns(Table):
+    """One test's result, for a symbol as for a portfolio."""
 
     measure: pl.String = column(
         "The column of `forecasts` under test: `value_at_risk_95`, `value_at_risk_99`, "
@@ -53,6 +49,14 @@ class Backtests(ModelRow):
         nullable=True,
     )
     ewma_qlike: pl.Float64 = number("The same for `ewma_volatility`.", nullable=True)
+
+
+class Backtests(BacktestColumns, ModelRow):
+    """Tests of the point-in-time forecasts against the returns that followed."""
+
+    __table__ = "backtests"
+    __key__ = (*SERIES, "measure", "test")
+    __storage__ = Storage(SERIES, "model")
 
 
 class RevisedReturns(ModelRow):

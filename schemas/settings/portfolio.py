@@ -1,0 +1,61 @@
+"""One [[portfolios]] entry."""
+
+import re
+from datetime import date
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from schemas.settings.section import Section
+
+WORST_SESSIONS = {"worst_1d": 1, "worst_5d": 5, "worst_21d": 21}
+
+
+class Portfolio(Section):
+    """A book of positions, and how it is valued."""
+
+    name: str = Field(default="book", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")
+    """The portfolio's name in every table."""
+    positions: str = Field(min_length=1)
+    """A file, folder or glob of date, symbol, and value or quantity."""
+    model: str | None = None
+    """The model whose forecasts it uses; the first by default."""
+    currency: str | None = Field(default=None, pattern=r"^[A-Z]{3,5}$")
+    """The currency of the results, such as "USD"."""
+    exchange_rates: dict[str, str] = Field(default_factory=dict)
+    """Each rate's symbol by its pair: { "EUR/USD" = "EURUSD=X" } is dollars for one euro."""
+    stresses: dict[str, tuple[date, date]] = Field(default_factory=dict)
+    """Past dates to replay, both included, such as { covid = [2020-02-20, 2020-03-23] }."""
+
+    @property
+    def conversions(self) -> dict[str, tuple[str, int]]:
+        """By foreign currency: its rate's symbol, and 1 to multiply by that or -1 to divide."""
+        found = {}
+        for pair, symbol in self.exchange_rates.items():
+            base, quote = pair.split("/")
+            found[quote if base == self.currency else base] = (
+                symbol,
+                1 - 2 * (base == self.currency),
+            )
+        return found
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if self.exchange_rates and self.currency is None:
+            raise ValueError('exchange_rates needs the results\' currency, as in currency = "USD".')
+        for pair in self.exchange_rates:
+            is_pair = re.fullmatch("[A-Z]{3,5}/[A-Z]{3,5}", pair)
+            if not is_pair or pair.split("/").count(str(self.currency)) != 1:
+                raise ValueError(
+                    f'"{pair}" is no pair with {self.currency}. Write "XYZ/{self.currency}" for a '
+                    f'symbol that is the price of one XYZ, or "{self.currency}/XYZ" for one that '
+                    f"is the price of one {self.currency}."
+                )
+        if len(self.conversions) < len(self.exchange_rates):
+            raise ValueError("exchange_rates has a currency both ways up. Keep one.")
+        for name, (first, last) in self.stresses.items():
+            if name in WORST_SESSIONS:
+                raise ValueError(f'The stress "{name}" is built in. Give yours another name.')
+            if first > last:
+                raise ValueError(f'The stress "{name}" ends before it starts.')
+        return self
