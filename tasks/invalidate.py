@@ -47,6 +47,7 @@ def find_outdated(
     warehouse: Warehouse, context: Context, amendments: Amendments, restate: bool
 ) -> Context:
     """Compare the forecasts with their inputs, and return all the context that those include."""
+    warehouse.store.amend(amendments, warehouse.update.run.run_id)
     rename_coverage(warehouse.draft, amendments.renames)
     context = with_stored_facts(context, warehouse.store)
     invalidate(warehouse.store, warehouse.update, context, restate)

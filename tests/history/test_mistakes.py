@@ -128,10 +128,10 @@ def test_a_rename_joins_history_results_and_decisions(mill, tmp_path):
     ],
 )
 def test_a_senseless_decision_is_refused_and_not_recorded(filled, command, message):
-    before = filled.snapshot
+    before = filled.table("prices")
     assert message in filled(*command, status=2).err
     assert "Nothing new" in filled("run").err
-    assert filled.snapshot == before
+    assert filled.table("prices").equals(before)
 
 
 def test_a_delisted_symbol_fails_no_night_and_needs_no_attention(filled, monkeypatch):

@@ -8,8 +8,6 @@ old snapshot or the new one.
 import zlib
 from collections.abc import Callable
 
-import polars as pl
-
 from schemas.tables.alerts import PriceAlerts
 from schemas.tables.base import ROW
 from schemas.tables.bookkeeping import Coverage
@@ -46,13 +44,14 @@ def _from_format_1(draft: Draft) -> None:
     del manifest.parts["_outdated"], manifest.parts["_adjustments"]
     for path, part in manifest.files(draft.snapshot or draft.data).items():
         part.size, part.checksum = path.stat().st_size, zlib.crc32(path.read_bytes())
+    for table in PriceAlerts, Latest:
+        draft.conform(table)
     draft.append(HeadAlerts, draft.read(PriceAlerts).join(heads, on="symbol"))
     draft.append(Coverage, published_coverage(draft))
     if manifest.tonight != heads["as_of"].max():
         manifest.due = manifest.tonight
-    latest = pl.concat([Latest.no_rows(), draft.read(Latest)], how="diagonal")
     last_run = draft.read(Runs).sort("finished_at")["run_id", "finished_at"].row(-1)
-    draft.append(LatestHistory, as_history(latest, *last_run))
+    draft.append(LatestHistory, as_history(draft.read(Latest), *last_run))
 
 
 _STEPS: dict[int, Callable[[Draft], None]] = {1: _from_format_1}
