@@ -60,6 +60,12 @@ def test_the_week_after_settles_a_doubt(traded):
     assert with_swings(wider, 0.1).findings(905) == [(900, "huge_move", "kept")]
 
 
+def test_a_fall_of_a_third_on_news_is_real_after_a_quarter(traded):
+    case = fall(traded, 0.68, value=15).scale(1.08, 900, 901, ["high"])
+    assert case.findings(962) == [(900, "huge_move", "filter_only")]
+    assert case.findings(963) == [(900, "huge_move", "kept")]
+
+
 def test_the_way_back_from_a_real_spike_is_real(traded):
     case = traded.scale(1.45, 900, 903, QUOTES).scale(20, 900, 901, ["volume"])
     assert case.findings() == [(900, "huge_move", "kept"), (903, "huge_move", "kept")]

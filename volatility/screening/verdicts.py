@@ -12,6 +12,8 @@ _LATER_SPLIT, _LATER_REAL = 0.6, 0.1
 _SPLIT_WITHOUT_RANGE = 0.9
 _SMALL_SPLIT, _SMALL_DOUBT = 0.8, 0.6  # falls of a fifth are common, and splits of 5:4 are rare
 _SMALL_TURNOVER = 5.0  # that which news of such a size brings
+_NEWS_TURNOVER, _NEWS_FALL = 8.0, 0.5  # a profit warning's turnover, and its largest log move
+_MOST = 0.55  # of a move
 
 
 def on_the_day(jump: Jump) -> Label:
@@ -49,8 +51,13 @@ def a_week_on(jump: Jump) -> Label:
 
 def a_quarter_on(jump: Jump) -> Label:
     """The label of a move that is still unsettled, and has not come back."""
-    like_split = jump.fits_split or (jump.later_probability > 0.5 and not jump.closes_alone)
-    return Label.UNSETTLED if like_split or abs(jump.move) > ABSURD else Label.LASTING
+    if abs(jump.move) > ABSURD or (jump.later_probability > 0.5 and not jump.closes_alone):
+        return Label.UNSETTLED
+    if not jump.fits_split:
+        return Label.LASTING
+    # Every fall of a third fits a 3:2 split, and would keep its symbol suspect for ten years.
+    news = -_NEWS_FALL < jump.move < 0 and jump.turnover >= _NEWS_TURNOVER
+    return Label.REAL if news else Label.UNSETTLED
 
 
 def _split(jump: Jump) -> Label:
@@ -66,5 +73,4 @@ def _may_be_crash(jump: Jump) -> bool:
 
 def _traded_through(jump: Jump) -> bool:
     """Most of the move took place within the day, which a split's does not."""
-    share = 0.75 if jump.move < 0 else 0.5
-    return jump.inside and jump.day_range > share * abs(jump.move) and not jump.turnover < BUSY
+    return jump.inside and jump.day_range > _MOST * abs(jump.move) and not jump.turnover < BUSY
