@@ -34,6 +34,11 @@ def test_closes_that_are_both_adjusted_already(aapl):
     assert_allclose(case.path(), aapl.returns, atol=1e-9)
 
 
+def test_rounding_is_not_reported_as_subtraction(aapl):
+    case = aapl.set(close=(aapl["close"] / 30).round(2), adj_close=(aapl["close"] / 31).round(2))
+    assert case.findings() == []
+
+
 def test_the_price_bears_out_a_distribution_that_the_dividend_column_lacks(aapl):
     case = paying(aapl, 0.1).scale(0.1, 0, columns=["dividend"])
     assert_allclose(case.path(), aapl.returns, atol=1e-9)

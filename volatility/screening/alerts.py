@@ -165,6 +165,9 @@ def _contradictions(found: Findings, known: Ints) -> _Alerts:
 def _subtracted(found: Findings, known: Ints) -> _Alerts:
     rows = _visible(found, known, found.histories.subtracted)
     for run in _runs(rows, found.histories.owners(rows)):
+        # Rounding to cents looks the same for a few days, where mending it changes little.
+        if not (run[20:] - run[:-20] < 25).any():
+            continue
         text = (
             f"From here on, {len(run)} adjusted closes move by the close's amount, not its share, "
         )
