@@ -34,8 +34,9 @@ def test_closes_that_are_both_adjusted_already(aapl):
     assert_allclose(case.path(), aapl.returns, atol=1e-9)
 
 
-def test_rounding_is_not_reported_as_subtraction(aapl):
-    case = aapl.set(close=(aapl["close"] / 30).round(2), adj_close=(aapl["close"] / 31).round(2))
+def test_a_few_days_that_rounding_makes_look_subtracted_raise_no_alert(aapl):
+    case = aapl.set(close=(aapl["close"] / 10).round(2), adj_close=(aapl["close"] / 11).round(2))
+    assert len(case.screen.histories.subtracted)
     assert case.findings() == []
 
 
