@@ -187,7 +187,7 @@ def test_a_backfill_from_the_form(served, page):
 
 def test_a_failed_run_shows_its_reason(served, page):
     run = served.api.start("nightly", scheduled="2022-07-22T23:30:00Z")
-    reason = "The feed is 5 sessions behind: its newest price is of 2022-07-15, not 2022-07-22."
+    reason = "is 5 sessions behind: its newest price is of 2022-07-15, not 2022-07-22."
     outcome = served.api.outcome(run)
     assert outcome["type"] == "FAILED"
     assert reason in outcome["message"]

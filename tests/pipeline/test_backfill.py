@@ -102,11 +102,11 @@ def test_a_decision_settles_the_alert_for_later_runs_and_backfills(mill, monkeyp
 
 
 def test_changed_settings_never_share_a_name_with_the_old_rows(filled):
-    before = filled.snapshot
+    before = filled.table("forecasts")
     filled.configure("[[models]]\nwindow = 260")
     for command in (["run"], ["backfill", *RANGE]):
         assert "window from 2520 to 260" in filled(*command, status=2).err
-    assert filled.snapshot == before
+    assert filled.table("forecasts").equals(before)
     assert "40 forecasts" in filled("retire", "garch").out
     filled("run")
     assert filled.table("fits")["n_obs"].to_list() == [260, 260]

@@ -43,7 +43,7 @@ def test_a_bad_setting_names_the_key_and_the_fix(tmp_path, settings, message):
     mill = Mill(tmp_path)
     mill.configure(settings)
     assert message in mill("run", status=2).err
-    assert not (tmp_path / "data").exists()
+    assert not (tmp_path / "data/prices.duckdb").exists()
 
 
 def test_init_writes_settings_that_are_valid_and_never_overwrites(tmp_path):

@@ -4,12 +4,14 @@ Prefect rolls such a request back and answers 503. Its Python client tries again
 """
 
 import asyncio
+import random
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 Application = Callable[[Any, Any, Any], Awaitable[None]]
 
-ATTEMPTS = 8
+SECONDS_TO_TRY = 30
 _BUSY = 503
 
 
@@ -42,10 +44,9 @@ def with_retries(app: Application) -> Application:
                     raise
             return not hidden
 
-        for attempt in range(1, ATTEMPTS + 1):
-            if await answered(last=attempt == ATTEMPTS):
-                break
-            await asyncio.sleep(0.05 * attempt)
+        deadline = time.monotonic() + SECONDS_TO_TRY
+        while not await answered(last=time.monotonic() > deadline):
+            await asyncio.sleep(random.uniform(0.02, 0.3))  # or the same requests meet again
         return None
 
     return retrying
