@@ -34,14 +34,14 @@ def without_proxy() -> dict[str, str]:
 
 
 def log_errors_plainly() -> None:
-    """In a run's log, give tracebacks to bugs alone, and no line to a task that went well."""
+    """In a run's log, give tracebacks to bugs alone, and leave out the tasks' final states."""
     for name in ("prefect.flow_runs", "prefect.task_runs"):
         logging.getLogger(name).addFilter(_without_needless_traceback)
     logging.getLogger("prefect.task_runs").addFilter(_is_news)
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    return not record.getMessage().startswith("Finished in state Completed")
+    return not record.getMessage().startswith("Finished in state")
 
 
 def _without_needless_traceback(record: logging.LogRecord) -> bool:

@@ -32,7 +32,7 @@ def test_deploy_all_and_a_process_worker(prefect_server, tmp_path):
     )
     backfill = api.deployment("backfill")
     fields = backfill["parameter_openapi_schema"]["properties"]
-    assert list(fields) == ["start", "end", "symbols", "models", "recompute"]
+    assert list(fields) == ["start", "end", "symbols", "models", "recompute", "published"]
     assert backfill["job_variables"]["env"]["DO_NOT_TRACK"] == "1"
 
 
