@@ -11,9 +11,9 @@ QUOTES = ("close", "high", "low")
 
 
 def test_reference_series_pass_untouched(make, gafa):
-    europe = pl.read_csv(DATA / "eustocks.csv").drop("Date")
+    europe = pl.read_csv(DATA / "eustocks.csv", try_parse_dates=True)
     dem_gbp = pl.read_csv(DATA / "dem_gbp_returns.csv")["return_pct"].to_numpy()
-    cases = [make.of(closes) for closes in europe]
+    cases = [make.of(closes, europe["Date"][0]) for closes in europe.drop("Date")]
     cases += [make.of(np.exp(np.r_[0, dem_gbp].cumsum() / 100))]
     cases += [make(prices.drop("adj_close")) for prices in gafa.partition_by("symbol")]
     for case in cases:

@@ -87,12 +87,6 @@ def test_holidays_filled_without_volume_give_no_returns(traded, make):
     assert_allclose(case.path(), traded.returns)
 
 
-def test_a_close_repeated_on_new_years_day_shows_that_holidays_are_filled(aapl, make):
-    since = aapl.prices["date"].index_of(date(2015, 1, 2))
-    moved = aapl.returns[since:][aapl.returns[since:] != 0]
-    assert_allclose(every_weekday(aapl, make).path()[-len(moved) :], moved)
-
-
 def test_days_without_volume_still_make_a_symbol_illiquid(aapl, make):
     case = make.of(np.repeat(aapl["close"][:400], 3)).set(volume=np.tile([100.0, 0, 0], 400))
     assert case.status() == ("fallback", "illiquid")

@@ -24,7 +24,6 @@ LARGE = 0.17  # the least log move that is looked at: a 5:4 split on a day of +5
 _SPACED = 5  # days between two prices, from which they are not daily
 _NEW_LISTING = 366  # days without a change of price, after which a ticker may be another firm's
 _FEW_REPEATS = 0.15  # the share of repeated closes up to which a symbol is liquid
-_NEW_YEARS = 1100  # days from one 1 January that is a weekday to the next, at most
 _FAR = 3.0  # standard deviations of the move across a gap
 _LATE = 10  # sessions of a gap after which the old returns are a poor guide ...
 _TOO_LATE = 126  # ... and no guide at all
@@ -133,10 +132,8 @@ def _scan(
                 masks[row], sparse[row], why = mask, is_sparse, explained[row]
                 if why == Repeat.HOLIDAY or not mask >> (day + 3) % 7 & 1:
                     early[row] = final[row] = Label.FILLED
-                    fills_until = max(fills_until, day + 6)
+                    fills_until = day + 6
                     continue
-                if why == Repeat.NEW_YEAR:
-                    fills_until = day + _NEW_YEARS
                 repeats += 1
                 repeat_share += (1 - repeat_share) / 128
                 label = _label_repeat(why, repeats, day <= fills_until, repeat_share)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 import numpy as np
-import polars as pl
 
 from volatility.screening.histories import Histories
 from volatility.screening.labels import Codes
@@ -15,11 +14,10 @@ class Repeat(IntEnum):
     """Why a close may have stood still. Where several fit, the last applies."""
 
     UNEXPLAINED = 0
-    NEW_YEAR = 1  # on 1 January, when nearly every market is closed
-    UNTRADED = 2  # without volume, for a symbol that usually has some
-    TRADED = 3  # on a volume or a range of its own, or on a calendar's session: a true zero
-    COPY = 4  # the whole bar is the last one
-    HOLIDAY = 5  # by the source's calendar
+    UNTRADED = 1  # without volume, for a symbol that usually has some
+    TRADED = 2  # on a volume or a range of its own, or on a calendar's session: a true zero
+    COPY = 3  # the whole bar is the last one
+    HOLIDAY = 4  # by the source's calendar
 
 
 def explain_repeats(histories: Histories, calendars: Sequence[str | None]) -> Codes:
@@ -38,13 +36,12 @@ def explain_repeats(histories: Histories, calendars: Sequence[str | None]) -> Co
     copy = ~new_volume & (same_range | (np.isnan(high + low) & (volume > 0)))
 
     kinds = np.zeros(len(rows), np.int8)
-    kinds[pl.Series(days[rows]).cast(pl.Date).dt.ordinal_day().to_numpy() == 1] = Repeat.NEW_YEAR
     kinds[has_volume] = Repeat.UNTRADED
     kinds[new_volume | (high > low)] = Repeat.TRADED
     kinds[copy] = Repeat.COPY
     if any(calendars):
         codes = np.array(calendars, dtype=object)[histories.owners(rows)]
-        kinds[codes.astype(bool) & (kinds < Repeat.UNTRADED)] = Repeat.TRADED
+        kinds[codes.astype(bool) & (kinds == Repeat.UNEXPLAINED)] = Repeat.TRADED
         kinds[are_holidays(days[rows], codes.tolist())] = Repeat.HOLIDAY
     repeats = np.zeros(len(days), np.int8)
     repeats[rows] = kinds
