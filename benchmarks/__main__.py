@@ -9,6 +9,7 @@ BENCHMARKS = (
     ["ingest"],
     ["startup"],
     ["backfill"],
+    ["portfolio_cost"],
     ["nightly", "--wide", "--history"],
 )
 

@@ -17,12 +17,12 @@ NIGHTS = 3
 TEN_YEARS = 2520
 
 
-def nights(folder: Path, symbols: int, days: int, history: int = 0) -> Timing:
+def nights(folder: Path, symbols: int, days: int, history: int = 0, more: str = "") -> Timing:
     """Store `days` of prices, backfill `history` of them, then time nights of one new day each."""
     write_prices(folder / "all", symbols, days + NIGHTS)
     dates, prices = sessions(days + NIGHTS), pl.scan_parquet(folder / "all")
     (folder / "prices").mkdir()
-    (folder / "volmill.toml").write_text('[[sources]]\npath = "prices"\n')
+    (folder / "volmill.toml").write_text('[[sources]]\npath = "prices"\n' + more)
     stored = prices.filter(pl.col("date") < pl.lit(dates[days]).str.to_date())
     stored.sink_parquet(folder / "prices/history.parquet")
     if history:

@@ -19,6 +19,7 @@ from sources.side_files.decisions import read_amendments
 from tasks.backtests import score_forecasts
 from tasks.failures import combined, errors_of
 from tasks.invalidate import find_outdated, read_context
+from tasks.portfolios import update_portfolios
 from tasks.progress import say, say_compiling, say_waiting
 from tasks.publish import derive_tables, publish
 from volatility.batches.planning import Batch
@@ -78,7 +79,7 @@ class _Steps:
                 size = job.batches_per_worker * fitter.workers.count or len(self.batches)
                 fitter.fit(warehouse, context, self.batches[:size])
                 self.batches = [] if fitter.workers.are_lost() else self.batches[size:]
-            self._publish(project, warehouse, amendments)
+            self._publish(project, warehouse, context, amendments)
         except BaseException:
             self.run.batches_left = left  # what was not committed is not done
             raise
@@ -96,13 +97,19 @@ class _Steps:
             self.fitter = Fitter(self.run, workers, progress, self.job.recompute, self.problems)
         self.run.batches_left = len(self.batches)
 
-    def _publish(self, project: Project, warehouse: Warehouse, amendments: Amendments) -> None:
+    def _publish(
+        self, project: Project, warehouse: Warehouse, context: Context, amendments: Amendments
+    ) -> None:
         run, job, last = self.run, self.job, not self.batches
         if last:
             self.problems += job.check(project, warehouse, amendments)
         with run.timing("publish"):
             score_forecasts(warehouse, warehouse.update)
             derive_tables(project, warehouse, amendments)
+            if last:  # pieces are cut by symbol, so only now is each date's book whole
+                self.problems += errors_of(
+                    update_portfolios, project, warehouse, context, amendments
+                )
         if last:
             run.end(combined(self.problems) if self.problems else None)
         # After earlier pieces, the run's own row must be completed.

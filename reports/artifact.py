@@ -8,6 +8,7 @@ import polars as pl
 
 from reports.text.backfills import describe_request, describe_skips
 from reports.text.formatting import counted, printable
+from reports.text.portfolios import describe_portfolio
 from reports.text.problems import find_problems
 from reports.text.runs import describe_counts, describe_symbols
 from reports.universe import BINS, binned, broadest_model, cross_section, movers, unit_of
@@ -53,6 +54,11 @@ def format_results(state: ProjectStatus, universe: Universe) -> str:
         *_chart(universe),
     ]
     return "\n\n".join(parts)
+
+
+def format_portfolios(latest: pl.DataFrame) -> str:
+    """A paragraph for each row of `portfolio_latest`."""
+    return "".join(f"{plain(describe_portfolio(row))}\n\n" for row in latest.iter_rows(named=True))
 
 
 def format_backfill(state: ProjectStatus, outcome: BackfillOutcome) -> str:

@@ -6,7 +6,7 @@ from prefect import task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
-from reports.artifact import format_backfill, format_results, format_run
+from reports.artifact import format_backfill, format_portfolios, format_results, format_run
 from reports.text.backfills import describe_skips
 from schemas.backfill import BackfillRequest
 from schemas.run import Run
@@ -14,6 +14,7 @@ from schemas.settings.project import Project
 from tasks.progress import say
 from warehouse.layout import current_snapshot
 from warehouse.queries.backfills import read_backfill
+from warehouse.queries.portfolios import read_latest_portfolios
 from warehouse.queries.report import read_universe
 from warehouse.queries.results import Results
 from warehouse.queries.status import read_status
@@ -36,4 +37,5 @@ def leave_summary(project: Project, run: Run, backfill: BackfillRequest | None =
                     say(line)
             else:
                 text = format_results(state, read_universe(results, project.settings.models))
+            text = format_portfolios(read_latest_portfolios(results)) + text
     create_markdown_artifact(f"{format_run(run)}\n\n{text}", key=f"{run.flow}-summary")

@@ -106,6 +106,9 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     backtest.add_argument("symbols", nargs="*", metavar="SYMBOL")
     _add_date_range(backtest, "the forecasts")
 
+    portfolio = command("portfolio", "show a portfolio's risk, and what drives it")
+    portfolio.add_argument("name", nargs="?", metavar="NAME", help="default: each")
+
     report = command("report", "write an HTML report with charts")
     report.add_argument("symbols", nargs="*", metavar="SYMBOL")
     report.add_argument("--out", metavar="DIR", help="default: report/ in the project")

@@ -12,6 +12,7 @@ from reports.text.problems import problems_today
 from reports.universe import broadest_model
 from schemas.errors import VolmillError
 from schemas.settings.project import Project
+from warehouse.queries.portfolios import read_portfolios
 from warehouse.queries.report import (
     read_history,
     read_symbol_reports,
@@ -39,6 +40,7 @@ def build_report(project: Project, symbols: Sequence[str] = (), out: str | None 
             universe=universe,
             table_figures=read_table_figures(results),
             history=read_history(results, broadest_model(universe)),
+            portfolios=read_portfolios(results),
         )
         chosen = sorted(set(symbols)) or notable_symbols(overview)
         front = write_site(folder, overview, chosen, read_symbol_reports(results, universe, chosen))

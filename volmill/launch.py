@@ -64,13 +64,17 @@ def _load_flow(name: str) -> Any:
 
 def _print_outcome(project: Project, run_id: str) -> None:
     # Imported late, so that the temporary server need not wait for polars and DuckDB.
+    from reports.text.portfolios import describe_portfolio
     from reports.text.runs import describe_outcome
+    from warehouse.queries.portfolios import read_latest_portfolios
     from warehouse.queries.results import Results
     from warehouse.queries.status import read_run, status_counts
 
     with Results.open(project.data_path) as results:
         if run := read_run(results, run_id):
             print(describe_outcome(run, status_counts(results)))
+            for latest in read_latest_portfolios(results).iter_rows(named=True):
+                print(describe_portfolio(latest))
 
 
 def absolute_paths(paths: Iterable[str]) -> tuple[str, ...]:

@@ -46,6 +46,7 @@ def drop_missing_parts(draft: Draft) -> LostParts:
     for table, part in lost:
         draft.manifest.parts[table].remove(part)
         draft.manifest.exported.get(table, {}).pop(part.partition, None)
+        draft.manifest.compared_portfolios.clear()
         draft.changed = True
     return lost
 

@@ -11,6 +11,7 @@ from reports.site.labels import STATUSES, figure, fixed, p_value, reason
 from reports.site.output_files import FRONT_PAGE, page_of, write_files
 from reports.site.symbol_page import symbol_page
 from reports.text.formatting import counted, printable, printable_lines
+from reports.text.portfolios import money
 from schemas.report import SymbolReport
 
 _HERE = Path(__file__).parent
@@ -49,6 +50,6 @@ def _templates() -> Environment:
         auto_reload=False,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    filters = counted, figure, fixed, p_value, printable, printable_lines, reason
+    filters = counted, figure, fixed, money, p_value, printable, printable_lines, reason
     templates.filters |= {function.__name__: function for function in filters}
     return templates

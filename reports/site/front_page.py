@@ -1,5 +1,6 @@
 """What the front page shows, and which symbols deserve a page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import zip_longest
@@ -9,10 +10,11 @@ import polars as pl
 
 from reports.site.figures import BLUE, Figure, band, bars, figure, joined, line, split_at_gaps
 from reports.site.labels import reason
+from reports.site.portfolio_section import portfolio_section
 from reports.text.equations import describe
 from reports.text.formatting import printable
 from reports.universe import BINS, CHANGE, binned, broadest_model, cross_section, movers, unit_of
-from schemas.report import Universe
+from schemas.report import PortfolioRisk, Universe
 from schemas.status import Problem, ProjectStatus
 
 SMALL_UNIVERSE = 50  # symbols
@@ -38,6 +40,7 @@ class Overview:
     universe: Universe
     table_figures: pl.DataFrame  # by symbol and model: half_life, long_run_volatility, zone
     history: pl.DataFrame  # of the broadest model: date, n, low, median, high
+    portfolios: Sequence[PortfolioRisk] = ()
 
 
 def notable_symbols(overview: Overview) -> list[str]:
@@ -65,6 +68,7 @@ def front_page(overview: Overview) -> dict[str, Any]:
         "reasons": not_ok.sort(-pl.col("len").cast(pl.Int64), "reason").to_dicts(),
         "models": {name: describe(model) for name, model in universe.models.items()},
         "units": {name: unit_of(model) for name, model in universe.models.items()},
+        "portfolios": list(map(portfolio_section, overview.portfolios)),
         "rises": rises,
         "falls": falls,
         "model": model,

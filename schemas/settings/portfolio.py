@@ -1,11 +1,14 @@
 """One [[portfolios]] entry."""
 
 import re
+from collections.abc import Sequence
 from datetime import date
 from typing import Self
 
 from pydantic import Field, model_validator
 
+from schemas.errors import suggestion
+from schemas.settings.model import Model
 from schemas.settings.section import Section
 
 WORST_SESSIONS = {"worst_1d": 1, "worst_5d": 5, "worst_21d": 21}
@@ -18,7 +21,7 @@ class Portfolio(Section):
     """The portfolio's name in every table."""
     positions: str = Field(min_length=1)
     """A file, folder or glob of date, symbol, and value or quantity."""
-    model: str | None = None
+    model: str = ""
     """The model whose forecasts it uses; the first by default."""
     currency: str | None = Field(default=None, pattern=r"^[A-Z]{3,5}$")
     """The currency of the results, such as "USD"."""
@@ -38,6 +41,18 @@ class Portfolio(Section):
                 1 - 2 * (base == self.currency),
             )
         return found
+
+    def with_model(self, models: Sequence[Model]) -> Self:
+        """With its model named, which must be one of these and of percent returns."""
+        by_name, name = {model.name: model for model in models}, self.model or models[0].name
+        if name not in by_name:
+            raise ValueError(f'no model is named "{name}".{suggestion(name, by_name)}')
+        if by_name[name].returns not in ("log", "simple"):
+            raise ValueError(
+                f'"{self.name}" needs a model of percent returns, and "{name}" is in price units. '
+                "Set its model to another."
+            )
+        return self.model_copy(update={"model": name})
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:

@@ -5,15 +5,16 @@ import tomllib
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from pydantic import Field, ValidationError, field_serializer, field_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_serializer, field_validator
 from pydantic_core import ErrorDetails
 
 from schemas.errors import VolmillError, suggestion
 from schemas.settings.export import Export
 from schemas.settings.model import Model
+from schemas.settings.portfolio import Portfolio
 from schemas.settings.secrets import MASK, masked
 from schemas.settings.section import Section
 from schemas.settings.source import Source
@@ -48,6 +49,8 @@ class Settings(Section):
     """Where prices come from."""
     models: tuple[Model, ...] = Field(default=(Model(),), min_length=1)
     """What is fitted."""
+    portfolios: tuple[Portfolio, ...] = ()
+    """Books of positions whose risk is worked out."""
     exports: tuple[Export, ...] = ()
     """Where tables are copied to."""
 
@@ -73,13 +76,23 @@ class Settings(Section):
             raise ValueError(f'"{name}" is not a time zone.{hint}') from None
         return name
 
-    @field_validator("models")
+    @field_validator("models", "portfolios")
     @classmethod
-    def _distinct_names(cls, models: tuple[Model, ...]) -> tuple[Model, ...]:
-        name, count = Counter(model.name for model in models).most_common(1)[0]
-        if count > 1:
-            raise ValueError(f'{count} models are named "{name}". Give each a name of its own.')
-        return models
+    def _distinct_names(cls, entries: tuple[Any, ...], info: ValidationInfo) -> tuple[Any, ...]:
+        for name, count in Counter(entry.name for entry in entries).items():
+            if count > 1:
+                raise ValueError(
+                    f'{count} {info.field_name} are named "{name}". Give each a name of its own.'
+                )
+        return entries
+
+    @field_validator("portfolios")
+    @classmethod
+    def _with_models(
+        cls, portfolios: tuple[Portfolio, ...], info: ValidationInfo
+    ) -> tuple[Portfolio, ...]:
+        models = info.data.get("models")  # absent if they are wrong themselves
+        return tuple(each.with_model(models) for each in portfolios) if models else portfolios
 
 
 def read_settings(path: Path) -> Settings:

@@ -45,6 +45,11 @@ class Fits(DatedRow):
         "Its square root, percent per day; NULL when integrated.", nullable=True, low=0
     )
     run_id: pl.String = column("The run that published the row.")
+    presample_variance: pl.Float64 = number(
+        "What the variance and the squared shock equal before the first return.",
+        nullable=True,
+        low=0,
+    )
 
 
 class Coefficients(DatedRow):

@@ -22,6 +22,7 @@ PRINTED = {
     "summary": r"(?s)AAPL.*alpha1 +0\.\d+.*VaR 99% \d",
     "report": r"pages for \d of 7 symbols",
     "backtest": r"(?s)garch.*Kupiec",
+    "portfolio": r"(?s)Portfolio book on 2018-12-31: 99% VaR \d.*AAPL.*autumn-2018",
     "check": r"Every stored file is whole",
     "accept": r"FB 2018-07-26: the move is real",
     "exclude": r"GOOG 2014-04-03: the move is no return",
@@ -61,7 +62,7 @@ def demo(prefect_server, tmp_path_factory):
 
 
 def test_the_demo_shows_both_reference_fits_and_its_report(demo):
-    for figure in ("0.12553", "-2250.753", "0.0653", "0.0684", "index.html"):
+    for figure in ("0.12553", "-2250.753", "0.0653", "0.0684", "Top contributors", "index.html"):
         assert figure in demo.shown
     symbols = {"AAPL", "AMZN", "DAX", "FB", "GOOG", "NASDAQ", "SP500"}
     assert set(demo.table("latest")["symbol"]) == symbols
@@ -103,6 +104,8 @@ def cookbook(demo, opening):
 
 def test_the_cookbooks_answers_agree_with_the_tables(demo):
     assert cookbook(demo, "Inverse-volatility")["weight"].sum() == pytest.approx(1)
+    scaled = cookbook(demo, "scaled to a target volatility")
+    assert scaled["target_volatility"].sum() * 252**0.5 == pytest.approx(500_000)
     kupiec = demo.table("backtests").filter(
         model="garch", measure="value_at_risk_99", test="kupiec"
     )

@@ -50,6 +50,7 @@ def _fits(model: Model, keys: pl.DataFrame, fits: Estimates) -> pl.DataFrame:
             "half_life": np.where(np.isfinite(variance), half_life, np.nan),
             "long_run_variance": variance,
             "long_run_volatility": np.sqrt(variance),
+            "presample_variance": fits.presample,
         }
     return keys.with_columns(
         n_obs=pl.Series(n, dtype=pl.Int64),

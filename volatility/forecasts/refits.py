@@ -10,7 +10,7 @@ from volatility.arrays import Days, Estimates, Flags, Floats, Ints, Windows
 from volatility.diagnostics import DiagnosticResults, diagnose
 from volatility.forecasts.filters import residuals
 from volatility.forecasts.samples import Samples
-from volatility.forecasts.tail_risk import ALLOWANCE, ENSEMBLE_ALLOWANCE, empirical_tails
+from volatility.forecasts.tail_risk import allowance_of, empirical_tails
 from volatility.models import estimate, tail_quantiles
 
 _CACHED_VALUES = 160_000  # residuals handled at a time, so that they stay in the CPU's cache
@@ -48,13 +48,12 @@ def fit_at(model: Model, samples: Samples, refit_rows: Ints, published: Ints) ->
     shown = np.isin(rows, published)
     diagnosed = shown & np.isfinite(estimates.values).all(axis=1)
     tails, diagnostics = np.full((len(rows), 4), np.nan), []
-    allowance = ENSEMBLE_ALLOWANCE if model.variance == "ensemble" else ALLOWANCE
     for chunk in chunks(np.flatnonzero(diagnosed), windows):
         fits = estimates.take(chunk)
         shocks = residuals(model, fits, windows.take(chunk))
         diagnostics.append(diagnose(shocks, fits))
         if model.quantiles == "empirical":
-            tails[chunk] = empirical_tails(shocks, allowance)
+            tails[chunk] = empirical_tails(shocks, allowance_of(model))
         else:
             tails[chunk] = tail_quantiles(model.fitted, fits)
     return Fitted(

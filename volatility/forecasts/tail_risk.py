@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from schemas.settings.model import Model
 from volatility.arrays import Floats, Ints, Residuals
 from volatility.compilation import compiled
 from volatility.models.distributions import LEVELS, SHORTFALL, student_tails
@@ -30,6 +31,11 @@ _REFERENCE = np.minimum(
     student_tails(np.arange(33.0).clip(min=2)[:, None]),
     student_tails(np.array([[4.0]])) * np.sqrt(0.5),
 )
+
+
+def allowance_of(model: Model) -> float:
+    """The share of each tail probability at which a model's residuals are read."""
+    return ENSEMBLE_ALLOWANCE if model.variance == "ensemble" else ALLOWANCE
 
 
 def empirical_tails(residuals: Residuals, allowance: float = ALLOWANCE) -> Floats:

@@ -9,6 +9,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from reports.text.demo import format_demo, next_steps
+from reports.text.portfolios import format_portfolio
 from schemas.errors import VolmillError
 from schemas.settings.project import SETTINGS_FILE, Project
 from volmill.html_report import build_report
@@ -16,6 +17,7 @@ from volmill.launch import launch
 from volmill.templates import TEMPLATES
 from warehouse.queries.demo import GAINS, LATEST, MOST_VOLATILE_DAYS
 from warehouse.queries.fit_summaries import read_symbol_fits
+from warehouse.queries.portfolios import read_portfolios
 from warehouse.queries.results import Results
 
 _BACKFILL = {"start": date(2016, 1, 1), "end": date(2018, 12, 31)}
@@ -30,6 +32,7 @@ def main(args: Namespace, project: Project) -> int:
         apple = read_symbol_fits(results, "AAPL", "textbook")
         dax = read_symbol_fits(results, "DAX", "garch")
         print(format_demo(apple, dax, results.query(LATEST), results.query(GAINS)))
+        print(*map(format_portfolio, read_portfolios(results)), end="\n\n")
     print(build_report(project))
     command = "volmill" if shutil.which("volmill") else str(Path(sys.argv[0]).absolute())
     print(next_steps(project.folder, shlex.quote(command), MOST_VOLATILE_DAYS))

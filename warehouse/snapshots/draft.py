@@ -57,8 +57,19 @@ class Draft:
         """All of a large table, file by file."""
         return (self._scan(table, [part]).collect() for part in self._parts(table))
 
+    def member_files(
+        self, table: type[Table], model: str, symbols: Collection[str]
+    ) -> Iterator[pl.LazyFrame]:
+        """Some symbols' rows of a table that is partitioned by model, file by file."""
+        wanted = set(symbols)
+        for part in self._candidates(table, symbols, date.min, date.max):
+            own = wanted.intersection(part.members or wanted)
+            if own and part.partition == model:
+                rows, is_whole = self._scan(table, [part]), len(own) == len(part.members or ())
+                yield rows if is_whole else rows.filter(pl.col("symbol").is_in(list(own)))
+
     def lookup(self, table: type[Table], keys: pl.DataFrame) -> pl.DataFrame:
-        """The rows that match `keys`, which has symbol, model and as_of."""
+        """The rows that match `keys`, which has as_of."""
         found = [
             self.scan(table, *_bounds(year)).join(year.lazy(), on=keys.columns, how="semi")
             for _, year in _partitions(table, keys)

@@ -52,6 +52,14 @@ class UndoStep(BaseModel):
     decision: Decision | None = None  # the one that the run recorded
 
 
+class ComparedPortfolio(BaseModel):
+    """A portfolio's inputs at the last run. Where they are the same, so are its rows."""
+
+    months: dict[date, int] = {}  # a digest of each one's settings, positions and files
+    through: date = date.min
+    closes: int = 0  # the store's digest, up to that date, of the closes that it is valued at
+
+
 class Manifest(State):
     """Committed with the tables, so it never disagrees with them."""
 
@@ -61,6 +69,7 @@ class Manifest(State):
     tonight: date | None = None  # the date by which `latest` judges freshness
     exported: dict[str, dict[str, str]] = {}  # the store's token for each table and partition
     compared_models: dict[str, int] = {}  # each model's fingerprint at the last run
+    compared_portfolios: dict[str, ComparedPortfolio] = {}
     undo: list[UndoStep] = []  # oldest first
     parts: dict[str, list[Part]] = {}
 

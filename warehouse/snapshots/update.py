@@ -105,10 +105,11 @@ class Update:
 
     def _take_out(self, table: type[Table], keys: pl.DataFrame) -> None:
         for each in (table, *results(parent=table)):
-            keep = partial(self._supersede, each) if each.__storage__.superseded else None
+            keep = partial(self.supersede, each) if each.__storage__.superseded else None
             self.draft.delete(each, keys, keep)
 
-    def _supersede(self, table: type[Table], rows: pl.DataFrame) -> None:
+    def supersede(self, table: type[Table], rows: pl.DataFrame) -> None:
+        """Keep rows that were taken out of a table in its audit table."""
         superseded = rows.with_columns(superseded_by=pl.lit(self.run.run_id))
         self.draft.append(table_named(f"superseded_{table.__table__}"), superseded)
         if table is Forecasts:
@@ -121,14 +122,16 @@ class Update:
         return used.join(fits.lazy(), on=ROW, how="semi").collect()
 
 
-def unchanged(computed: pl.DataFrame, published: pl.DataFrame) -> pl.DataFrame:
+def unchanged(
+    computed: pl.DataFrame, published: pl.DataFrame, key: tuple[str, ...] = ROW
+) -> pl.DataFrame:
     """The published rows whose figures the computed ones agree with."""
     if published.is_empty():
         return published
     agreements = []
-    for name, dtype in published.drop(*ROW, "run_id", "fingerprint", strict=False).schema.items():
+    for name, dtype in published.drop(*key, "run_id", "fingerprint", strict=False).schema.items():
         old, new = pl.col(name), pl.col(f"{name}_new")
         close = new.is_close(old, rel_tol=SAME_WITHIN) if dtype.is_float() else pl.lit(False)
         agreements.append(new.eq_missing(old) | close.fill_null(False))
-    both = published.join(computed, on=ROW, suffix="_new")
+    both = published.join(computed, on=key, suffix="_new")
     return both.filter(agreements).select(published.columns)

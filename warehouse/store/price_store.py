@@ -14,6 +14,7 @@ import polars as pl
 from schemas.decisions import Amendments
 from schemas.delivery import Delivery, Document, IngestResult
 from schemas.errors import RunFailedError
+from schemas.price_columns import VALUE_COLUMNS
 from schemas.settings.source import Source
 from schemas.tables.base import Table
 from warehouse.restatement.amendments import Amended, amend
@@ -162,25 +163,34 @@ class PriceStore:
         with self._database.reader() as database:
             yield from export_partitions(database, wanted)
 
-    def read(self, symbols: Sequence[str], through: date) -> pl.DataFrame:
-        """Prices up to `through`, sorted by symbol and date.
+    def read(self, symbols: Sequence[str], through: date, since: date = date.min) -> pl.DataFrame:
+        """Prices from `since` up to `through`, sorted by symbol and date.
 
         `symbol` is an Enum. `open`, which no model reads, and columns that none of the symbols
         has are left out. A symbol has an adjusted close on all of its rows or on none.
         """
+        return _with_whole_adjusted_closes(self._read(symbols, since, through, {"open"}))
+
+    def closes(self, symbols: Sequence[str], since: date, through: date) -> pl.DataFrame:
+        """The same, with only `symbol`, `date` and `close`."""
+        return self._read(symbols, since, through, VALUE_COLUMNS.keys() - {"close"})
+
+    def _read(
+        self, symbols: Sequence[str], since: date, through: date, left_out: Collection[str]
+    ) -> pl.DataFrame:
         batch = self._symbols().filter(pl.col("symbol").is_in(list(symbols)))
         ids = batch["symbol_id"]
         last = through if (batch["last_date"] > through).any() else date.max
         with self._database.reader() as database:
-            columns = [name for name in filled_columns(batch) if name != "open"]
-            rows = select_prices(database, ids, columns, last=last)
+            columns = [name for name in filled_columns(batch) if name not in left_out]
+            rows = select_prices(database, ids, columns, since, last)
             database.trim_cache()
         rank_of = np.zeros(ids.to_numpy().max(initial=0) + 1, np.min_scalar_type(len(ids)))
         rank_of[ids.to_numpy()] = np.arange(len(ids))
         ranks = rank_of.take(rows["symbol_id"].to_numpy())
         names = batch["symbol"].cast(pl.Enum(batch["symbol"]))
         rows = rows.drop("symbol_id").insert_column(0, names.gather(ranks))
-        return _with_whole_adjusted_closes(ordered(rows, ranks))
+        return ordered(rows, ranks)
 
     def non_positive(self, symbols: Sequence[str]) -> pl.DataFrame:
         """symbol and date of prices rejected as `non_positive`, where no good one has come."""

@@ -1,0 +1,84 @@
+"""Files of positions as people save them, and the settings."""
+
+from datetime import date
+
+import pytest
+
+from schemas.errors import VolmillError
+from schemas.settings.portfolio import Portfolio
+from schemas.settings.top_level import read_settings
+from sources.side_files.positions import read_positions
+
+DAY = date(2024, 3, 28)
+
+
+def read(folder, *texts, **settings):
+    for number, text in enumerate(texts):
+        (folder / f"book{number}.csv").write_text(text)
+    return read_positions(Portfolio(positions="book*.csv", **settings), folder, {})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,symbol,value\n2024-03-28,0700,1500.5\n2024-03-28,NA,-2000\n",
+        "\ufeffAs Of,Ticker,Market Value\r\n"
+        '3/28/2024,0700,"$1,500.50"\r\n3/28/2024,NA,"(2,000.00)"\r\n',
+        "Date;Symbol;Value\n28.03.2024;0700;1.500,50\n\n28.03.2024; NA ;-2.000,00\n",
+        "date,symbol,value\n2024-03-28,0700,1000\n2024-03-28,NA,-2000\n2024-03-28,0700,500.5\n",
+        "date,symbol,qty,value,side\n2024-03-28,0700,5,1500.5,Long\n2024-03-28,NA,7,2000,Short\n",
+        "book,date,symbol,value\nBook,2024-03-28,0700,1500.5\nbook,2024-03-28,NA,-2000\nb,2024-03-28,X,1\n",
+    ],
+    ids=["clean", "excel", "european", "lots", "sides", "several books"],
+)
+def test_spellings_give_the_same_book(tmp_path, text):
+    rows, _ = read(tmp_path, text)
+    expected = [(DAY, "0700", 1500.5, 0), (DAY, "NA", -2000, 0)]
+    assert rows.select("date", "symbol", "value", "quantity").rows() == expected
+
+
+def test_pence_are_hundredths_of_the_pound(tmp_path):
+    text = "date,symbol,quantity,ccy\n2024-03-28,BP.L,500,GBp\n2024-03-28,XOM,5,usd\n"
+    rows, currency = read(tmp_path, text, currency="USD", exchange_rates={"GBP/USD": "CABLE"})
+    assert rows.select("quantity", "rate", "power").rows() == [(5, "CABLE", 1), (5, None, 0)]
+    assert currency == "USD"
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        ([], "no file of positions"),
+        (["date,symbol,value\n"], "has no positions"),
+        (["date,symbol,weight\n2024-03-28,A,1\n"], "no value or quantity column"),
+        (["symbol,value\nA,1\n"], "no date column"),
+        (["date,symbol,value\n2024-03-28,A,1\n2024-03-28,B,\n"], 'line 3: value is ""'),
+        (["date,symbol,value\n2024-03-28,A,5%\n"], 'line 2: value is "5%"'),
+        (["date,symbol,value\n2024-03-28,A,inf\n"], 'line 2: value is "inf"'),
+        (["date,symbol,value,side\n2024-03-28,A,-1,long\n"], "since the side is long"),
+        (
+            ["date,symbol,value,currency\n2024-03-28,A,1,EUR\n2024-03-28,B,1,USD\n"],
+            "positions in EUR",
+        ),
+        (["date,symbol,value\n2024-03-28,A,1\n"] * 2, "both have A on 2024-03-28"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, texts, message):
+    with pytest.raises(VolmillError, match=message):
+        read(tmp_path, *texts)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ('model = "garhc"', 'Did you mean "garch"'),
+        ('[[models]]\nreturns = "difference"', "needs a model of percent returns"),
+        ('currency = "USD"\nexchange_rates = { EUR = "X" }', "no pair with USD"),
+        ('exchange_rates = { "EUR/USD" = "X" }', "needs the results' currency"),
+        ("stresses = { crash = [2020-03-23, 2020-02-20] }", "ends before it starts"),
+        ('[[portfolios]]\npositions = "other.csv"', '2 portfolios are named "book"'),
+    ],
+)
+def test_bad_settings_are_refused(tmp_path, lines, message):
+    (path := tmp_path / "volmill.toml").write_text(f'[[portfolios]]\npositions = "a.csv"\n{lines}')
+    with pytest.raises(VolmillError, match=message):
+        read_settings(path)

@@ -1,0 +1,91 @@
+"""Past sessions as joint scenarios: filling their gaps, and updating their correlation."""
+
+from functools import cache
+
+import numpy as np
+from scipy.special import stdtrit
+
+from volatility.arrays import Floats, Ints
+from volatility.compilation import compiled
+
+FEWEST_SHARED = 60  # sessions, to tell how a symbol moves with the others
+_LIKE_AGE = 0.9  # symbols with this share of another's sessions are filled together with it
+
+CORRELATION_DECAY = 0.97
+_LONG_RUN_SHARE = 0.3
+
+
+def fill_gaps(shocks: Floats, exposures: Floats) -> None:
+    """Replace each NaN of symbol x scenario, in place, starting with the fullest symbols.
+
+    A missing shock is the symbol's own from a session of the same rank in the P&L of the book so
+    far. That keeps its tails, and how it moves with the rest; a zero would lose both.
+    """
+    missing = np.isnan(shocks)
+    if not missing.any():
+        return
+    size = shocks.shape[1]
+    counts = size - missing.sum(axis=1)
+    np.copyto(shocks, 0.0, where=missing)
+    left, pnl = np.argsort(-counts, kind="stable"), None
+    while len(left):
+        group, left = np.split(left, [np.sum(counts[left] >= _LIKE_AGE * counts[left[0]])])
+        weights = np.zeros(len(shocks))
+        weights[group] = exposures[group]
+        ranked = np.argsort(weights @ shocks if pnl is None else pnl, kind="stable")
+        gapped = group[counts[group] < size]
+        _fill_by_rank(shocks, missing, gapped[counts[gapped] >= FEWEST_SHARED], ranked)
+        # Too little is known of these, so they lose most when the rest does.
+        for symbol in gapped[counts[gapped] < FEWEST_SHARED]:
+            gaps = missing[symbol, ranked]
+            shocks[symbol, ranked[gaps]] = np.copysign(1, exposures[symbol]) * _typical(size)[gaps]
+        pnl = weights @ shocks + (0 if pnl is None else pnl)
+
+
+@cache
+def _typical(size: int) -> Floats:
+    """Ascending quantiles of a typical stock's shock: a t(4) at unit variance."""
+    quantiles: Floats = stdtrit(4, np.arange(1, size + 1) / (size + 1)) * np.sqrt(0.5)
+    return quantiles
+
+
+@compiled()
+def _fill_by_rank(shocks: Floats, missing: np.ndarray, symbols: Ints, ranked: Ints) -> None:
+    seen = np.empty(len(ranked))
+    for symbol in symbols:
+        row, gaps, count = shocks[symbol], missing[symbol], 0
+        for scenario in ranked:
+            if not gaps[scenario]:
+                seen[count] = row[scenario]
+                count += 1
+        for rank, scenario in enumerate(ranked):
+            if gaps[scenario]:
+                row[scenario] = seen[int((rank + 0.5) * count / len(ranked))]
+
+
+def correlation_scales(shocks: Floats, exposures: Floats) -> Floats:
+    """What brings each scenario from the correlation of its own time to today's.
+
+    Correlation shows in the book's variance over the sum of its symbols' own. Each is a moving
+    average, so the scales of a single symbol are all 1.
+    """
+    together = (exposures @ shocks) ** 2
+    apart = np.einsum("i,ij,ij->j", exposures**2, shocks, shocks)
+    if not together.any():
+        return np.ones(len(together))
+    averages = (_moving_average(x, CORRELATION_DECAY, _LONG_RUN_SHARE) for x in (together, apart))
+    ratio = np.sqrt(np.divide(*averages))
+    scales: Floats = ratio[-1] / ratio[:-1]
+    return scales
+
+
+@compiled()
+def _moving_average(values: Floats, decay: float, long_run_share: float) -> Floats:
+    """Before each value and after the last: an exponential average, drawn toward the mean."""
+    mean = values.sum() / len(values)
+    averages, recent = np.empty(len(values) + 1), mean
+    for t in range(len(averages)):
+        averages[t] = long_run_share * mean + (1 - long_run_share) * recent
+        if t < len(values):
+            recent = decay * recent + (1 - decay) * values[t]
+    return averages

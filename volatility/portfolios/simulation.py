@@ -1,0 +1,103 @@
+"""Filtered historical simulation (Barone-Adesi, Giannopoulos and Vosper, 1999).
+
+A scenario is one past session's standardised shocks, of all symbols together, times today's
+forecast volatilities. No covariance matrix is formed.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from schemas.settings.model import Model
+from volatility.arrays import Floats, Ints, Residuals
+from volatility.forecasts.tail_risk import TAIL_WINDOW, allowance_of, empirical_tails
+from volatility.models.distributions import LEVELS, SHORTFALL
+from volatility.portfolios import calendars
+from volatility.portfolios.exposures import Exposures
+from volatility.portfolios.paths import Paths, as_log
+from volatility.portfolios.scenarios import correlation_scales, fill_gaps
+
+LOSSES = ("value_at_risk_95", "value_at_risk_975", "value_at_risk_99", "expected_shortfall_975")
+
+_DAYS_BACK = 2 * TAIL_WINDOW  # that hold the scenarios, with weekends and holidays
+_EWMA_WEIGHTS = 0.94 ** np.arange(100)[::-1]
+
+
+@dataclass(frozen=True)
+class Risk:
+    """A book's next session, in money."""
+
+    figures: dict[str, float]  # by column of `portfolio_forecasts`
+    volatilities: Floats  # each position's contribution
+    shortfalls: Floats
+
+
+def simulate(
+    model: Model, book: Exposures, paths: Paths, mean: Floats, volatility: Floats, day: int
+) -> Risk | None:
+    """The risk, from each factor's path and its forecast in percent; None with no scenario."""
+    if not len(book.values):
+        nothing = dict.fromkeys(("volatility", "ewma_volatility", *LOSSES), 0.0)
+        return Risk(nothing, book.values, book.values)
+    weeks = calendars.trading_weeks(paths, day)
+    ahead = calendars.sessions_ahead(weeks, day)
+    mean, volatility = mean * ahead, volatility * np.sqrt(ahead)
+    exposures = book.by_factor(book.values) * volatility / 100
+    sizes = book.by_factor(np.abs(book.values), signed=False) * volatility
+    week = calendars.book_week(weeks)
+    sessions = calendars.shared_sessions(paths, sizes, week, day - _DAYS_BACK, day)
+    if not len(sessions):
+        return None
+    edges = calendars.period_edges(sessions, TAIL_WINDOW)
+    shocks = paths.shocks_on(edges)
+    fill_gaps(shocks, exposures)
+    scales = correlation_scales(shocks, exposures)
+    total, volatilities = _volatility(book, shocks, scales, volatility / 100)
+
+    shocks *= scales
+    shocks *= volatility[:, None]
+    shocks += mean[:, None]
+    returns = book.by_position(as_log(shocks, model.returns))
+    np.expm1(returns.clip(max=np.log(1e6), out=returns), out=returns)
+    # A symbol's allowance is for what its own fit has missed, which averages out over many.
+    concentration = np.sum(exposures**2) / (np.sum(np.abs(exposures)) ** 2 or 1)
+    allowance = 1 - (1 - allowance_of(model)) * concentration
+    expected = float(book.by_factor(book.values) @ mean / 100)
+    losses, shortfalls = _tail(book.values, returns, expected, total, allowance)
+    figures = {"volatility": total, "n_scenarios": len(edges) - 1} | losses
+    figures["ewma_volatility"] = _riskmetrics(book, paths, sessions)
+    return Risk(figures, volatilities, shortfalls)
+
+
+def _volatility(
+    book: Exposures, shocks: Floats, scales: Floats, volatility: Floats
+) -> tuple[float, Floats]:
+    """The total and Euler's contributions. The shocks give only the correlations."""
+    spread = np.sqrt(np.einsum("ij,ij->i", shocks, shocks) / len(scales))
+    per_shock = volatility / np.where(spread > 0, spread, 1)
+    pnl = (book.by_factor(book.values) * per_shock) @ shocks * scales
+    total = float(np.sqrt(np.mean(pnl**2)))
+    marginal = per_shock * (shocks @ (pnl * scales)) / len(scales) / (total or 1)
+    return total, book.values * book.by_position(marginal)
+
+
+def _tail(
+    values: Floats, returns: Floats, expected: float, volatility: float, allowance: float
+) -> tuple[dict[str, float], Floats]:
+    """VaR and ES by the symbols' own rule, and each position's part of the ES."""
+    pnl, unit = values @ returns, volatility or 1.0
+    shocks = Residuals((pnl - expected) / unit, pnl, np.array([0, len(pnl)]))
+    losses = -expected - volatility * empirical_tails(shocks, allowance)[0]
+    count = max(int(allowance * LEVELS[SHORTFALL] * (len(pnl) + 1)), 1)
+    parts = -values * returns[:, np.argsort(pnl, kind="stable")[:count]].mean(axis=1)
+    # What the floor on a short history adds is shared out by size.
+    sizes = np.abs(parts) if parts.any() else np.abs(values)
+    parts += (losses[-1] - parts.sum()) * sizes / sizes.sum()
+    return dict(zip(LOSSES, losses.tolist(), strict=True)), parts
+
+
+def _riskmetrics(book: Exposures, paths: Paths, sessions: Ints) -> float:
+    """The EWMA of what today's positions would have made, which equals the covariance form."""
+    moves = paths.returns_on(calendars.period_edges(sessions, len(_EWMA_WEIGHTS)))
+    pnl = book.by_factor(book.values) @ np.nan_to_num(moves, copy=False)
+    return float(np.sqrt(np.average(pnl**2, weights=_EWMA_WEIGHTS[-len(pnl) :])))
