@@ -124,7 +124,7 @@ def test_a_rename_joins_history_results_and_decisions(mill, tmp_path):
         (["remove", "aaa"], 'Did you mean "AAA"'),
         (["remove", "AAA", "--start", DAYS[9], "--end", DAYS[8]], "after the end"),
         (["rename", "AAA", "AAA"], "circle"),
-        (["rename", "AAA", "BBB"], "another series"),
+        (["rename", "AAA", "BBB"], "are different series"),
     ],
 )
 def test_a_senseless_decision_is_refused_and_not_recorded(filled, command, message):
