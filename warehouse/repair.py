@@ -1,6 +1,6 @@
 """Doing without damaged files, and having all that can be made again made again."""
 
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +10,7 @@ from schemas.tables.bookkeeping import ComparedInputs, Coverage, EarlierCoverage
 from schemas.tables.catalog import TABLES, table_named
 from schemas.tables.forecasts import Forecasts
 from schemas.tables.prices import PriceRevisions, Prices, RejectedPrices
+from schemas.tables.runs import Runs
 from warehouse.damage import Faults, find_damage, relink
 from warehouse.layout import MANIFESTS, PRICE_STORE, current_snapshot, set_aside
 from warehouse.snapshots.coverage import published_coverage
@@ -78,8 +79,15 @@ def remake(update: Update, lost: LostParts) -> None:
 
 def rebuild_store(draft: Draft) -> None:
     """Make a lost store anew from its published copy, since sources may no longer have it all."""
-    building = draft.staging / PRICE_STORE
+    building, ingests = (
+        draft.staging / PRICE_STORE,
+        draft.read(Runs).filter(pl.col("files_read") > 0),
+    )
+    known_at = ingests.select(pl.max("started_at")).item() or datetime.fromtimestamp(0, UTC)
     with PriceStore(building) as store:
-        store.recover(draft.files(Prices), draft.read(RejectedPrices), draft.read(PriceRevisions))
-    (draft.data / f"{PRICE_STORE}.wal").unlink(missing_ok=True)
+        records = draft.read(RejectedPrices), draft.read(PriceRevisions)
+        store.recover(draft.files(Prices), *records, known_at)
+    set_aside(draft.data, draft.data / f"{PRICE_STORE}.wal")
+    draft.manifest.undo.clear()  # the store's side of those runs is gone
+    draft.replace(EarlierCoverage, EarlierCoverage.no_rows())
     building.rename(draft.data / PRICE_STORE)

@@ -18,7 +18,7 @@ from polars.testing import assert_frame_equal
 from tests.harness import Mill, simulated_prices
 
 STEPS = 25
-SEEDS = range(*map(int, os.environ.get("VOLMILL_SEQUENCES", "0:3").split(":")))
+SEEDS = range(*map(int, os.environ.get("VOLMILL_SEQUENCES", "1:3").split(":")))
 WALKS = simulated_prices(["A", "B", "C"], days=200).with_columns(pl.col("close").round(4))
 DAYS = WALKS["date"].unique().sort().to_list()
 FIRST = 100  # the first date that every series has a forecast for

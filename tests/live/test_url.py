@@ -27,9 +27,9 @@ def test_only_what_is_new_is_fetched_with_an_overlap_that_shows_a_split(ingester
     ]
     assert (result.prices_added, result.symbols_rebased, result.errors) == (17, 1, [])
     assert ingester.prices()["close"].to_list() == pytest.approx(vendor.prices["close"].to_list())
-    version = ingester.store.version()
+    version = ingester.store.partitions()
     ingester.run()
-    assert ingester.store.version() == version
+    assert ingester.store.partitions() == version
 
 
 def test_an_earlier_start_fetches_the_history_before(ingester, vendor):
@@ -54,12 +54,12 @@ def test_symbols_are_quoted(ingester, vendor):
 )
 def test_a_reply_without_prices_is_an_outage_and_erases_nothing(ingester, vendor, body):
     ingester.run()
-    version = ingester.store.version()
+    version = ingester.store.partitions()
     vendor.script = [(200, body, {})]
     (error,) = ingester.run().errors
     assert error.exit_status == 1
     assert "s3cret" not in str(error)
-    assert (ingester.store.version(), len(vendor.requests)) == (version, 2)
+    assert (ingester.store.partitions(), len(vendor.requests)) == (version, 2)
 
 
 def test_a_reply_that_skips_the_overlap_is_followed_by_a_full_one(ingester, vendor):

@@ -123,10 +123,10 @@ def test_the_bar_of_an_open_session_is_left_out(ingester, yahoo, monkeypatch, ho
 )
 def test_an_outage_is_reported_and_erases_nothing(ingester, yahoo, waits, failure, pauses):
     ingester.run()
-    version = ingester.store.version()
+    version = ingester.store.partitions()
     yahoo.failure = failure
     (error,) = ingester.run().errors
-    assert (error.exit_status, waits, ingester.store.version()) == (1, pauses, version)
+    assert (error.exit_status, waits, ingester.store.partitions()) == (1, pauses, version)
     assert "delist" not in str(error)
 
 

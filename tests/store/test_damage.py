@@ -1,4 +1,5 @@
 import shutil
+from datetime import datetime
 
 import duckdb
 import polars as pl
@@ -81,13 +82,18 @@ def test_a_lost_store_is_filled_from_the_published_tables(ingester, walk, tmp_pa
     new = Ingester(tmp_path / "new")
     with new.store as store:
         unnamed = prices[:90].with_columns(source=None)
-        store.recover([prices[90:], prices.clear(), unnamed], *others)
+        store.recover(
+            [prices[90:], prices.clear(), unnamed], *others, datetime.fromtimestamp(1.6e9)
+        )
         assert store.symbols().drop("source").equals(ingester.store.symbols().drop("source"))
         assert store.last_run() is None
+        assert (
+            new.deliver("old.csv", rows[6].with_columns(close=99.0), age=99999).rows_rejected == 1
+        )
         assert (
             new.deliver("fix.csv", rows[5].with_columns(close=99.0), age=9999).prices_revised == 1
         )
         new.deliver("p.csv", rows[60:].write_csv() + "Z,2020-01-02,0,\n")
-        assert new.table("rejected_prices").height == 1
+        assert new.table("rejected_prices")["reason"].to_list() == ["superseded", "non_positive"]
         store.undo(None)
         assert new.closes().equals(ingester.closes())

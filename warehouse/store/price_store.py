@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Self
 
@@ -82,11 +82,15 @@ class PriceStore:
             return undo(database, after)
 
     def recover(
-        self, prices: Iterable[pl.DataFrame], rejected: pl.DataFrame, revisions: pl.DataFrame
+        self,
+        prices: Iterable[pl.DataFrame],
+        rejected: pl.DataFrame,
+        revisions: pl.DataFrame,
+        known_at: datetime,
     ) -> None:
-        """Fill an empty store from the published tables."""
+        """Fill an empty store from the tables that were published at `known_at`."""
         with self._changing() as database:
-            recover(database, prices, rejected, revisions)
+            recover(database, prices, rejected, revisions, known_at)
 
     def held_days(self, run_id: str) -> list[RunFailedError]:
         """An error for each day that this run held back, or that no later price has followed."""

@@ -1,6 +1,7 @@
 """Filling an empty store from the published copies of its tables."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 import polars as pl
 
@@ -19,8 +20,12 @@ def recover(
     prices: Iterable[pl.DataFrame],
     rejected: pl.DataFrame,
     revisions: pl.DataFrame,
+    known_at: datetime,
 ) -> None:
-    """Store the rows under no run, from origins that are older than any file or request."""
+    """Store the rows under no run, as if their origins were written at `known_at`.
+
+    Every file is about to be read again, and an old one must not undo the corrections since.
+    """
     log, symbols = ChangeLog(database, None), Symbols(database)
     if symbols.table.height:
         raise VolmillError("Only an empty price store can be filled from the published tables.")
@@ -45,7 +50,10 @@ def recover(
     database.insert(
         "origins",
         origins.with_columns(
-            origin_id=pl.int_range(pl.len()), document="origin", modified=0, run_id=pl.lit("")
+            origin_id=pl.int_range(pl.len()),
+            document="origin",
+            modified=int(known_at.timestamp() * 1e9),
+            run_id=pl.lit(""),
         ),
     )
     symbols.register(rejected["symbol"].drop_nulls())
