@@ -10,6 +10,7 @@ BENCHMARKS = (
     ["startup"],
     ["backfill"],
     ["portfolio_cost"],
+    ["family"],
     ["nightly", "--wide", "--history"],
 )
 

@@ -12,7 +12,7 @@ from volatility.engine.standardise import cut_into_stretches
 def evaluate(returns, point, asymmetric, student):
     data, gradient, hessian = np.zeros(len(returns) + 16), np.zeros(6), np.zeros((6, 6))
     cut_into_stretches(returns, 0.0, 1.0, data)
-    value = deviance(data, len(returns), point, gradient, hessian, asymmetric, student)
+    value = deviance(point, gradient, hessian, len(returns), data, asymmetric, student)
     return value, gradient, hessian
 
 

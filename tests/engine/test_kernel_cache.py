@@ -15,7 +15,7 @@ import numpy as np
 from volatility.models.projection import _term_structure as kernel
 
 sums = np.empty((1, 5))
-kernel(np.ones(1), np.zeros(1), np.ones(1), True, sums)
+kernel(np.array([[1.0, 0, 1, 0, 1]]), np.ones(1), np.array([0]), np.array([1]), True, sums)
 print(sums[0, 0], "cached" if kernel.stats.cache_hits else "compiled")
 """
 

@@ -11,9 +11,16 @@ import psutil
 import pytest
 
 from schemas.settings.model import Model
-from volatility import engine
-from volatility.models import estimate, ignores_shocks, long_run, project, residuals, tail_quantiles
-from volatility.models.polish import polish
+from volatility.models import (
+    estimate,
+    estimation,
+    general,
+    ignores_shocks,
+    long_run,
+    project,
+    residuals,
+    tail_quantiles,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -39,7 +46,8 @@ def test_arch_answers_for_what_numba_cannot_verify(monkeypatch, windows_of, indi
     windows = windows_of(indices["DAX"], indices["SMI"], np.ones(300))
     fast = estimate(Model(), windows)
     doubtful = replace(fast.take(np.array([0, 2, 2])), n_obs=windows.lengths)
-    monkeypatch.setattr(engine, "fit", lambda *args, **options: doubtful)
+    degenerate = np.array([False, False, True])
+    monkeypatch.setattr(estimation, "fit_first_order", lambda *args: (doubtful, degenerate))
     fit = estimate(Model(), windows)
     assert fit.by_arch.tolist() == [False, True, False]
     assert fit.converged.tolist() == [True, True, False]
@@ -105,17 +113,107 @@ def test_no_clustering_is_found_exactly(windows_of, indices):
     assert ignores_shocks(model, fit).tolist() == [True, False]
 
 
-def test_a_point_that_is_no_maximum_is_not_verified():
-    no_limits, smooth = (np.empty((0, 1)), np.empty(0)), np.array([False])
-    data = np.array([1.0, 2.0, 6.0])
-    point, verified = polish(lambda at: -((data - at) ** 2), np.zeros(1), no_limits, smooth)
-    assert verified
-    assert point.values[0] == pytest.approx(3)
-    assert not polish(lambda at: data * np.log(at), np.ones(1), no_limits, smooth)[1]
+@pytest.mark.parametrize("engine", ["auto", "arch"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"arch_lags": 2, "distribution": "t"},
+        {"variance": "aparch", "ar": 1},
+        {"distribution": "ged"},
+    ],
+)
+def test_degenerate_windows_get_no_numbers(settings, engine, windows_of, indices):
+    sound, position = indices["FTSE"][:500], np.arange(500)
+    degenerate = [
+        sound[:25],
+        np.where(position % 5 == 0, sound, 0),
+        np.where(position == 250, 1e3, sound),
+        np.where(position < 350, sound, 0),  # frozen at the end: the likelihood has no maximum
+    ]
+    fit = estimate(Model(**settings, engine=engine), windows_of(sound, *degenerate))
+    assert fit.converged.tolist() == [True] + [False] * len(degenerate)
+    for field in ("values", "std_errors", "robust_std_errors", "nyblom", "log_likelihood"):
+        assert np.isnan(getattr(fit, field)[1:]).all()
+
+
+def test_a_regression_with_nothing_left_to_explain_gets_no_numbers(windows_of):
+    decay, trend = 100 * 0.99 ** np.arange(300), np.arange(300.0)
+    for ar in (1, 2):
+        fit = estimate(Model(returns="none", ar=ar, variance="constant"), windows_of(decay, trend))
+        assert np.isnan(fit.values).all()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"arch_lags": 2, "garch_lags": 2},
+        {"variance": "egarch", "ma": 1},
+        {"variance": "aparch", "distribution": "skewt"},
+    ],
+)
+def test_archs_optimiser_finds_nothing_better(settings, windows_of, indices):
+    windows = windows_of(indices["SMI"][:700], indices["CAC"][-700:])
+    ours, theirs = (estimate(Model(**settings, engine=e), windows) for e in ("auto", "arch"))
+    assert not ours.by_arch.any()
+    assert theirs.by_arch.all()
+    assert np.all(ours.log_likelihood > theirs.log_likelihood - 0.01)
+
+
+def test_a_start_with_no_likelihood_is_not_verified(windows_of, indices):
+    starts = np.full((1, 2, 5), np.nan)
+    fit, degenerate = general.fit(Model(arch_lags=2), windows_of(indices["DAX"]), starts)
+    assert not fit.converged[0]
+    assert not degenerate[0]
+
+
+def test_an_integrated_fit_of_any_order_sums_to_exactly_1(windows_of, indices):
+    growing = indices["CAC"][:800] * np.exp(np.arange(800) / 200)
+    for model in (Model(arch_lags=3, garch_lags=2), Model(variance="gjr", arch_lags=2)):
+        persistence, variance = long_run(model, estimate(model, windows_of(growing)))
+        assert persistence[0] == 1.0
+        assert np.isnan(variance[0])
+
+
+def test_an_overdifferenced_series_keeps_an_invertible_moving_average(windows_of):
+    # Begun from zeros, its second difference is exactly a moving average with two unit roots.
+    noise = np.append([0, 0], np.random.default_rng(1).standard_normal(400))
+    fit = estimate(Model(d=2, ma=3, constant=False, variance="constant"), windows_of(noise))
+    assert fit.converged[0]
+    assert 0.99 < np.abs(np.roots([1, *fit.values[0, :3]])).max() < 1
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"variance": "egarch", "arch_lags": 2, "ar": 2, "ma": 2, "distribution": "t"},
+        {"variance": "aparch", "garch_lags": 2, "distribution": "ged"},
+    ],
+)
+def test_a_fit_and_its_forecast_owe_nothing_to_their_batch(settings, windows_of, indices):
+    model = Model(**settings)
+    series = [
+        indices["DAX"][:900],
+        np.full(950, np.nan),
+        indices["SMI"][:301],
+        indices["CAC"][:555],
+    ]
+
+    def figures(*series):
+        windows = windows_of(*series)
+        fit = estimate(model, windows)
+        ahead = project(model, fit, windows).horizon_volatility
+        return np.column_stack(
+            (fit.values, fit.std_errors, fit.nyblom, ahead, *long_run(model, fit))
+        )
+
+    together = figures(*series)
+    assert np.isfinite(together[[0, 2, 3], 0]).all()
+    np.testing.assert_array_equal(together, np.vstack([figures(each) for each in series]))
 
 
 def test_the_shared_pool_gives_what_one_process_gives(windows_of, indices):
-    model = Model(arch_lags=2, garch_lags=0)
+    model = Model(arch_lags=2, garch_lags=0, engine="arch")
     windows = windows_of(*(indices["DAX"][start : start + 300] for start in range(0, 1000, 100)))
     with ThreadPoolExecutor() as threads:
         pooled = list(threads.map(estimate, [model] * 2, [windows] * 2))
@@ -137,7 +235,7 @@ sys.path.insert(0, sys.argv[1])
 edges = np.arange(11) * 100
 values = np.random.default_rng(0).standard_normal(1000)
 windows = Windows(values, np.arange(1000, dtype=np.int32), edges[:-1], edges[1:])
-print(estimate(Model(variance="constant"), windows).converged.sum(), flush=True)
+print(estimate(Model(variance="constant", engine="arch"), windows).converged.sum(), flush=True)
 input()
 """
 
@@ -163,7 +261,7 @@ def test_workers_ignore_a_users_modules_and_end_with_their_parent(tmp_path):
     assert not any(map(is_running, children))
 
 
-def test_the_fast_models_do_not_import_arch():
+def test_verified_fits_do_not_import_arch():
     script = """
 import sys
 import numpy as np
@@ -173,7 +271,8 @@ from volatility.models import *
 
 values = np.append(np.random.default_rng(0).standard_t(4, 500), np.zeros(300))
 windows = Windows(values, np.arange(800, dtype=np.int32), np.array([0, 500]), np.array([500, 800]))
-for model in (EWMA, Model(), Model(variance="gjr", distribution="t")):
+general = [Model(variance=kind, distribution="skewt") for kind in ("gjr", "egarch", "aparch")]
+for model in (EWMA, Model(), Model(variance="gjr", distribution="t"), *general):
     fit = estimate(model, windows)
     project(model, fit, windows), long_run(model, fit), tail_quantiles(model, fit)
 print(sorted({"arch", "scipy.stats", "pandas"} & set(sys.modules)))

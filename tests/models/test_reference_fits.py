@@ -30,6 +30,7 @@ def test_estimates_match_r(case, windows_of, indices, usage):
         windows = with_regressor(model, windows, windows_of(indices[model.x]))
     fit = estimate(model, windows)
     assert fit.converged[0]
+    assert not fit.by_arch[0]
     found = {term: named(fit)[term] for term in case["estimates"]}
     assert found == pytest.approx(case["estimates"], abs=case["tolerance"])
 
@@ -85,6 +86,17 @@ def test_agrees_with_plain_arch(settings, options, windows_of, indices):
     assert fit.converged[0]
     assert fit.log_likelihood[0] == pytest.approx(theirs.loglikelihood, abs=0.01)
     assert np.nanmax(np.abs(fit.values[0] - theirs.params) / fit.std_errors[0]) < 0.1
+
+
+@pytest.mark.parametrize("variance", ["egarch", "aparch"])
+def test_errors_are_plain_archs(variance, windows_of, indices):
+    returns = 3 * indices["FTSE"]  # in other units than the engine's, which omega's errors feel
+    model = Model(variance=variance, constant=False, distribution="skewt")
+    fit = estimate(model, windows_of(returns))
+    theirs = arch_model(returns, mean="Zero", vol=variance, o=1, dist="skewt").fit(
+        disp="off", backcast=fit.presample[0], tol=1e-12, cov_type="classic"
+    )
+    assert fit.std_errors[0] == pytest.approx(theirs.std_err.to_numpy(), rel=0.01)
 
 
 @pytest.mark.parametrize(

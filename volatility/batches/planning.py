@@ -9,7 +9,7 @@ import polars as pl
 from schemas.settings.model import Model
 from schemas.tables.base import SERIES
 from volatility.batches.coverage import reached_by_nights, within
-from volatility.models import runs_on_numba
+from volatility.models import fit_cost
 
 # Costs are in fits of the default model. A batch is a second or two of one core's time.
 BATCH_COST = 16_000
@@ -84,8 +84,8 @@ def backfill_spans(
 
 def cut(model: Model, spans: pl.DataFrame, symbols: pl.DataFrame) -> list[Batch]:
     """Batches in order of year, then symbol, each bounded in time and memory."""
-    fit_cost = _fit_cost(model)
-    day_cost = _SESSIONS_PER_DAY * (0.1 + fit_cost / _SESSIONS_PER_REFIT[model.refit])
+    each_fit = fit_cost(model.fitted)
+    day_cost = _SESSIONS_PER_DAY * (0.1 + each_fit / _SESSIONS_PER_REFIT[model.refit])
     longest = timedelta(days=max(1, int(BATCH_COST / day_cost)))
     pieces = [
         piece for span in spans.select(_SPANS.names()).rows() for piece in _split(span, longest)
@@ -96,7 +96,7 @@ def cut(model: Model, spans: pl.DataFrame, symbols: pl.DataFrame) -> list[Batch]
     cost, prices, members = 0.0, 0, set[str]()
     for span in pieces:
         symbol, first, last, _ = span
-        own_cost = 2 * fit_cost + day_cost * (last - first).days
+        own_cost = 2 * each_fit + day_cost * (last - first).days
         own_prices = 0 if symbol in members else history[symbol]
         if not groups or cost + own_cost > BATCH_COST or prices + own_prices > BATCH_PRICES:
             groups.append([])
@@ -105,14 +105,6 @@ def cut(model: Model, spans: pl.DataFrame, symbols: pl.DataFrame) -> list[Batch]
         cost, prices = cost + own_cost, prices + own_prices
         members.add(symbol)
     return [Batch(model, pl.DataFrame(group, schema=_SPANS, orient="row")) for group in groups]
-
-
-def _fit_cost(model: Model) -> float:
-    if model.variance == "ewma":
-        return 1
-    if runs_on_numba(model.fitted):
-        return 1 if model.distribution == "normal" else 3
-    return 500
 
 
 def _split(span: _Span, longest: timedelta) -> Iterator[_Span]:

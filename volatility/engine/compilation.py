@@ -18,3 +18,5 @@ entry = compiled(**_BARE)
 inner = compiled(cache=False, no_cpython_wrapper=True, **_BARE)
 # The same, but merged into each caller, which drops whatever that caller does not use.
 inlined = compiled(cache=False, no_cpython_wrapper=True, forceinline=True, **_BARE)
+# Merged before it is typed. Each level of calls compiles all below it again, and this saves one.
+merged = compiled(cache=False, inline="always")

@@ -36,11 +36,11 @@ def _log_of_product(data: Stretches, fractions: simd.Lanes, exponents: simd.Lane
 
 @inner
 def deviance(
-    data: Stretches,
-    count: int,
     point: Floats,
     gradient: Floats,
     hessian: Floats,
+    count: int,
+    data: Stretches,
     asymmetric: Switch,
     student: Switch,
 ) -> float:

@@ -1,60 +1,43 @@
-"""The solver's coordinates and their bounds, for returns standardised to a mean square of 1.
+"""The first-order models' coordinates, for returns standardised to a mean square of 1.
 
 ALPHA weighs a squared positive shock and ALPHA_PLUS_GAMMA a negative one; in a symmetric model
 ALPHA weighs both. TAIL is 1 / shape, in which the likelihood is much nearer to a quadratic.
-
-A face of the feasible set is a bit mask: bit i holds coordinate i where it is, and INTEGRATED
-holds the persistence at 1.
 """
 
 import numpy as np
 
 from volatility.arrays import Floats
-from volatility.engine.compilation import inlined
+from volatility.engine.newton import ON_BOUND
 
 MU, OMEGA, BETA, ALPHA, ALPHA_PLUS_GAMMA, TAIL = range(6)
 SIZE = 6
-INTEGRATED = 1 << SIZE
-ON_BOUND = 1e-14  # how far rounding can leave a persistence of 1 from 1
 
 # The floor of omega and the range of the shape are arch's.
-LOWER = np.array([-np.inf, 1e-8, 0.0, 0.0, 0.0, 1 / 500])
-UPPER = np.array([np.inf, np.inf, np.inf, np.inf, np.inf, 1 / 2.05])
+LEAST_OMEGA = 1e-8
+STUDENT_TAILS = (1 / 500, 1 / 2.05)
+FIRST_TAIL = 1 / 6
 
 
-@inlined
-def holds(face: int, coordinate: int) -> bool:
-    """Whether the face keeps this coordinate fixed."""
-    return face >> coordinate & 1 == 1
+def bounds_of(constant: bool, asymmetric: bool, student: bool) -> Floats:
+    """One variant's bounds, as newton.py lays them out."""
+    columns = [
+        (-np.inf, np.inf, 0, 0) if constant else (0, 0, 0, 0),
+        (LEAST_OMEGA, np.inf, 0, 0),
+        (0, np.inf, 1, 0),
+        (0, np.inf, 0.5 if asymmetric else 1, 1),
+        (0, np.inf, 0.5, 1) if asymmetric else (0, 0, 0, 0),
+        (*STUDENT_TAILS, 0, 0) if student else (FIRST_TAIL, FIRST_TAIL, 0, 0),
+    ]
+    return np.array(columns).T.copy()
 
 
-@inlined
-def shares_of(unused: int, shares: Floats) -> None:
-    """Set each coordinate's weight in the persistence, for a model without those in `unused`."""
-    shares[BETA] = 1.0
-    shares[ALPHA_PLUS_GAMMA] = 0.0 if holds(unused, ALPHA_PLUS_GAMMA) else 0.5
-    shares[ALPHA] = 1 - shares[ALPHA_PLUS_GAMMA]
-
-
-@inlined
-def persistence(point: Floats, shares: Floats) -> float:
-    """alpha1 + gamma1 / 2 + beta1, where `shares` holds each coordinate's weight in that sum."""
-    reaction = shares[ALPHA] * point[ALPHA] + shares[ALPHA_PLUS_GAMMA] * point[ALPHA_PLUS_GAMMA]
-    return float(reaction + shares[BETA] * point[BETA])
-
-
-@inlined
-def face_of(point: Floats, shares: Floats) -> int:
-    """The bounds that the point lies on."""
-    face = INTEGRATED if persistence(point, shares) > 1 - ON_BOUND else 0
-    for i in range(SIZE):
-        if point[i] <= LOWER[i] or point[i] >= UPPER[i]:
-            face |= 1 << i
-    return face
-
-
-@inlined
-def copy_point(source: Floats, target: Floats) -> None:
-    """target[:] = source, without numba's costly general slice assignment."""
-    for i in range(SIZE):
-        target[i] = source[i]
+def round_persistence(points: Floats, shares: Floats) -> None:
+    """Round window x coordinate, so that an integrated fit's terms sum to exactly 1."""
+    parts, weights = points[:, shares > 0], shares[shares > 0]
+    if parts.size:
+        integrated = (parts * weights).sum(axis=1) > 1 - ON_BOUND
+        parts = (parts + 4) - 4  # multiples of 2^-50, which add up without rounding
+        missing = np.where(integrated, 1 - (parts * weights).sum(axis=1), 0)
+        largest = parts.argmax(axis=1)
+        parts[np.arange(len(parts)), largest] += missing / weights[largest]
+        points[:, shares > 0] = parts

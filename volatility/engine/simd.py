@@ -12,7 +12,7 @@ Every primitive takes numba's types and returns its result's type and the code t
 import math
 import operator
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import partial, reduce, wraps
 from typing import Any, cast
 
 from llvmlite import ir
@@ -95,8 +95,10 @@ for _operator, _name in (
         lower_builtin(_operator, *_pair)(partial(_arithmetic, _name))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
-    first = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    indices = cgutils.unpack_tuple(builder, index) if kind.ndim > 1 else [index]
+    array = context.make_array(kind)(context, builder, array)
+    first = cgutils.get_item_pointer(context, builder, kind, array, indices)
     return builder.bitcast(first, LanesType(kind.dtype).vector.as_pointer())
 
 
@@ -125,12 +127,23 @@ def positions(_: Any, array: Any) -> Emission:
 
 @primitive
 def load(_: Any, array: Any, offset: Any) -> Emission:
-    """The vector that starts at array[offset]."""
+    """The vector that starts at array[offset]. A negative offset lies before the array."""
 
     def emit(context: Any, builder: Any, values: Any, at: Any) -> Any:
         return builder.load(_address(context, builder, array, values, at), align=1)
 
     return LanesType(array.dtype), emit
+
+
+@primitive
+def element(_: Any, array: Any, offset: Any) -> Emission:
+    """The first number of that vector."""
+
+    def emit(context: Any, builder: Any, values: Any, at: Any) -> Any:
+        address = _address(context, builder, array, values, at)
+        return builder.load(builder.bitcast(address, address.type.pointee.element.as_pointer()))
+
+    return array.dtype, emit
 
 
 @primitive
@@ -209,6 +222,26 @@ def split(_: Any, lanes: Any) -> Emission:
         return context.make_tuple(builder, result, [as_fraction_of(0, low), exponent])
 
     return result, emit
+
+
+@primitive
+def power_of_two(_: Any, lanes: Any) -> Emission:
+    """2**exponent, for whole exponents."""
+
+    def emit(_: Any, builder: Any, vector: Any) -> Any:
+        offset = lanes.vector([2.0**lanes.fraction_bits + lanes.bias] * lanes.count)
+        bits = builder.bitcast(builder.fadd(vector, offset), lanes.bits)
+        raised = builder.shl(bits, lanes.bits([lanes.fraction_bits] * lanes.count))
+        return builder.bitcast(raised, lanes.vector)
+
+    return lanes, emit
+
+
+@primitive
+def flip(_: Any, lanes: Any) -> Emission:
+    """The lanes in reverse order."""
+    order = list(range(lanes.count))[::-1]
+    return lanes, lambda _, builder, vector: emit_pick(builder, vector, vector, order)
 
 
 def emit_total(context: Any, builder: Any, vector: Any, lanes: LanesType) -> Any:
@@ -329,24 +362,23 @@ def align_stack(_: Any) -> Emission:
     return types.none, emit
 
 
-def _zeros_on_stack(*lengths: Any) -> Emission:
-    shape = [length.literal_value for length in lengths]
-    result = types.Array(types.float64, len(shape), "C")
+def _zeros_on_stack(*kinds: Any) -> Emission:
+    result = types.Array(types.float64, len(kinds), "C")
 
-    def emit(context: Any, builder: Any, *_: Any) -> Any:
-        size = math.prod(shape)
-        data = cgutils.alloca_once(builder, context.get_data_type(types.float64), size=size)
-        cgutils.memset(builder, data, context.get_constant(types.intp, 8 * size), 0)
-        strides = [8 * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    def emit(context: Any, builder: Any, *lengths: Any) -> Any:
+        pairs = zip(lengths, kinds, strict=True)
+        shape = [context.cast(builder, length, kind, types.intp) for length, kind in pairs]
+        strides = [context.get_constant(types.intp, 8)]
+        for length in reversed(shape):
+            strides.insert(0, builder.mul(strides[0], length))
+        if all(isinstance(kind, types.IntegerLiteral) for kind in kinds):
+            size = math.prod(kind.literal_value for kind in kinds)
+            data = cgutils.alloca_once(builder, ir.DoubleType(), size=size)
+        else:
+            data = builder.alloca(ir.DoubleType(), reduce(builder.mul, shape))
+        cgutils.memset(builder, data, strides[0], 0)
         array = context.make_array(result)(context, builder)
-        populate_array(
-            array,
-            data=data,
-            shape=[context.get_constant(types.intp, length) for length in shape],
-            strides=[context.get_constant(types.intp, stride) for stride in strides],
-            itemsize=8,
-            meminfo=None,
-        )
+        populate_array(array, data=data, shape=shape, strides=strides[1:], itemsize=8, meminfo=None)
         return array._getvalue()
 
     return result, emit
@@ -354,11 +386,11 @@ def _zeros_on_stack(*lengths: Any) -> Emission:
 
 @primitive
 def stack_vector(_: Any, length: Any) -> Emission:
-    """Zeros of a constant length, which last until the calling function returns."""
+    """Zeros that last until the caller returns. In a loop, the length must be a constant."""
     return _zeros_on_stack(length)
 
 
 @primitive
 def stack_matrix(_: Any, rows: Any, columns: Any) -> Emission:
-    """Zeros of a constant shape, which last until the calling function returns."""
+    """Zeros that last until the caller returns. In a loop, the shape must be a constant."""
     return _zeros_on_stack(rows, columns)

@@ -4,7 +4,7 @@ Everything works on many windows at once, and fit i goes with window i.
 """
 
 from volatility.models.distributions import tail_quantiles
-from volatility.models.estimation import estimate, runs_on_numba
+from volatility.models.estimation import estimate, fit_cost
 from volatility.models.ewma import EWMA, ewma_estimates
 from volatility.models.persistence import ignores_shocks, long_run
 from volatility.models.projection import project, residuals
@@ -14,11 +14,11 @@ __all__ = [
     "EWMA",
     "estimate",
     "ewma_estimates",
+    "fit_cost",
     "ignores_shocks",
     "long_run",
     "project",
     "residuals",
-    "runs_on_numba",
     "tail_quantiles",
     "with_regressor",
 ]

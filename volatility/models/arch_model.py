@@ -4,21 +4,27 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from arch.univariate import APARCH, EGARCH, GARCH, ConstantVariance, SkewStudent
+from arch.univariate import (
+    APARCH,
+    EGARCH,
+    GARCH,
+    ConstantVariance,
+    GeneralizedError,
+    Normal,
+    SkewStudent,
+    StudentsT,
+)
 from arch.univariate.base import ARCHModel
 from arch.univariate.volatility import VolatilityProcess
-from scipy.linalg import block_diag
 
 from schemas.settings.model import Model
 from volatility.arrays import Floats
-from volatility.models.distributions import arch_distribution
-from volatility.models.mean import Regression
+from volatility.engine.general.coordinates import LARGEST_PARTIAL
+from volatility.engine.parameters import LEAST_OMEGA
+from volatility.models.general import Regression
+from volatility.models.recursion import recurse
+from volatility.models.specification import LARGEST_SKEW, POWERS
 from volatility.models.terms import positions
-
-_LARGEST_ROOT = 0.9999
-_LARGEST_SKEW = 0.95
-_SMALLEST_OMEGA = 1e-8
-_POWERS = (0.5, 4.0)  # below, the likelihood has a sharp peak at every return
 
 
 class _FromMeanSquare(VolatilityProcess):
@@ -40,17 +46,16 @@ class _FromMeanSquare(VolatilityProcess):
 
 class _Garch(_FromMeanSquare, GARCH):
     def bounds(self, resids: Any) -> list[tuple[float, float]]:
-        return [(_SMALLEST_OMEGA, 10.0), *super().bounds(resids)[1:]]
+        return [(LEAST_OMEGA, 10.0), *super().bounds(resids)[1:]]
 
 
 class _Constant(_FromMeanSquare, ConstantVariance):
     def bounds(self, resids: Any) -> list[tuple[float, float]]:
-        return [(_SMALLEST_OMEGA, 100.0)]
+        return [(LEAST_OMEGA, 100.0)]
 
 
 class _Egarch(_FromMeanSquare, EGARCH):
     def constraints(self) -> tuple[Any, Any]:
-        """Large shocks may not lower the variance: the filter would never forget its start."""
         matrix, floor = super().constraints()
         size = np.repeat((0.0, 1.0, 0.0), (1, self.p, self.o + self.q))
         return np.vstack((matrix, size)), np.append(floor, 0.0)
@@ -58,7 +63,7 @@ class _Egarch(_FromMeanSquare, EGARCH):
 
 class _Aparch(_FromMeanSquare, APARCH):
     def bounds(self, resids: Any) -> list[tuple[float, float]]:
-        return [(_SMALLEST_OMEGA, 10.0), *super().bounds(resids)[1:-1], _POWERS]
+        return [(LEAST_OMEGA, 10.0), *super().bounds(resids)[1:-1], POWERS]
 
     def constraints(self) -> tuple[Any, Any]:
         """arch keeps alpha + beta under 1, which cuts off stationary fits unless delta is 2."""
@@ -67,8 +72,7 @@ class _Aparch(_FromMeanSquare, APARCH):
 
 class _SkewStudent(SkewStudent):
     def bounds(self, resids: Any) -> list[tuple[float, float]]:
-        """At a skew of 1 one tail vanishes, and with it the quantiles."""
-        return [super().bounds(resids)[0], (-_LARGEST_SKEW, _LARGEST_SKEW)]
+        return [super().bounds(resids)[0], (-LARGEST_SKEW, LARGEST_SKEW)]
 
 
 def _process(model: Model) -> Any:
@@ -82,42 +86,34 @@ def _process(model: Model) -> Any:
 class JointModel(ARCHModel):
     """An ARIMA or ADL mean, which arch estimates together with a variance and a distribution."""
 
-    def __init__(self, model: Model, regression: Regression, start: Floats) -> None:
+    def __init__(self, model: Model, regression: Regression) -> None:
         process = _process(model)
-        skewed = model.distribution == "skewt"
-        distribution = _SkewStudent() if skewed else arch_distribution(model.distribution)
-        super().__init__(regression.target, process, distribution, rescale=False)
+        kinds: Any = {
+            "normal": Normal,
+            "t": StudentsT,
+            "skewt": _SkewStudent,
+            "ged": GeneralizedError,
+        }
+        super().__init__(regression.target, process, kinds[model.distribution](), rescale=False)
         self._model, self._regression = model, regression
-        self._start, process.first_guess, _ = self._parse_parameters(start)
-        self._variance_bounds = process.variance_bounds(self.resids(self._start))
+        self._start, process.first_guess, _ = self._parse_parameters(regression.starts[0])
 
-    def search(self, start: Floats) -> Floats:
-        """Where arch's optimiser ends up, whatever it says of its own success."""
-        result = self.fit(
-            disp="off", starting_values=start, show_warning=False, options={"maxiter": 200}
-        )
-        return np.array(result.params, dtype=np.float64)
+    def search(self) -> Floats:
+        """Where arch's optimiser ends up from each start, whatever it says of its own success."""
+        options = {"maxiter": 200}
+        ends = [
+            self.fit(disp="off", starting_values=start, show_warning=False, options=options).params
+            for start in map(self._stationary, self._regression.starts)
+        ]
+        return np.array(ends, dtype=np.float64)
 
-    def variances(self, values: Floats) -> tuple[Floats, Floats]:
-        """The shocks and their variances."""
-        return self._fitted_resids_variance(values, 1.0, self._variance_bounds)
-
-    def log_densities(self, values: Floats) -> Floats:
-        """Each session's part of the log-likelihood."""
-        shape = self._parse_parameters(values)[2]
-        return np.asarray(self.distribution.loglikelihood(shape, *self.variances(values), True))
-
-    def limits(self) -> tuple[Floats, Floats]:
-        """Every bound and constraint, as matrix @ values >= floor."""
-        shocks = self.resids(self._start)
-        bounds = self.bounds() + self.volatility.bounds(shocks) + self.distribution.bounds(shocks)
-        low, high = np.array(bounds, dtype=np.float64).T
-        parts = [part.constraints() for part in (self, self.volatility)]
-        blocks = block_diag(*(matrix for matrix, _ in parts))
-        blocks = np.pad(blocks, ((0, 0), (0, self.distribution.num_params)))
-        matrix = np.vstack((np.eye(len(low)), -np.eye(len(low)), blocks))
-        floor = np.concatenate((low, -high, *(floor for _, floor in parts)))
-        return matrix[np.isfinite(floor)], floor[np.isfinite(floor)]
+    def _stationary(self, start: Floats) -> Floats:
+        """arch refuses a start outside the constraints, and a price level's root may just be."""
+        ar = positions(self._model.terms, "ar")
+        largest = np.abs(np.roots(np.append(1.0, -start[ar]))).max(initial=0.0)
+        if self._model.ma and largest > 0.999:
+            start[ar] *= (0.999 / largest) ** np.arange(1, len(ar) + 1)
+        return start
 
     @cached_property
     def num_params(self) -> int:
@@ -130,8 +126,11 @@ class JointModel(ARCHModel):
         return self._start
 
     def resids(self, params: Any, y: Any = None, regressors: Any = None) -> Any:
+        slopes, ma = np.split(params, [len(self._regression.columns)])
+        errors = self._regression.target - slopes @ self._regression.columns
+        shocks = recurse(errors[None], -ma[None], len(errors))[0]
         # A trial step past invertibility overflows; the optimiser needs a number to back off from.
-        return np.fmax(np.fmin(self._regression.shocks(params), 1e50), -1e50)
+        return np.fmax(np.fmin(shocks, 1e50), -1e50)
 
     def constraints(self) -> tuple[Any, Any]:
         """Stationarity and invertibility of an ARMA mean: exact to order 2, necessary beyond."""
@@ -143,7 +142,7 @@ class JointModel(ARCHModel):
                 rows += [sign * lags.sum(axis=0), sign * alternating @ lags]
             if len(lags) > 1:
                 rows += [lags[-1], -lags[-1]]
-        return np.reshape(rows, (len(rows), self.num_params)), np.full(len(rows), -_LARGEST_ROOT)
+        return np.reshape(rows, (len(rows), self.num_params)), np.full(len(rows), -LARGEST_PARTIAL)
 
     def _adjust_sample(self, first_obs: Any, last_obs: Any) -> None:
         """The regression has already held back its lags, so the sample is always all of it."""

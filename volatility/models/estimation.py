@@ -5,19 +5,16 @@ from dataclasses import fields
 import numpy as np
 
 from schemas.settings.model import Model
-from volatility import engine
-from volatility.arrays import Estimates, Windows
-from volatility.models import ewma, pool
-from volatility.models.mean import Regression
-from volatility.models.scaling import is_estimable
-from volatility.models.terms import blank_estimates
+from volatility.arrays import Estimates, Flags, Windows
+from volatility.engine.fitting import fit_first_order
+from volatility.models import ewma, general, pool
 
 _ARRAYS = [field.name for field in fields(Estimates)[1:]]
-_AT_ONCE = 512  # regressions held in memory for the workers
+_AT_ONCE = 512  # regressions held in memory for arch's workers
 
 
-def engine_covers(model: Model) -> bool:
-    """Whether the numba engine has the model's equations."""
+def is_first_order(model: Model) -> bool:
+    """Whether the model is one of the four that have a vector likelihood of their own."""
     return (
         model.variance in ("garch", "gjr")
         and model.arch_lags == model.garch_lags == 1
@@ -26,39 +23,41 @@ def engine_covers(model: Model) -> bool:
     )
 
 
-def runs_on_numba(model: Model) -> bool:
-    """Whether the model's fits are the fast kind, which need arch only as a second opinion."""
-    return model.variance == "ewma" or (model.engine == "auto" and engine_covers(model))
+def fit_cost(model: Model) -> float:
+    """Roughly how many fits of the default model take as long as one of this, with its forecast."""
+    if model.variance == "ewma":
+        return 1
+    if model.engine == "arch":
+        return 500
+    if is_first_order(model):
+        return 1 if model.distribution == "normal" else 3
+    weight = {"constant": 0.25, "egarch": 2, "aparch": 2}.get(model.variance, 1)
+    return weight * (10 + len(model.terms) ** 2 / 2)
 
 
 def estimate(model: Model, windows: Windows) -> Estimates:
-    """Fit each window. One that cannot be fitted has converged = False."""
+    """Fit each window. One that cannot be fitted has converged = False, and no numbers."""
     if model.variance == "ewma":
         return ewma.configured_estimates(model, windows)
-    if runs_on_numba(model):
-        estimates = engine.fit(
-            windows,
-            constant=model.constant,
-            asymmetric=model.variance == "gjr",
-            student=model.distribution == "t",
-        )
-    else:
-        n_obs = np.maximum(windows.lengths - model.held_back, 0)
-        estimates = blank_estimates(model.terms, n_obs, by_arch=True)
-    _fill_from_arch(model, windows, estimates)
+    estimates, degenerate = _fit(model, windows)
+    for_arch = np.flatnonzero(~degenerate & (~estimates.converged | (model.engine == "arch")))
+    for first in range(0, len(for_arch), _AT_ONCE):
+        some = for_arch[first : first + _AT_ONCE]
+        regressions = general.regressions(model, windows.take(some))
+        if not regressions:
+            continue
+        which, ends = some[list(regressions)], pool.search_all(model, list(regressions.values()))
+        fits, _ = general.fit(model, windows.take(which), ends)
+        for name in _ARRAYS:
+            getattr(estimates, name)[which] = getattr(fits, name)
+    estimates.by_arch[for_arch] = True
+    estimates.by_arch[:] |= model.engine == "arch"
     return estimates
 
 
-def _fill_from_arch(model: Model, windows: Windows, estimates: Estimates) -> None:
-    long_enough = windows.lengths > model.held_back + len(model.terms)
-    open_windows = np.flatnonzero(~estimates.converged & long_enough).tolist()
-    for first in range(0, len(open_windows), _AT_ONCE):
-        regressions = {
-            index: regression
-            for index in open_windows[first : first + _AT_ONCE]
-            if is_estimable(regression := Regression.of(model, windows, index))
-        }
-        fits = pool.fit_all(model, list(regressions.values()))
-        for index, fit in zip(regressions, fits, strict=True):
-            for name in _ARRAYS:
-                getattr(estimates, name)[index] = getattr(fit, name)[0]
+def _fit(model: Model, windows: Windows) -> tuple[Estimates, Flags]:
+    """Our own fits, and which windows are degenerate. That holds for arch too."""
+    if is_first_order(model):
+        asymmetric, student = model.variance == "gjr", model.distribution == "t"
+        return fit_first_order(windows, model.constant, asymmetric, student)
+    return general.fit(model, windows)

@@ -6,96 +6,84 @@ import numpy as np
 
 from schemas.settings.model import Model
 from volatility.arrays import Floats
-from volatility.compilation import compiled
-from volatility.formulas.news_impact import MEAN_SIZE, shock_terms
+from volatility.engine import simd
+from volatility.engine.compilation import entry
+from volatility.engine.elementary import exponential
+from volatility.formulas.news_impact import MEAN_SIZE
 from volatility.models import distributions
 from volatility.models.recursion import padded, recurse
 from volatility.models.terms import TermValues
 
-_RANGE = math.log(1e8)  # how far the variance may get from the window's mean square
 # E exp(a |z|) is infinite for Student's t, so forecasts count no shock as larger than this.
 _LARGEST_SHOCK = 10.0
-_SHOCKS, _SHOCK_OF_NODE = np.unique(
-    np.clip(distributions.NODES, -_LARGEST_SHOCK, _LARGEST_SHOCK), return_inverse=True
+_NODES, _FIRST_NODES = np.unique(
+    np.clip(distributions.NODES, -_LARGEST_SHOCK, _LARGEST_SHOCK), return_index=True
 )
+_SHOCKS = np.pad(_NODES, (0, -len(_NODES) % 8))  # whole vectors
 _LONG_RUN_LAGS = 1000
+_FADED = 1e-8  # the convexity of a smaller response is lost in rounding
 
 
 class LogVariance:
-    """One fit's variance equation."""
+    """Many fits' variance equations."""
 
-    def __init__(self, model: Model, fit: TermValues) -> None:
-        self._distribution = (model.distribution, distributions.shape_of(fit))
-        self._omega = float(fit.total("omega"))
-        self._alpha, self._gamma = fit.lags("alpha"), fit.lags("gamma")
-        self._beta = fit.lags("beta")
+    def __init__(self, model: Model, fits: TermValues) -> None:
+        self._omega, self._beta = fits.total("omega"), fits.lags("beta")
+        self._alpha, self._gamma = fits.lags("alpha"), fits.lags("gamma")
+        weights = distributions.node_weights(model.distribution, fits)
+        self._weights = padded(np.add.reduceat(weights, _FIRST_NODES, axis=1), len(_SHOCKS))
+        self._mean_size = (self._weights * np.abs(_SHOCKS)).sum(axis=1, keepdims=True)
+        self._mean = (self._weights * _SHOCKS).sum(axis=1, keepdims=True)
 
-    def filter(self, shocks: Floats, presample: float) -> Floats:
-        """The variance of each shock, and of the next."""
-        return np.exp(self._run(shocks, presample, 1))
-
-    def forecast(self, shocks: Floats, presample: float, steps: int, seed: list[int]) -> Floats:
-        """The expected variance of each of the next sessions. It is exact, and needs no seed."""
-        drift, convexity = self._future_shocks(steps - 1)
-        logs = self._run(shocks, presample, steps)
-        future = logs[len(shocks) :] + np.append(0.0, np.cumsum(drift + convexity))
+    def forecast(self, known: Floats, peak: Floats, steps: int) -> Floats:
+        """The exact expected variance of each next session, given what is known of its log."""
+        inputs = np.repeat(self._omega[:, None], steps, axis=1)
+        inputs[:, : known.shape[1]] = known
+        logs = recurse(inputs, self._beta, steps)
+        size, sign, convexity = self._future_shocks(steps - 1)
+        logs[:, 1:] += np.cumsum(self._drift(size, sign) + convexity, axis=1)
         # Near integration the expectation grows exponentially, on ever rarer paths.
-        return np.asarray(np.exp(np.minimum(future, logs[: len(shocks) + 1].max())))
+        return np.asarray(np.exp(np.minimum(logs, peak[:, None])))
 
-    def persistence(self) -> float:
+    def persistence(self) -> Floats:
         """The share of the log variance that carries over."""
-        return float(self._beta.sum())
+        return np.asarray(self._beta.sum(axis=1))
 
-    def long_run_variance(self) -> float:
+    def long_run_variance(self) -> Floats:
         """The forecasts' limit, for persistence below 1."""
-        persistence = self.persistence()
-        size = self._weights() @ np.abs(_SHOCKS) - MEAN_SIZE
-        news = self._alpha.sum() * size + self._gamma.sum() * (self._weights() @ _SHOCKS)
-        convexity = self._future_shocks(_LONG_RUN_LAGS)[1]
+        news = self._drift(self._alpha, self._gamma).sum(axis=1)
+        convexity, lags = self._future_shocks(_LONG_RUN_LAGS)[2], self._beta.shape[1]
         # Later terms fall with the square of the slowest root.
-        decay = np.abs(np.roots(np.append(1.0, -self._beta))).max(initial=0.0) ** 2
-        spread = convexity.sum() + convexity[-1] * decay / (1 - decay)
-        return float(np.exp((self._omega + news) / (1 - persistence) + spread))
+        companions = np.tile(np.eye(lags, k=-1), (len(news), 1, 1))
+        companions[:, :1] = self._beta[:, None]
+        decay = np.abs(np.linalg.eigvals(companions)).max(axis=1, initial=0.0) ** 2
+        spread = convexity.sum(axis=1) + convexity[:, -1] * decay / (1 - decay)
+        return np.asarray(np.exp((self._omega + news) / (1 - self.persistence()) + spread))
 
-    def _run(self, shocks: Floats, presample: float, ahead: int) -> Floats:
-        before = float(np.log(presample))
-        return _filter(shocks, self._omega, self._alpha, self._gamma, self._beta, before, ahead)
+    def _drift(self, size: Floats, sign: Floats) -> Floats:
+        """The expected effect of a shock, given the responses to its size and to its sign."""
+        return np.asarray(size * (self._mean_size - MEAN_SIZE) + sign * self._mean)
 
-    def _weights(self) -> Floats:
-        weights = distributions.node_weights(*self._distribution)
-        return np.asarray(np.bincount(_SHOCK_OF_NODE, weights), dtype=np.float64)
-
-    def _future_shocks(self, lags: int) -> tuple[Floats, Floats]:
-        """For a shock's effect e on the log variance at each lag: E e, and log E exp(e - E e)."""
-        size = recurse(padded(self._alpha, lags), self._beta, 0.0)
-        sign = recurse(padded(self._gamma, lags), self._beta, 0.0)
-        effects = shock_terms("egarch", size, sign, 2.0, _SHOCKS)
-        weights = self._weights()
-        drift = effects @ weights
-        return drift, np.log1p(np.expm1(effects - drift[:, None]) @ weights)
+    def _future_shocks(self, lags: int) -> tuple[Floats, Floats, Floats]:
+        """At each lag, those two responses, and log E exp(e - E e) of the shock's effect e."""
+        size, sign = (recurse(terms, self._beta, lags) for terms in (self._alpha, self._gamma))
+        centres, convexity = size * self._mean_size + sign * self._mean, np.zeros_like(size)
+        _convexities(size, sign, centres, _SHOCKS, self._weights, convexity)
+        return size, sign, convexity
 
 
-@compiled()
-def _filter(
-    shocks: Floats,
-    omega: float,
-    alpha: Floats,
-    gamma: Floats,
-    beta: Floats,
-    before: float,
-    ahead: int,
-) -> Floats:
-    """Log variances. Shocks outside the window add nothing."""
-    logs = np.empty(len(shocks) + ahead)
-    z = np.empty(len(shocks))
-    for t in range(len(logs)):
-        total = omega
-        for j in range(len(alpha)):
-            if 0 <= t - 1 - j < len(shocks):
-                total += alpha[j] * (abs(z[t - 1 - j]) - MEAN_SIZE) + gamma[j] * z[t - 1 - j]
-        for j in range(len(beta)):
-            total += beta[j] * (logs[t - 1 - j] if t > j else before)
-        logs[t] = min(max(total, before - _RANGE), before + _RANGE)
-        if t < len(shocks):
-            z[t] = shocks[t] * math.exp(-logs[t] / 2)
-    return logs
+@entry
+def _convexities(
+    size: Floats, sign: Floats, centres: Floats, shocks: Floats, weights: Floats, out: Floats
+) -> None:
+    for fit in range(len(size)):
+        for lag in range(size.shape[1]):
+            alpha, gamma = size[fit, lag], sign[fit, lag]
+            if abs(alpha) + abs(gamma) < _FADED:
+                continue
+            total = simd.spread(shocks, 0.0)
+            for node in range(0, len(shocks), simd.width(shocks)):
+                z = simd.load(shocks, node)
+                effect = z * simd.if_positive(z, gamma + alpha, gamma - alpha) - centres[fit, lag]
+                total += simd.load(weights, (fit, node)) * (exponential(effect) - 1.0)
+            out[fit, lag] = math.log1p(simd.total(total))

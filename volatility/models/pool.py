@@ -9,11 +9,12 @@ from concurrent.futures import Executor
 from functools import cache, partial
 from pathlib import Path
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from schemas.settings.model import Model
-from volatility.arrays import Estimates
-from volatility.models.mean import Regression
+from volatility.arrays import Floats
+from volatility.models.general import Regression
 
 _HANDFUL = 8  # fits that take less time than starting the workers
 _IDLE_SECONDS = 60
@@ -29,19 +30,19 @@ _starting = threading.Lock()
 _fitting = threading.Lock()  # arch changes the process's warning filters as it fits
 
 
-def fit_all(model: Model, regressions: list[Regression]) -> list[Estimates]:
-    """arch's fit of each regression. Where it runs makes no difference to it."""
+def search_all(model: Model, regressions: list[Regression]) -> Floats:
+    """Window x start x term: where arch's optimiser ends. Where it runs makes no difference."""
     executor = _executor() if len(regressions) > _HANDFUL else None
-    return list((executor.map if executor else map)(partial(_fit, model), regressions))
+    return np.array(list((executor.map if executor else map)(partial(_search, model), regressions)))
 
 
-def _fit(model: Model, regression: Regression) -> Estimates:
+def _search(model: Model, regression: Regression) -> Floats:
     with _fitting:
-        from volatility.models.arch_fit import fit
+        from volatility.models.arch_model import JointModel
 
         # Threads in BLAS would change the optimiser's rounding, and at this size only slow it.
-        with _blas().limit(limits=1):
-            return fit(model, regression)
+        with _blas().limit(limits=1), np.errstate(all="ignore"):
+            return JointModel(model, regression).search()
 
 
 @cache

@@ -1,56 +1,71 @@
 """Running a fit through a window, and on past its end."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from schemas.settings.model import Model
 from volatility import engine
 from volatility.arrays import HORIZONS, Estimates, Floats, Ints, Projection, Residuals, Windows
 from volatility.compilation import compiled
-from volatility.models import ewma
-from volatility.models.estimation import engine_covers
-from volatility.models.mean import Regression, mean_values, shock_weights
-from volatility.models.persistence import symmetric_persistence, variance_equation
+from volatility.models import ewma, general
+from volatility.models.estimation import is_first_order
+from volatility.models.persistence import variance_equation
+from volatility.models.recursion import recurse
 from volatility.models.reversion import revert
 from volatility.models.terms import TermValues
 
 _STEPS = HORIZONS[-1]
+_AT_ONCE = 64  # windows whose paths are held in memory
 
 
 def residuals(model: Model, estimates: Estimates, windows: Windows) -> Residuals:
     """Each window's standardised shocks and volatilities under its fit."""
-    if engine_covers(model) or model.variance == "ewma":
+    if is_first_order(model) or model.variance == "ewma":
         return engine.residuals(estimates, windows)
-    bounds = np.append(0, np.cumsum(np.maximum(windows.lengths - model.held_back, 0)))
-    standardized, volatility = np.full((2, bounds[-1]), np.nan)
+    paths = general.run(model, estimates, windows)
     with np.errstate(all="ignore"):
-        for index, fit, regression in _fitted(model, estimates, windows):
-            shocks = regression.shocks(mean_values(fit))
-            variance = variance_equation(model, fit).filter(shocks, estimates.presample[index])
-            path = slice(bounds[index], bounds[index + 1])
-            volatility[path] = np.sqrt(variance[:-1])
-            standardized[path] = shocks / volatility[path]
-    return Residuals(standardized, volatility, bounds)
+        return Residuals(paths.shocks / paths.volatility, paths.volatility, paths.bounds)
 
 
 def project(model: Model, estimates: Estimates, windows: Windows) -> Projection:
     """What each fit expects after its window, which need not be the one it was fitted to."""
-    if engine_covers(model) or model.variance == "ewma":
+    if is_first_order(model) or model.variance == "ewma":
         return _project_first_order(model, estimates, windows)
     mean, variance = np.full((2, len(windows)), np.nan)
     horizons = np.full((len(windows), len(HORIZONS)), np.nan)
     with np.errstate(all="ignore"):
-        for index, fit, regression in _fitted(model, estimates, windows):
-            shocks = regression.shocks(mean_values(fit))
-            equation, presample = variance_equation(model, fit), estimates.presample[index]
-            path = equation.forecast(shocks, presample, _STEPS, _seed(windows, index))
-            if model.variance != "constant":
-                revert(path, equation.persistence(), presample, shocks, 0.0)
-            weights = shock_weights(model, fit, _STEPS) ** 2
-            mean[index], variance[index] = regression.next_mean(mean_values(fit), shocks), path[0]
-            horizons[index] = [path[:steps] @ weights[:steps][::-1] for steps in HORIZONS]
+        for first in range(0, len(windows), _AT_ONCE):
+            some = slice(first, first + _AT_ONCE)
+            fits = TermValues(estimates.terms, estimates.values[some])
+            mean[some], paths = _expected_variances(model, estimates.take(some), windows.take(some))
+            variance[some], weights = paths[:, 0], _shock_weights(model, fits) ** 2
+            for column, steps in enumerate(HORIZONS):
+                parts = paths[:, :steps] * weights[:, steps - 1 :: -1]
+                horizons[some, column] = parts.sum(axis=1)
         return Projection(mean, np.sqrt(variance), np.sqrt(horizons))
+
+
+def _expected_variances(
+    model: Model, estimates: Estimates, windows: Windows
+) -> tuple[Floats, Floats]:
+    """The next mean, and window x session for a year."""
+    past = general.run(model, estimates, windows)
+    equations = variance_equation(model, TermValues(estimates.terms, estimates.values))
+    paths = equations.forecast(past.known, past.peak, _STEPS)
+    if model.variance != "constant":
+        shocks = np.split(past.shocks, past.bounds[1:-1])
+        figures = zip(paths, equations.persistence(), estimates.presample, shocks, strict=True)
+        for path, persistence, presample, own_shocks in figures:
+            revert(path, persistence, presample, own_shocks, 0.0)
+    return past.mean, paths
+
+
+def _shock_weights(model: Model, fits: TermValues) -> Floats:
+    """What a unit shock adds to the cumulative return, or to the level, 0, 1, ... sessions on."""
+    impulses = np.column_stack((np.ones(len(fits.values)), fits.lags("ma")))
+    weights = recurse(impulses, fits.lags("ar"), _STEPS)
+    for _ in range(model.d + (model.returns != "none")):
+        weights = np.cumsum(weights, axis=1)
+    return weights
 
 
 def _project_first_order(model: Model, estimates: Estimates, windows: Windows) -> Projection:
@@ -62,7 +77,7 @@ def _project_first_order(model: Model, estimates: Estimates, windows: Windows) -
     else:
         variance = engine.next_variance(estimates, windows)
         horizons = np.empty((len(windows), len(HORIZONS)))
-        persistence = np.minimum(symmetric_persistence(fits), 1.0)
+        persistence = np.minimum(variance_equation(model, fits).persistence(), 1.0)
         figures = np.column_stack(
             [variance, mean, fits.total("omega"), persistence, estimates.presample]
         )
@@ -84,19 +99,3 @@ def _term_structure(
         revert(path, persistence, presample, values[start[i] : stop[i]], mean)
         for column, steps in enumerate(HORIZONS):
             out[i, column] = path[:steps].sum() if cumulative else path[steps - 1]
-
-
-def _fitted(
-    model: Model, estimates: Estimates, windows: Windows
-) -> Iterator[tuple[int, TermValues, Regression]]:
-    usable = np.isfinite(estimates.values).all(axis=1) & (windows.lengths > model.held_back)
-    for index in np.flatnonzero(usable).tolist():
-        fit = TermValues(estimates.terms, estimates.values[index])
-        yield index, fit, Regression.of(model, windows, index)
-
-
-def _seed(windows: Windows, index: int) -> list[int]:
-    """The last date and the recent ups and downs, which rounding and rescaling leave alone."""
-    stop = windows.stop[index]
-    recent = windows.values[max(windows.start[index], stop - 64) : stop]
-    return [abs(int(windows.days[stop - 1])), *np.packbits(recent > 0).tolist()]

@@ -1,4 +1,4 @@
-"""The linear recursion behind moving averages, variances and their forecasts."""
+"""The linear recursion behind moving averages, impulse responses and variance forecasts."""
 
 import numpy as np
 
@@ -6,18 +6,25 @@ from volatility.arrays import Floats
 from volatility.compilation import compiled
 
 
-@compiled()
-def recurse(inputs: Floats, feedback: Floats, before: float) -> Floats:
-    """y[t] = inputs[t] + sum of feedback[j] y[t - 1 - j], with y = `before` until the start."""
-    outputs = np.empty(len(inputs))
-    for t in range(len(inputs)):
-        total = inputs[t]
-        for j in range(len(feedback)):
-            total += feedback[j] * (outputs[t - 1 - j] if t > j else before)
-        outputs[t] = total
+def recurse(inputs: Floats, feedback: Floats, steps: int) -> Floats:
+    """Row by row, y[t] = inputs[t] + sum of feedback[j] y[t - 1 - j]. Later inputs are 0."""
+    outputs = padded(inputs, steps)
+    _recurse(outputs, np.ascontiguousarray(feedback))
     return outputs
 
 
 def padded(values: Floats, length: int) -> Floats:
-    """The values, then zeros."""
-    return np.concatenate((values, np.zeros(length - len(values))))
+    """Each row, then zeros."""
+    result = np.zeros((len(values), length))
+    result[:, : values.shape[1]] = values
+    return result
+
+
+@compiled()
+def _recurse(outputs: Floats, feedback: Floats) -> None:
+    for row in range(len(outputs)):
+        for t in range(outputs.shape[1]):
+            total = outputs[row, t]
+            for j in range(min(t, feedback.shape[1])):
+                total += feedback[row, j] * outputs[row, t - 1 - j]
+            outputs[row, t] = total

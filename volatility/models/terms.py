@@ -18,7 +18,7 @@ class TermValues:
 
     def lags(self, stem: str) -> Floats:
         """The terms such as alpha1, alpha2 along the last axis, which is empty if there is none."""
-        return self.values[..., positions(self.terms, stem)]
+        return self.values.take(positions(self.terms, stem), axis=-1)
 
     def total(self, stem: str) -> Floats:
         """Their sum; so also a lone term such as mu, and 0 where the model has none."""

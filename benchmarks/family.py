@@ -1,0 +1,103 @@
+"""A year's backfill of each kind of model, whole command, beside a plain arch loop.
+
+python -m benchmarks.family [--prices FILE] [--symbols N] [NAME ...]
+
+Start-up is left out: the time of a one-day backfill is subtracted from ours. The loop's is its CPU
+time for one fit and forecast on a sample of the same windows, as if it used every core perfectly.
+arch has no joint ARMA mean, so the loop fits only the AR terms.
+"""
+
+import argparse
+import json
+import os
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from arch import arch_model
+from threadpoolctl import threadpool_limits
+
+from benchmarks.backfill import DATES, WINDOW, backfill
+from benchmarks.plain import returns_by_symbol
+from benchmarks.workbench import workbench, write_prices
+from schemas.settings.model import Model
+
+MODELS: dict[str, dict[str, Any]] = {
+    "arch5": {"arch_lags": 5, "garch_lags": 0},
+    "garch21": {"arch_lags": 2},
+    "arma11": {"ar": 1, "ma": 1},
+    "gjr_skewt": {"variance": "gjr", "distribution": "skewt"},
+    "egarch": {"variance": "egarch"},
+    "aparch": {"variance": "aparch"},
+    "ar1_constant": {"variance": "constant", "ar": 1},
+    "garch22_ged": {"arch_lags": 2, "garch_lags": 2, "distribution": "ged"},
+    "egarch22_t": {"variance": "egarch", "arch_lags": 2, "garch_lags": 2, "distribution": "t"},
+    "arma22_t": {"ar": 2, "ma": 2, "distribution": "t"},
+}
+
+
+def plain_seconds(model: Model, prices: pl.DataFrame) -> float:
+    """For one fit, from each symbol's first and last windows."""
+    histories = returns_by_symbol(prices.lazy(), WINDOW + DATES).values()
+    windows = [window for returns in histories for window in (returns[:WINDOW], returns[-WINDOW:])]
+    equations: Any = {
+        "mean": "AR" if model.ar else "Constant",
+        "lags": model.ar,
+        "vol": "garch" if model.variance == "gjr" else model.variance,
+        "p": model.arch_lags,
+        "o": model.arch_lags * ("gamma1" in model.terms),
+        "q": model.garch_lags,
+        "dist": model.distribution,
+    }
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        began = time.process_time()
+        for window in windows:
+            arch_model(window, **equations).fit(disp="off").forecast(horizon=1)
+        return (time.process_time() - began) / len(windows)
+
+
+def write_real_prices(source: Path, target: Path, symbols: int) -> None:
+    """An even sample of the symbols that have a full window on every date."""
+    prices = pl.read_parquet(source).select("symbol", "date", close="adj_close").drop_nulls()
+    current = pl.col("date").max().over("symbol") == pl.col("date").max()
+    long = prices.filter(current, pl.len().over("symbol") > WINDOW + DATES)
+    names = long["symbol"].unique().sort()
+    chosen = names.gather_every(max(len(names) // symbols, 1)).head(symbols)
+    target.mkdir()
+    long.filter(pl.col("symbol").is_in(chosen.implode())).write_parquet(target / "real.parquet")
+
+
+def main() -> None:
+    """Print a line for each model."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=list(MODELS))
+    parser.add_argument("--symbols", type=int, default=20)
+    parser.add_argument("--prices", type=Path, help="Parquet with symbol, date, adj_close")
+    options = parser.parse_args()
+    with workbench() as folder:
+        if options.prices:
+            write_real_prices(options.prices, folder / "prices", options.symbols)
+        else:
+            write_prices(folder / "prices", options.symbols, WINDOW + DATES)
+        prices = pl.read_parquet(folder / "prices")
+        dates, cores = prices["date"].unique().sort()[-DATES:], os.cpu_count() or 1
+        print(f"{'ms a fit':<14}{'volmill':>9}{'arch':>8}{'ratio':>8}{'verified':>10}")
+        start_up = None
+        for name in options.names:
+            lines = (f"{key} = {json.dumps(value)}\n" for key, value in MODELS[name].items())
+            (folder / "volmill.toml").write_text("[[models]]\n" + "".join(lines))
+            # The first run may compile.
+            start_up = start_up or min(backfill(folder, dates[-1:]).seconds for _ in range(2))
+            seconds = backfill(folder, dates).seconds - start_up
+            fits = pl.read_parquet(folder / "data/results/current/fits")
+            verified = len(fits.filter("converged", engine="numba")) / len(fits)
+            ours = 1e3 * seconds / len(fits)
+            theirs = 1e3 * plain_seconds(Model(**MODELS[name]), prices) / cores
+            figures = f"{ours:>9.2f}{theirs:>8.1f}{theirs / ours:>7.1f}x{verified:>10.1%}"
+            print(f"{name:<14}{figures}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
