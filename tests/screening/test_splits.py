@@ -87,6 +87,13 @@ def test_with_closes_alone_a_move_that_fits_a_split_stays_in_doubt(aapl, swing):
     assert case.findings() == [(900, "huge_move", "filter_only")]
 
 
+@pytest.mark.parametrize("factor", [1.1 / 2, 0.9 / 2, 0.9 / 4, 0.9 / 1.5, 1.1 * 2])
+def test_with_closes_alone_a_split_on_a_day_of_ten_percent_stays_in_doubt(aapl, factor):
+    case = aapl.scale(factor * aapl["close"][899] / aapl["close"][900], 900)
+    assert case.findings() == [(900, "huge_move", "filter_only")]
+    assert case.status(970) == ("suspect", "unsettled_move")
+
+
 def test_a_move_that_fits_no_split_and_never_came_back_is_real(aapl):
     case = aapl.scale(0.58, 900)
     assert case.findings(962) == [(900, "huge_move", "filter_only")]

@@ -90,3 +90,10 @@ def test_holidays_filled_without_volume_give_no_returns(traded, make):
 def test_days_without_volume_still_make_a_symbol_illiquid(aapl, make):
     case = make.of(np.repeat(aapl["close"][:400], 3)).set(volume=np.tile([100.0, 0, 0], 400))
     assert case.status() == ("fallback", "illiquid")
+
+
+def test_holidays_filled_with_flat_bars_give_no_returns(traded, make):
+    case = every_weekday(make(traded.prices.drop("volume")), make)
+    case = case.set(pl.col("high", "low").fill_null(pl.col("close")))
+    assert len(case) > len(traded)
+    assert_allclose(case.path(), traded.returns)

@@ -58,9 +58,14 @@ class Jump:
         return not self.has_range and isnan(self.volume)
 
     @property
+    def misfit(self) -> float:
+        """The size of the day's move that the nearest common split would leave."""
+        return abs(self.move - self.split)
+
+    @property
     def fits_split(self) -> bool:
-        """Whether the nearest common split leaves a plausible day's move."""
-        return self.split_in_range or abs(self.move - self.split) < _NEAR_SPLIT
+        """Whether that is a plausible day's move."""
+        return self.split_in_range or self.misfit < _NEAR_SPLIT
 
     @property
     def decades(self) -> int:

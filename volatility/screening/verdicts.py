@@ -13,6 +13,7 @@ _SPLIT_WITHOUT_RANGE = 0.9
 _SMALL_SPLIT, _SMALL_DOUBT = 0.8, 0.6  # falls of a fifth are common, and splits of 5:4 are rare
 _SMALL_TURNOVER = 5.0  # that which news of such a size brings
 _NEWS_TURNOVER, _NEWS_FALL = 8.0, 0.5  # a profit warning's turnover, and its largest log move
+_WILD_DAY = 0.125  # the log move that an ex-date may add to a split; a tenth is not rare
 _MOST = 0.55  # of a move
 
 
@@ -51,7 +52,8 @@ def a_week_on(jump: Jump) -> Label:
 
 def a_quarter_on(jump: Jump) -> Label:
     """The label of a move that is still unsettled, and has not come back."""
-    if abs(jump.move) > ABSURD or (jump.later_probability > 0.5 and not jump.closes_alone):
+    may_be_split = jump.misfit < _WILD_DAY if jump.closes_alone else jump.later_probability > 0.5
+    if abs(jump.move) > ABSURD or may_be_split:
         return Label.UNSETTLED
     if not jump.fits_split:
         return Label.LASTING
