@@ -13,7 +13,7 @@ import polars as pl
 from schemas.price_columns import CLOSE_COLUMNS, VALUE_COLUMNS
 from schemas.settings.model import Model
 from volatility.arrays import Floats, Ints
-from volatility.hashing import Hashes, add_hashes, hash_text
+from volatility.hashing import Hashes, hash_text, sum_hashes
 from volatility.screening import Context
 from volatility.screening.histories import Histories
 
@@ -42,38 +42,55 @@ def context_facts(context: Context) -> pl.DataFrame:
 
 def fingerprints(model: Model, histories: Histories, context: Context, rows: Ints) -> pl.Series:
     """The fingerprint of the model's forecast at each row."""
-    terms = np.zeros(len(histories.days) + 1, np.uint64)
-    for name, values, units in _ratios(model, histories, context):
-        add_hashes(values, units, histories.days, hash_text(name), terms[1:])
+    days, bounds = histories.days, histories.bounds
+    spans = [(histories.firsts(rows), rows + 1)]
+    for owner in np.flatnonzero(histories.symbols.is_in(model.other_symbols)):
+        first, stop = bounds[owner : owner + 2]
+        known = days[first:stop].searchsorted(days[rows], side="right")
+        spans.append((np.full(len(rows), first), first + known))
+    edges = np.unique(np.concatenate([bounds, bounds[:-1] + 1, *(stops for _, stops in spans)]))
+    before = np.append(np.uint64(0), np.cumsum(_sums(model, histories, context, edges)))
+
+    totals = np.full(len(rows), model_fingerprint(model), np.uint64)
+    for index, (starts, stops) in enumerate(spans):
+        # Other symbols count three times, so that swapping prices with one does not cancel out.
+        part = before[edges.searchsorted(stops)] - before[edges.searchsorted(starts)]
+        totals += part * np.uint64(3 if index else 1)
+    return pl.Series("fingerprint", totals.view(np.int64))
+
+
+def _sums(model: Model, histories: Histories, context: Context, edges: Ints) -> Hashes:
+    """The hashes of prices and facts between edges. Each symbol's first row stands alone."""
+    days, close, level = histories.days, histories.close, histories.moves["level"].to_numpy()
+    is_first = np.isin(edges[:-1], histories.bounds)
+
+    def moves(prices: Floats) -> Hashes:
+        shifted = np.maximum(edges - 1, 0)
+        sums = sum_hashes(_read_only(prices)[1:], prices[:-1], days[1:], shifted, hash_text("move"))
+        return np.where(is_first, days[edges[:-1]].astype(np.uint64), sums)
+
+    sums = moves(close)
+    sums += np.uint64(2) * (sums if np.shares_memory(close, level) else moves(level))
+    for name, values, units in _other_columns(model, histories, context):
+        sums += sum_hashes(_read_only(values), _read_only(units), days, edges, hash_text(name))
     facts = histories.locate(context_facts(context))
     facts = facts.filter(facts["row"].to_numpy() < histories.bounds[facts["owner"].to_numpy() + 1])
     hashes = np.fromiter(map(hash_text, facts["fact"]), np.uint64, facts.height)
-    np.add.at(terms, facts["row"].to_numpy() + 1, hashes)
-
-    before: Hashes = np.cumsum(terms, out=terms)
-    sums = before[rows + 1] - before[histories.firsts(rows)] + np.uint64(model_fingerprint(model))
-    for owner in np.flatnonzero(histories.symbols.is_in(model.other_symbols)):
-        first, stop = histories.bounds[owner : owner + 2]
-        known = histories.days[first:stop].searchsorted(histories.days[rows], side="right")
-        # An odd multiple, so that two symbols that swap their prices do not cancel out.
-        sums += (before[first + known] - before[first]) * np.uint64(3)
-    return pl.Series("fingerprint", sums.view(np.int64))
+    np.add.at(sums, edges.searchsorted(facts["row"].to_numpy(), side="right") - 1, hashes)
+    return sums
 
 
-def _ratios(
+def _read_only(values: Floats) -> Floats:
+    """numba would compile a kernel for each mix of writable arrays and others."""
+    values.flags.writeable = False
+    return values
+
+
+def _other_columns(
     model: Model, histories: Histories, context: Context
 ) -> Iterator[tuple[str, Floats, Floats]]:
-    """Each column that a forecast may read, with what it is measured in."""
-    close, firsts = histories.close, histories.bounds[:-1]
-
-    def before(prices: Floats) -> Floats:
-        earlier = np.roll(prices, 1)
-        earlier[firsts] = prices[firsts]
-        return earlier
-
-    level = histories.moves["level"].to_numpy()
-    yield "close", close, before(close)
-    yield "level", level, before(level)
+    """What else a forecast may read, each with what it is measured in."""
+    close = histories.close
     for name in filter(histories.has, VALUE_COLUMNS.keys() - {*CLOSE_COLUMNS, "volume", "split"}):
         yield name, histories.column(name), close
     if histories.has("volume"):
@@ -81,7 +98,7 @@ def _ratios(
     if histories.has("split"):
         yield "split", histories.column("split"), np.ones_like(close)
     if model.returns in ("difference", "none"):
-        yield "units", level, np.ones_like(close)
+        yield "units", histories.moves["level"].to_numpy(), np.ones_like(close)
     # A dividend in the file of corporate actions is not re-based with the prices.
     paid = histories.locate(context.corporate_actions.drop_nulls("dividend"))["row"].to_numpy()
     if len(paid):
