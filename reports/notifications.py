@@ -29,6 +29,10 @@ def service_at(template: str) -> apprise.Apprise:
     service = apprise.Apprise()
     if not service.add([_address(template)]):
         raise VolmillError("Apprise does not accept the address. See its page on that service.")
+    for each in service:
+        # By default a message is sent whole, and a service such as Discord refuses a long one.
+        if each.overflow_mode == apprise.OverflowMode.UPSTREAM:
+            each.overflow_mode = apprise.OverflowMode.TRUNCATE
     return service
 
 

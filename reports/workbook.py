@@ -14,6 +14,7 @@ from xlsxwriter.exceptions import FileCreateError
 from schemas.errors import VolmillError
 
 MOST_ROWS = 1_048_575  # under the header
+_LONGEST_NAME = 31  # of a sheet
 _FIRST_DAY = date(1900, 3, 1)  # Excel's calendar has no earlier year, and a 29 February 1900
 _INSTEAD = "Export it to Parquet, CSV or a database instead."
 
@@ -27,7 +28,8 @@ def check_fits(name: str, rows: int) -> None:
 def write_workbook(path: Path, sheets: Mapping[str, Iterable[pl.DataFrame]]) -> None:
     """A sheet for each table, from its frames. Times are in UTC."""
     with TemporaryDirectory() as scratch:
-        book = Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        options = {"constant_memory": True, "use_zip64": True, "nan_inf_to_errors": True}
+        book = Workbook(path, options | {"tmpdir": scratch})
         try:
             for name, frames in sheets.items():
                 _write_sheet(book, name, frames)
@@ -39,7 +41,7 @@ def write_workbook(path: Path, sheets: Mapping[str, Iterable[pl.DataFrame]]) -> 
 
 
 def _write_sheet(book: Any, name: str, frames: Iterable[pl.DataFrame]) -> None:
-    sheet, row = book.add_worksheet(name), 0
+    sheet, row = book.add_worksheet(name[:_LONGEST_NAME]), 0
     for index, frame in enumerate(frames):
         if index == 0:
             _write_header(book, sheet, frame.schema)

@@ -13,7 +13,7 @@ from reports.workbook import check_fits, write_workbook
 from schemas.errors import RunFailedError, VolmillError
 from schemas.settings.export import Export
 from schemas.settings.project import Project
-from schemas.settings.secrets import expanded, masked, redacted, secrets_in
+from schemas.settings.secrets import expanded, masked, redacted, secrets_in, with_encoded_login
 from warehouse.exports.database import POSTGRESQL, SQLITE, export_database
 from warehouse.exports.files import export_files, write_parquet
 from warehouse.exports.object_storage import KEY_VARIABLES, S3, export_objects
@@ -32,7 +32,8 @@ def export_tables(project: Project, export: Export) -> bool:
             tables = [PublishedTable(results, name) for name in export.tables]
             return _deliver(project, export.to, tables)
     except (VolmillError, OSError, ValueError, duckdb.Error) as error:
-        kind = type(error) if isinstance(error, VolmillError) else RunFailedError
+        is_mistake = isinstance(error, VolmillError) and not isinstance(error, RunFailedError)
+        kind = VolmillError if is_mistake else RunFailedError
         cause = redacted(str(error), secrets).rstrip(".")
         raise kind(
             f"The export to {masked(export.to)} failed. {cause}. "
@@ -41,11 +42,11 @@ def export_tables(project: Project, export: Export) -> bool:
 
 
 def _deliver(project: Project, to: str, tables: Sequence[PublishedTable]) -> bool:
-    address = expanded(to, in_url=to.startswith((*POSTGRESQL, S3)))
+    address = with_encoded_login(expanded(to, in_url=to.startswith((*POSTGRESQL, S3))))
     if address.startswith((*POSTGRESQL, SQLITE)):
-        return export_database(address, project.folder, tables)
+        return export_database(address, project, tables)
     if address.startswith(S3):
-        return export_objects(address, tables, project.settings.keep_snapshots_hours)
+        return export_objects(address, project, tables)
     suffix = Path(address).suffix.lower()
     writers = {".xlsx": _write_workbook, ".csv": _write_csv, ".parquet": write_parquet}
     if "://" in address or suffix not in writers:

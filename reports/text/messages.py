@@ -11,6 +11,7 @@ from schemas.run import Run
 from schemas.status import Problem, ProjectStatus
 
 _PROBLEMS_SHOWN = 10
+_LONGEST_CAUSE = 1500  # characters, so that its command fits a chat message of 2,000
 # Chat services read mentions and masked links even in plain text. An invisible space stops them.
 _MARKUP = re.compile(r"<(?=[!@#]|\w+:)|@(?=(?:all|channel|everyone|here|room)\b)|\](?=\()")
 
@@ -36,7 +37,10 @@ def format_message(
     else:
         kind, outcome = "failure", "failed" if run.status == "failed" else "was cancelled"
         again = f"volmill run --as-of {run.as_of}" if run.as_of else "volmill run"
-        parts = [_with_commands(Problem(run.message or "", (again,)))]
+        cause = run.message or ""
+        if len(cause) > _LONGEST_CAUSE:
+            cause = f"{cause[:_LONGEST_CAUSE]}... `volmill status` has the rest."
+        parts = [_with_commands(Problem(cause, (again,)))]
     parts += map(_with_commands, new[:_PROBLEMS_SHOWN])
     if len(new) > _PROBLEMS_SHOWN:
         parts.append(f"And {len(new) - _PROBLEMS_SHOWN:,} more; `volmill report` has all.")

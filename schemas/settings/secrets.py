@@ -16,7 +16,12 @@ MASK = "***"
 SHORTEST_KEY = 8  # a shorter secret may well be part of an innocent word or number
 
 _PLACEHOLDER = re.compile(rf"{ENVIRONMENT_VARIABLE.pattern}|\{{(symbol|start|end|cursor)\b")
-_KEY = re.compile(rf"(?P<name>[?&][^=&]*(?:{KEY_NAME.pattern})[^=&]*=)(?P<key>[^&]+)", re.I)
+# A query's parameter, or the password of a connection string such as "host=db password=secret".
+_KEY = re.compile(
+    rf"(?P<name>[?&][^=&]*(?:{KEY_NAME.pattern})[^=&]*=|(?:^|[\s;])(?:password|pwd)\s*=)"
+    r"(?P<key>[^&]+)",
+    re.I,
+)
 
 
 def expanded(template: str, *, in_url: bool) -> str:
@@ -60,6 +65,12 @@ def login_of(address: str) -> str:
     elif ":" in authority and "@" in authority and host.isalnum():
         authority += re.findall(r"^.[^?{]*@|", tail)[0]
     return authority.rpartition("@")[0]
+
+
+def with_encoded_login(address: str) -> str:
+    """The address as parsers need it: they would take what follows a bare @ or / for the host."""
+    login = login_of(address)
+    return address.replace(f"://{login}@", f"://{quote(login, safe=':%')}@", 1)
 
 
 def spelled_out_secrets(address: str) -> list[str]:

@@ -64,6 +64,13 @@ class Source(FileFormat):
     def _masked_headers(self, headers: dict[str, str]) -> dict[str, str]:
         return {name: value if "${" in value else MASK for name, value in headers.items()}
 
+    @field_validator("path")
+    @classmethod
+    def _no_address(cls, path: str | None) -> str | None:
+        if path and re.match(r"[\w+]+://", path):  # a path is shown and stored unmasked
+            raise ValueError("this takes a file or folder. For an address, use url or database.")
+        return path
+
     @field_validator("yahoo", "symbols")
     @classmethod
     def _plain_symbols(cls, symbols: tuple[str, ...] | None) -> tuple[str, ...] | None:

@@ -9,14 +9,13 @@ from datetime import date
 from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
-from urllib.parse import quote
 
 import polars as pl
 import pyarrow as pa
 
 from schemas.delivery import Delivery
 from schemas.errors import VolmillError
-from schemas.settings.secrets import expanded, login_of, masked, secrets_in
+from schemas.settings.secrets import expanded, masked, secrets_in, with_encoded_login
 from schemas.settings.source import Source
 from sources.files.reader import read_frame
 from sources.live.feed import Reply
@@ -133,9 +132,8 @@ def _unique(names: list[str], choice: int) -> list[str]:
 
 
 def _for_libpq(address: str) -> str:
-    """With a timeout, and its login encoded: libpq would take what follows an @ for the host."""
-    login = login_of(address)
-    address = address.replace(f"://{login}@", f"://{quote(login, safe=':%')}@", 1)
+    """With a timeout, and its login encoded."""
+    address = with_encoded_login(address)
     if "connect_timeout=" in address:
         return address
     return f"{address}{'&' if '?' in address else '?'}connect_timeout={CONNECT_SECONDS}"

@@ -27,6 +27,7 @@ _LONG_PERIOD = re.compile(r"hour|day|daily|month|quota", re.IGNORECASE)
 _NEXT_PAGE_HEADER = re.compile(
     r"(?!.*(prev|before|current)).*(cursor|continuation|next[-_]?(page|token|url|link|offset))|(x-)?next$"
 )
+_ROW_COUNT_HEADER = re.compile(r"total[-_]?(count|records|results|rows|items)$|^x-total$")
 _NOTHING = {"", "0", "-1", "null", "none", "false"}
 
 
@@ -89,9 +90,13 @@ def next_page(response: httpx.Response) -> httpx.URL | str | None:
     return None
 
 
-def counts_more_pages(response: httpx.Response) -> bool:
+def counts_more_pages(response: httpx.Response, content: bytes, prices: int) -> bool:
     """Whether the headers of a reply's first page say that it is not the only one."""
+    # Rows may have been filtered out of the prices, but not out of the CSV or JSON.
+    most_rows = max(prices, len(content.splitlines()), content.count(b"{"))
     for name, value in response.headers.items():
+        if _ROW_COUNT_HEADER.search(name) and value.isdecimal() and float(value) > most_rows:
+            return True
         if re.search(r"has[-_]?(more|next)", name) and value.lower() not in _NOTHING:
             return True
         if re.search(r"total[-_]?pages|page[-_]?count", name) and value not in {"", "0", "1"}:

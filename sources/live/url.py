@@ -93,11 +93,14 @@ class Url:
             if not page.chunks and not http_replies.has_rows(content):
                 return
             following = http_replies.next_page(response)
+            prices = sum(chunk.height for chunk in page.chunks)
             if isinstance(following, httpx.URL):
                 url = self._with_keys(following)
             elif following and "{cursor}" in self._template:
                 url = address(following)
-            elif following or (is_first and http_replies.counts_more_pages(response)):
+            elif following or (
+                is_first and http_replies.counts_more_pages(response, content, prices)
+            ):
                 raise VolmillError(
                     f"{origin}: the reply is one page of several, so nothing was stored. If the "
                     "vendor sends a cursor in a header, add its parameter to url, as in "

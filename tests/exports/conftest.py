@@ -44,3 +44,10 @@ def project(nights, tmp_path):
     project.show(nights, FIRST)
     project.next_night = lambda: project.show(nights, SECOND)
     return project
+
+
+@pytest.fixture
+def other_project(nights, tmp_path):
+    project = Exporter(tmp_path / "another project")
+    project.show(nights, SECOND)
+    return project

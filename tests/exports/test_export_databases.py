@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import adbc_driver_postgresql.dbapi as postgresql
 import adbc_driver_sqlite.dbapi as sqlite
+import polars as pl
 import pytest
 
 import warehouse.exports.database
@@ -13,6 +14,7 @@ from tests.exports.conftest import FIRST, SECOND, SYMBOLS
 from tests.exports.test_export_files import PUBLIC
 from tests.harness import free_port
 from tests.live.postgresql import PASSWORD, postgresql_port  # noqa: F401
+from warehouse.exports.tables import PublishedTable
 
 
 class Database:
@@ -122,3 +124,34 @@ def test_an_unreachable_server_is_named_without_its_password(project, password):
     with pytest.raises(VolmillError, match=r"The export to postgresql://.*127\.0\.0\.1") as failure:
         project.export(f"postgresql://risk:{password}@127.0.0.1:{free_port()}/risk")
     assert "Sekr3t" not in str(failure.value)
+
+
+def test_another_project_takes_a_table_only_once_it_is_empty(project, other_project, database):
+    to = database.to.replace("sqlite:///", f"sqlite:///{project.folder}/")
+    project.export(to)
+    with pytest.raises(VolmillError, match="did not write for this project"):
+        other_project.export(to)
+    assert database.dates() == (str(FIRST), 4)
+    database("DELETE FROM latest")
+    assert other_project.export(to)
+    assert database.dates() == (str(SECOND), 4)
+
+
+def test_a_moved_project_keeps_its_tables_and_fills_an_emptied_one(project, on_postgresql):
+    project.export(on_postgresql.to)
+    project.folder = project.folder.rename(project.folder.with_name("moved"))
+    assert not project.export(on_postgresql.to)
+    on_postgresql("DELETE FROM latest")
+    assert project.export(on_postgresql.to)
+    assert on_postgresql.dates() == (str(FIRST), 4)
+
+
+def test_a_password_may_be_spelled_out_with_any_sign(project, on_postgresql):
+    assert project.export(on_postgresql.to.replace("${RISK_PASSWORD}", PASSWORD))
+
+
+def test_a_nul_in_a_text_does_not_stop_the_export(project, on_postgresql, monkeypatch):
+    rows = project.published("latest").with_columns(pl.col("symbol") + "\0")
+    monkeypatch.setattr(PublishedTable, "frames", lambda *_, **__: [rows])
+    project.export(on_postgresql.to)
+    assert ("0700\ufffd",) in on_postgresql("SELECT symbol FROM latest")

@@ -24,7 +24,7 @@ def test_a_workbook_has_a_sheet_for_each_table_and_no_formula(project):
     project.export("out/risk.xlsx", *PUBLIC)
     path = project.folder / "out/risk.xlsx"
     sheets = pl.read_excel(path, sheet_id=0, raise_if_empty=False, drop_empty_cols=False)
-    assert list(sheets) == PUBLIC
+    assert list(sheets) == [name[:31] for name in PUBLIC]
     columns = ["symbol", "as_of", "volatility", "status"]
     assert_frame_equal(
         sheets["latest"][columns], project.published("latest")[columns], rel_tol=1e-15
@@ -100,12 +100,37 @@ def test_one_file_that_cannot_be_written_holds_back_the_others(project):
         ("data/a.csv", [], "files that volmill reads"),
         ("feed/a.csv", [], "files that volmill reads"),
         ("decisions.csv", [], "files that volmill reads"),
+        ("books/desk.csv", [], "files that volmill reads"),
         ("${NO_SUCH_VARIABLE}", [], "export NO_SUCH_VARIABLE="),
     ],
 )
 def test_a_wrong_export_is_refused(project, to, tables, message):
-    project.configure('[[sources]]\npath = "feed"\n')
+    book = '[[portfolios]]\nname = "desk"\npositions = "books/*.csv"\n'
+    project.configure('[[sources]]\npath = "feed"\n' + book)
     with pytest.raises(VolmillError) as refusal:
         project.export(to, *tables)
     assert message in str(refusal.value)
     assert refusal.value.exit_status == 2
+
+
+def test_a_file_that_was_there_before_the_first_export_is_kept(project):
+    (project.folder / "latest.csv").write_text("mine")
+    project.export("latest.csv")
+    project.folder = project.folder.rename(project.folder.with_name("moved"))
+    project.next_night()
+    assert project.export("latest.csv")
+    assert [path.read_text() for path in project.folder.glob("latest.csv.*.bak")] == ["mine"]
+
+
+def test_a_text_that_looks_like_the_workbooks_xml_stays_text(tmp_path):
+    texts = ["<r><t>a</t></r></is></c><c><f>1+1</f><is><r><t>b</t></r>", "<r>&</r>", "<r>"]
+    frame = pl.DataFrame({"text": texts})
+    reports.workbook.write_workbook(tmp_path / "a.xlsx", {"rows": [frame]})
+    assert_frame_equal(pl.read_excel(tmp_path / "a.xlsx"), frame)
+
+
+def test_a_damaged_table_is_named_and_not_exported(project):
+    (file,) = (project.snapshot / "latest").glob("*.parquet")
+    file.write_bytes(b"damaged")
+    with pytest.raises(VolmillError, match=r"(?s)latest\.csv failed.*volmill check --repair"):
+        project.export("latest.csv")

@@ -129,3 +129,10 @@ def test_what_is_not_ours_or_not_there_is_refused(project, bucket):
         project.export(f"{bucket.to}?endpoint={bucket.endpoint}")
     with pytest.raises(RunFailedError, match="NO_SUCH_BUCKET"):
         project.export("s3://absent/risk")
+
+
+def test_another_projects_prefix_is_refused(project, other_project, bucket, tmp_path):
+    project.export(bucket.to)
+    with pytest.raises(VolmillError, match="is another project's"):
+        other_project.export(bucket.to)
+    assert bucket.query("latest", "max(as_of)", tmp_path) == (FIRST,)

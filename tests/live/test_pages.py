@@ -56,6 +56,7 @@ def test_an_empty_page_ends_the_reply(ingester, vendor, empty):
         {"X-Next-Cursor": "a"},
         {"X-Has-More": "true"},
         {"X-Total-Pages": 3},
+        {"X-Total-Count": 60},
         {"Content-Range": "0-19/60"},
     ],
 )
@@ -68,7 +69,7 @@ def test_a_page_whose_next_cannot_be_asked_for_is_refused(ingester, vendor, head
 def test_headers_of_an_only_page_do_no_harm(ingester, vendor):
     headers = {"X-Next-Page": "", "X-Total-Pages": 1, "X-Nextjs-Cache": "HIT", "X-Prev-Cursor": "a"}
     headers |= {"Content-Range": "0-59/60", "X-RateLimit-Next-Reset": 60, "X-Has-Next": "false"}
-    vendor.script = [page(vendor, 0, 60, headers)]
+    vendor.script = [page(vendor, 0, 60, headers | {"X-Total-Count": 60})]
     assert ingester.run().prices_added == 60
 
 

@@ -1,6 +1,8 @@
 import pytest
 
+from schemas.errors import VolmillError
 from schemas.settings.secrets import masked, redacted, secrets_in, secrets_in_headers
+from schemas.settings.top_level import read_settings
 
 
 @pytest.mark.parametrize(
@@ -15,6 +17,8 @@ from schemas.settings.secrets import masked, redacted, secrets_in, secrets_in_he
             "https://h.example/?s={symbol}&api_key=***",
         ),
         ("https://h.example/?pwd=a#s3cret&s=A", "https://h.example/?pwd=***&s=A"),
+        ("host=db user=me password=s3cret", "host=db user=me password=***"),
+        ("Server=db;Pwd=s3cret", "Server=db;Pwd=***"),
         ("postgresql://me@corp:s3cret@db/eod", "postgresql://me@corp:***@db/eod"),
         ("postgresql://me:a/b?c#s3cret@db:5432/eod", "postgresql://me:***@db:5432/eod"),
         ("postgresql://me:a@b/s3cret@db/eod", "postgresql://me:***@db/eod"),
@@ -64,3 +68,12 @@ def test_an_echoed_login_is_redacted(monkeypatch):
 
 def test_a_short_secret_is_redacted_only_as_a_word():
     assert redacted("next: x", ["x"]) == "next: ***"
+
+
+def test_an_address_given_as_a_path_is_refused_and_not_shown(tmp_path):
+    (path := tmp_path / "volmill.toml").write_text(
+        '[[sources]]\npath = "https://me:s3cret@h/a.csv"'
+    )
+    with pytest.raises(VolmillError, match="use url or database") as refusal:
+        read_settings(path)
+    assert "s3cret" not in str(refusal.value)

@@ -13,6 +13,7 @@ from reports.text.messages import Message, format_message
 from schemas.errors import RunFailedError, VolmillError
 from schemas.run import Run
 from schemas.settings.top_level import read_settings, salvage_notify
+from schemas.status import Problem
 from tests.harness import Mill, free_port, simulated_prices
 from tests.operations.servers import SOURCES, web_server, without_server
 from warehouse.lock import write_lock
@@ -170,3 +171,14 @@ def test_users_text_is_no_mention_or_link(markup):
     assert markup not in message.title + message.body
     assert "\n" not in message.title
     assert message.body.replace("\N{ZERO WIDTH SPACE}", "").startswith(f"{markup}.csv\\x1b")
+
+
+def test_a_long_message_fits_the_service_and_keeps_its_command(team, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 2000)  # as Discord's
+    run = Run(run_id="1", flow="nightly")
+    run.end(VolmillError("A vendor said no.\n" * 500))
+    message = format_message("risk", run, None, [Problem("Suspect. " * 200)], "/srv")
+    send(f"json://{team.address}/${{HOOK}}", message)
+    (body,) = (each["message"] for each in team.messages)
+    assert len(body) <= 2000
+    assert "    volmill run" in body

@@ -11,20 +11,21 @@ import polars as pl
 import polars.selectors as cs
 
 from schemas.errors import RunFailedError, VolmillError
+from schemas.settings.project import Project
 from schemas.tables.base import sql_type
-from warehouse.exports.tables import PublishedTable
+from warehouse.exports.tables import PublishedTable, project_id
 
 SQLITE, POSTGRESQL = "sqlite:///", ("postgresql://", "postgres://")
 SECONDS_TO_WAIT = 30  # for a connection, and for a lock
 
-# The tables that volmill fills, and so may empty, with the version of each.
+# The tables that volmill fills, with the version of each and the project that may empty it.
 _REGISTER = "volmill_exports"
 _POSTGRESQL_TYPES = {"DOUBLE": "DOUBLE PRECISION", "VARCHAR": "TEXT"}
 # SQLite has no dates, and under any other type it would turn the symbol 0700 into 700.
 _SQLITE_TYPES = {"DOUBLE": "REAL", "VARCHAR": "TEXT", "DATE": "TEXT", "TIMESTAMPTZ": "TEXT"}
 
 
-def export_database(address: str, folder: Path, tables: Sequence[PublishedTable]) -> bool:
+def export_database(address: str, project: Project, tables: Sequence[PublishedTable]) -> bool:
     """Replace the rows of the tables that are out of date. Views, grants and indexes stay."""
     is_sqlite = address.startswith(SQLITE)
     try:
@@ -32,7 +33,7 @@ def export_database(address: str, folder: Path, tables: Sequence[PublishedTable]
     except ModuleNotFoundError:
         raise VolmillError('It needs a driver: pip install "volmill[database]".') from None
     if is_sqlite:
-        path = folder / Path(address.removeprefix(SQLITE)).expanduser()
+        path = project.folder / Path(address.removeprefix(SQLITE)).expanduser()
         path.parent.mkdir(parents=True, exist_ok=True)
         address = f"file:{quote(str(path))}"
     elif "connect_timeout=" not in address:
@@ -40,29 +41,38 @@ def export_database(address: str, folder: Path, tables: Sequence[PublishedTable]
     try:
         # The driver's own transaction would ask for SQLite's write lock too late to wait for it.
         with driver.connect(address, autocommit=True) as connection, connection.cursor() as cursor:
-            return _Transaction(cursor, is_sqlite).replace(tables)  # closing rolls a failure back
+            # Closing rolls a failure back.
+            return _Transaction(cursor, is_sqlite, project_id(project)).replace(tables)
     except driver.Error as error:
         raise RunFailedError(" ".join(str(error).split())) from None
 
 
 class _Transaction:
-    def __init__(self, cursor: Any, is_sqlite: bool) -> None:
-        self.cursor, self.is_sqlite = cursor, is_sqlite
+    def __init__(self, cursor: Any, is_sqlite: bool, owner: str) -> None:
+        self.cursor, self.is_sqlite, self.owner = cursor, is_sqlite, owner
         wait = "PRAGMA busy_timeout" if is_sqlite else "SET lock_timeout"
         self._query(f"{wait} = {SECONDS_TO_WAIT * 1000}")
         self._query("BEGIN IMMEDIATE" if is_sqlite else "BEGIN")
 
     def replace(self, tables: Sequence[PublishedTable]) -> bool:
         if not self._columns(_REGISTER):
-            columns = "table_name TEXT PRIMARY KEY, version TEXT, exported_at TEXT"
+            columns = "table_name TEXT PRIMARY KEY, version TEXT, exported_at TEXT, project TEXT"
             self._query(f"CREATE TABLE {_REGISTER} ({columns})")
-        versions = dict(self._query(f"SELECT table_name, version FROM {_REGISTER}"))
-        due = [t for t in tables if versions.get(t.name) != t.version or not self._columns(t.name)]
+        register = self._query(f"SELECT table_name, version, project FROM {_REGISTER}")
+        versions = {name: version for name, version, owner in register if owner == self.owner}
+        due = [t for t in tables if versions.get(t.name) != t.version or self._is_lost(t)]
         for table in due:
             self._prepare(table, ours=table.name in versions)
             self._fill(table)
         self._query("COMMIT")
         return bool(due)
+
+    def _is_lost(self, table: PublishedTable) -> bool:
+        """Whether somebody has dropped or emptied it."""
+        return not self._columns(table.name) or (not self._has_rows(table) and table.count() > 0)
+
+    def _has_rows(self, table: PublishedTable) -> bool:
+        return bool(self._query(f'SELECT 1 FROM "{table.name}" LIMIT 1'))
 
     def _prepare(self, table: PublishedTable, ours: bool) -> None:
         """Leave an empty table with every declared column."""
@@ -74,9 +84,9 @@ class _Transaction:
         if not (present := self._columns(table.name)):
             self._query(f'CREATE TABLE "{table.name}" ({", ".join(columns.values())})')
             return
-        if not ours and self._query(f'SELECT 1 FROM "{table.name}" LIMIT 1'):
+        if not ours and self._has_rows(table):
             raise VolmillError(
-                f'Its table "{table.name}" has rows that volmill did not write. '
+                f'Its table "{table.name}" has rows that volmill did not write for this project. '
                 "Rename or empty that table, or export to another database or schema."
             )
         for name, definition in columns.items():
@@ -89,12 +99,15 @@ class _Transaction:
         for frame in table.frames(ordered=False):
             if self.is_sqlite:
                 frame = frame.with_columns(cs.temporal().dt.to_string())
+            else:  # its text cannot hold a NUL, as a rejected row's may
+                frame = frame.with_columns(cs.string().str.replace_all("\0", "\ufffd"))
             if frame.height:
                 rows = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
                 self.cursor.adbc_ingest(table.name, rows, mode="append")
         now = datetime.now(UTC).isoformat(timespec="seconds")
         self._query(f"DELETE FROM {_REGISTER} WHERE table_name = '{table.name}'")
-        self._query(f"INSERT INTO {_REGISTER} VALUES ('{table.name}', '{table.version}', '{now}')")
+        entry = (table.name, table.version, now, self.owner)
+        self._query(f"INSERT INTO {_REGISTER} VALUES {entry}")
 
     def _columns(self, name: str) -> set[str]:
         """None, if there is no such table."""

@@ -4,12 +4,15 @@ import hashlib
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
 from schemas.errors import VolmillError
 from schemas.settings.project import Project
+from schemas.settings.source import Source
 from warehouse.exports.tables import PublishedTable, state_folder
 from warehouse.layout import sync_to_disk, write_whole
 from warehouse.snapshots.parquet import table_metadata
@@ -35,6 +38,9 @@ def export_files(
                 shutil.copymode(path, partial)
             sync_to_disk(partial)
         for path, partial in partials.items():
+            if path.is_file() and not _note(project, path).exists():  # somebody else's
+                now = f"{datetime.now(UTC):%Y%m%dT%H%M%S}"
+                shutil.copy2(path, path.with_name(f"{path.name}.{now}.bak"))
             partial.replace(path)
             write_whole(_note(project, path), _stamp(path, due[path]))
     finally:
@@ -55,12 +61,13 @@ def write_parquet(path: Path, tables: Sequence[PublishedTable]) -> None:
 
 
 def _refuse_input(project: Project, path: Path) -> None:
-    side_files = (project.decisions_path, project.settings.corporate_actions)
-    if (
-        path.is_relative_to(project.data_path.resolve())
-        or project.source_for(path) in project.settings.sources
-        or path in {(project.folder / file).resolve() for file in side_files if file}
-    ):
+    settings = project.settings
+    places = [project.data_path, project.decisions_path, settings.corporate_actions]
+    places += [source.path for source in settings.sources]
+    places += [portfolio.positions for portfolio in settings.portfolios]
+    inputs = tuple(Source(path=str(place)) for place in places if place)
+    reader = replace(project, settings=settings.model_copy(update={"sources": inputs}))
+    if reader.source_for(path) in inputs:
         raise VolmillError(f"{path} is among the files that volmill reads. Choose another place.")
 
 
@@ -71,7 +78,8 @@ def _is_current(project: Project, path: Path, tables: Sequence[PublishedTable]) 
 
 
 def _note(project: Project, path: Path) -> Path:
-    return state_folder(project.data_path) / hashlib.sha256(bytes(path)).hexdigest()[:16]
+    name = path.relative_to(project.folder) if path.is_relative_to(project.folder) else path
+    return state_folder(project.data_path) / hashlib.sha256(bytes(name)).hexdigest()[:16]
 
 
 def _stamp(path: Path, tables: Sequence[PublishedTable]) -> str:

@@ -11,7 +11,8 @@ from pyarrow import fs
 from pydantic import BaseModel, ValidationError
 
 from schemas.errors import VolmillError
-from warehouse.exports.tables import PublishedTable
+from schemas.settings.project import Project
+from warehouse.exports.tables import PublishedTable, project_id
 
 S3, POINTER = "s3://", "current.json"
 KEY_VARIABLES = {
@@ -25,14 +26,15 @@ _OPTIONS = ("endpoint_override", "region", "scheme")  # as pyarrow's own address
 class Pointer(BaseModel):
     """Which objects make up the tables now."""
 
+    project: str
     tables: dict[str, list[str]]
     replaced: dict[str, float] = {}  # objects that earlier pointers named, and since when
 
 
-def export_objects(address: str, tables: Sequence[PublishedTable], keep_hours: float) -> bool:
+def export_objects(address: str, project: Project, tables: Sequence[PublishedTable]) -> bool:
     """Upload what is new and move the pointer; then remove what was replaced long enough ago."""
     store, root = _connect(address)
-    old, now = _read_pointer(store, root), time.time()
+    old, now = _read_pointer(store, root, project_id(project)), time.time()
     files = {t.name: {f"{S3}{root}/{t.name}/{f.name}": f for f in t.files} for t in tables}
     wanted = {key: file for own in files.values() for key, file in own.items()}
     since = {key: now for keys in old.tables.values() for key in keys} | old.replaced
@@ -47,12 +49,14 @@ def export_objects(address: str, tables: Sequence[PublishedTable], keep_hours: f
         with file.open("rb") as source, store.open_output_stream(key.removeprefix(S3)) as stream:
             shutil.copyfileobj(source, stream)
     replaced = {key: when for key, when in since.items() if key in sizes and key not in wanted}
-    new = Pointer(tables={name: list(own) for name, own in files.items()}, replaced=replaced)
+    listed = {name: list(own) for name, own in files.items()}
+    new = Pointer(project=old.project, tables=listed, replaced=replaced)
     if new != old:
         with store.open_output_stream(f"{root}/{POINTER}") as stream:
             stream.write(new.model_dump_json().encode())
+    keep_seconds = project.settings.keep_snapshots_hours * 3600
     for key, when in replaced.items():
-        if now - when > keep_hours * 3600 and key.startswith(f"{S3}{root}/"):
+        if now - when > keep_seconds and key.startswith(f"{S3}{root}/"):
             with suppress(OSError):  # a bucket may forbid deletion, and expire objects itself
                 store.delete_file(key.removeprefix(S3))
     return bool(lacking) or new.tables != old.tables
@@ -87,11 +91,14 @@ def _connect(address: str) -> tuple[fs.S3FileSystem, str]:
     return store, f"{url.hostname}{unquote(url.path)}".rstrip("/")
 
 
-def _read_pointer(store: fs.S3FileSystem, root: str) -> Pointer:
+def _read_pointer(store: fs.S3FileSystem, root: str, owner: str) -> Pointer:
     try:
         with store.open_input_stream(f"{root}/{POINTER}") as stream:
-            return Pointer.model_validate_json(stream.read())
+            pointer = Pointer.model_validate_json(stream.read())
     except FileNotFoundError:
-        return Pointer(tables={})
+        return Pointer(project=owner, tables={})
     except ValidationError:
         raise VolmillError(f"Its {POINTER} is not volmill's. Choose another prefix.") from None
+    if pointer.project != owner:
+        raise VolmillError(f"Its {POINTER} is another project's. Choose another prefix.")
+    return pointer

@@ -10,9 +10,10 @@ from pathlib import Path
 import polars as pl
 
 from schemas.errors import VolmillError, suggestion
+from schemas.settings.project import Project
 from schemas.tables.base import Table
 from schemas.tables.catalog import TABLES
-from warehouse.layout import PRIVATE_PREFIX
+from warehouse.layout import PRIVATE_PREFIX, write_whole
 from warehouse.queries.results import Results
 
 FRAME_ROWS = 100_000
@@ -22,6 +23,14 @@ _SORT_MEMORY = "512MB"  # DuckDB sorts a larger table on disk
 def state_folder(data: Path) -> Path:
     """Where exports keep their lock, their notes and the pieces of a large sort."""
     return data / "exports"
+
+
+def project_id(project: Project) -> str:
+    """Tells this project's copies from another's. It outlasts a move, or a new start in place."""
+    note = state_folder(project.data_path) / "project_id"
+    if not note.exists():
+        write_whole(note, hashlib.sha256(bytes(project.folder)).hexdigest()[:16])
+    return note.read_text(encoding="utf-8")
 
 
 @contextmanager
