@@ -14,6 +14,8 @@ from volatility.forecasts.status import status_tonight
 from volatility.sessions import WEEKDAYS, missed_sessions
 
 _MARKET = ("source", "calendar")
+# The ending of a Yahoo symbol names its market, as in VOD.L, CL=F and EURUSD=X.
+_YAHOO_MARKET = pl.when(source="Yahoo").then(pl.col("symbol").str.extract(r"([.=][A-Z]+)$"))
 
 
 def latest_table(
@@ -81,7 +83,7 @@ def feed_problems(
         for source, calendar, newest, missed in late.sort(_MARKET).iter_rows()
     ]
 
-    holidays = pl.min("missed").over(*_MARKET, "week_mask").clip(upper_bound=usual)
+    holidays = pl.min("missed").over(*_MARKET, "week_mask", _YAHOO_MARKET).clip(upper_bound=usual)
     excused = own_lag.fill_null(pl.when(has_calendar).then(0).otherwise(holidays))
     active = feed.filter("active", ~pl.col("late"))
     silent = active.filter(pl.col("missed") > excused)
@@ -97,7 +99,14 @@ def feed_problems(
 def _own_lag(settings: Settings) -> pl.Expr:
     """The sessions that each symbol's source says it may be behind; NULL where it does not say."""
     lags = {source.label: source.max_sessions_behind for source in settings.sources}
-    return pl.col("source").replace_strict(lags, default=None, return_dtype=pl.Int64)
+    # Sources that differ only in their symbols share a label.
+    by_symbol = {
+        symbol: source.max_sessions_behind
+        for source in settings.sources
+        for symbol in source.yahoo or source.symbols or filter(None, [source.symbol])
+    }
+    of_source = pl.col("source").replace_strict(lags, default=None, return_dtype=pl.Int64)
+    return pl.col("symbol").replace_strict(by_symbol, default=of_source, return_dtype=pl.Int64)
 
 
 def _series(model: Model, symbols: pl.DataFrame) -> pl.DataFrame:
