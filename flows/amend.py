@@ -32,7 +32,10 @@ class _Amendment(Job):
 
     def prepare(self, project: Project, warehouse: Warehouse) -> None:
         path, store, run_id = project.decisions_path, warehouse.store, warehouse.update.run.run_id
-        require_known([self.decision.symbol], [*store.symbols()["symbol"], *project.named_symbols])
+        known = [*store.symbols()["symbol"], *project.named_symbols]
+        if self.decision.decision != "rename":  # an old ticker may have passed to another firm
+            known += read_amendments(path).renames
+        require_known([self.decision.symbol], known)
         record_decision(path, self.decision)
         try:
             counts = store.amend(read_amendments(path), run_id)

@@ -62,10 +62,10 @@ def relink(data: Path, snapshot: Path, manifest: Manifest) -> None:
 
 
 @contextmanager
-def whole_tables(snapshot: Path, manifest: Manifest) -> Iterator[None]:
-    """Refuse damaged tables: at once where sizes show it, else when reading them fails."""
+def whole_tables(snapshot: Path, manifest: Manifest, thorough: bool = False) -> Iterator[None]:
+    """Refuse damaged tables: at once if `thorough` or sizes show it, else when reading fails."""
     files = manifest.files(snapshot)
-    if faults := _faults(files, thorough=False):
+    if faults := _faults(files, thorough):
         raise DamageError(faults)
     try:
         yield
@@ -91,6 +91,6 @@ def _fault(path: Path, part: Part, thorough: bool) -> str | None:
             return "has been altered"
     except FileNotFoundError:
         return "is missing"
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return "is unreadable"
     return None

@@ -39,7 +39,8 @@ def with_stored_facts(context: Context, store: PriceStore) -> Context:
 def invalidate(store: PriceStore, update: Update, context: Context, restate: bool) -> None:
     """Bring `_outdated` up to date, and withdraw the forecasts that should not exist.
 
-    Missing forecasts and heads are due. With `restate`, so are all that this call finds outdated.
+    Missing forecasts and heads are due. With `restate`, so are all that this call finds outdated,
+    unless the method has changed: that outdates the whole history, which only a backfill restates.
     """
     draft, models = update.draft, defined_models(update.draft).values()
     coverage, compared = draft.read(Coverage), draft.read(ComparedInputs)
@@ -51,7 +52,8 @@ def invalidate(store: PriceStore, update: Update, context: Context, restate: boo
         draft.manifest.compared_models[model.name] = fingerprint
         for some in _affected(model, spans, changes, redefined).iter_slices(_SYMBOLS_AT_A_TIME):
             own = spans.join(some, on="symbol", how="semi")
-            _compare(update, model, some, _expected(store, model, context, own), restate)
+            expected = _expected(store, model, context, own)
+            _compare(update, model, some, expected, restate and not redefined)
     draft.replace(ComparedInputs, inputs)
     update.finish()
 

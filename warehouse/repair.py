@@ -7,13 +7,14 @@ import polars as pl
 
 from schemas.tables.base import ROW, SERIES
 from schemas.tables.bookkeeping import ComparedInputs, Coverage, EarlierCoverage, Outdated
-from schemas.tables.catalog import TABLES, table_named
+from schemas.tables.catalog import TABLES
 from schemas.tables.forecasts import Forecasts
+from schemas.tables.heads import Heads
 from schemas.tables.prices import PriceRevisions, Prices, RejectedPrices
 from schemas.tables.runs import Runs
 from warehouse.damage import Faults, find_damage, relink
 from warehouse.layout import MANIFESTS, PRICE_STORE, current_snapshot, set_aside
-from warehouse.snapshots.coverage import published_coverage
+from warehouse.snapshots.coverage import extend_coverage, published_coverage
 from warehouse.snapshots.draft import Draft
 from warehouse.snapshots.manifest import Manifest, Part
 from warehouse.snapshots.update import Update
@@ -52,22 +53,23 @@ def drop_missing_parts(draft: Draft) -> LostParts:
     return lost
 
 
-def remake(update: Update, lost: LostParts) -> None:
+def remake(update: Update, lost: LostParts, had_coverage: bool) -> None:
     """Make the forecasts due whose computing gives the lost rows."""
     draft, tables = update.draft, {table for table in TABLES if table.__table__ in dict(lost)}
-    if Coverage in tables:
+    if Coverage in tables or (lost and not had_coverage):
         draft.replace(Coverage, published_coverage(draft))
+        extend_coverage(draft, _lost_spans(draft, lost))
     if EarlierCoverage in tables:
         draft.replace(EarlierCoverage, EarlierCoverage.no_rows())
         draft.manifest.undo.clear()
     if not any(table.__storage__.unit for table in tables):
         return
+    dated = {table.__table__ for table in tables if table.__storage__.unit == ROW}
     due = [Outdated.no_rows().select(ROW)]
     for name, part in lost:
-        if part.dates and table_named(name).__storage__.unit == ROW:
+        if part.dates and name in dated:
             rows = draft.scan(Forecasts, None, part.dates[0], part.dates[1] + _FIT_IN_USE)
-            among = pl.col("symbol").is_between(pl.lit(part.symbols[0]), pl.lit(part.symbols[-1]))
-            due.append(rows.filter(among).select(ROW).collect())
+            due.append(rows.filter(_among(part)).select(ROW).collect())
     keys = pl.concat(due).unique().sort(ROW)
     draft.delete(Outdated, keys)
     draft.append(Outdated, keys.with_columns(due=True))
@@ -77,6 +79,21 @@ def remake(update: Update, lost: LostParts) -> None:
     update.rescore(draft.read(Coverage).select(*SERIES, as_of=date.min))
 
 
+def _lost_spans(draft: Draft, lost: LostParts) -> pl.DataFrame:
+    """All the dates that lost files of forecasts may have held."""
+    heads, spans = draft.read(Heads), [Coverage.no_rows()]
+    for name, part in lost:
+        if name == Forecasts.__table__ and part.dates:
+            own = heads.filter(_among(part), pl.col("as_of") >= part.dates[0])
+            last = pl.col("as_of").clip(upper_bound=part.dates[1])
+            spans.append(own.select(*SERIES, first=part.dates[0], last=last, nightly=True))
+    return pl.concat(spans)
+
+
+def _among(part: Part) -> pl.Expr:
+    return pl.col("symbol").is_between(pl.lit(part.symbols[0]), pl.lit(part.symbols[-1]))
+
+
 def rebuild_store(draft: Draft) -> None:
     """Make a lost store anew from its published copy, since sources may no longer have it all."""
     building, ingests = (
@@ -84,9 +101,10 @@ def rebuild_store(draft: Draft) -> None:
         draft.read(Runs).filter(pl.col("files_read") > 0),
     )
     known_at = ingests.select(pl.max("started_at")).item() or datetime.fromtimestamp(0, UTC)
+    calendars = dict(draft.read(Heads).sort("as_of")["symbol", "calendar"].iter_rows())
     with PriceStore(building) as store:
         records = draft.read(RejectedPrices), draft.read(PriceRevisions)
-        store.recover(draft.files(Prices), *records, known_at)
+        store.recover(draft.files(Prices), *records, known_at, calendars)
     set_aside(draft.data, draft.data / f"{PRICE_STORE}.wal")
     draft.manifest.undo.clear()  # the store's side of those runs is gone
     draft.replace(EarlierCoverage, EarlierCoverage.no_rows())

@@ -11,13 +11,14 @@ from schemas.decisions import Decision
 from schemas.run import Run
 from schemas.tables.bookkeeping import Coverage
 from schemas.tables.catalog import table_named
-from schemas.tables.prices import PriceRevisions
+from schemas.tables.prices import PriceRevisions, RejectedPrices
 from schemas.tables.runs import Runs
 from warehouse import unpublished_runs
 from warehouse.damage import Faults, relink, whole_tables
-from warehouse.layout import PRICE_STORE, create_layout, record_format
+from warehouse.layout import FORMAT_VERSION, PRICE_STORE, create_layout, record_format
 from warehouse.lock import write_lock
 from warehouse.repair import drop_missing_parts, rebuild_store, remake, set_damage_aside
+from warehouse.restatement.withheld import UNDONE
 from warehouse.snapshots import folders
 from warehouse.snapshots.draft import Draft
 from warehouse.snapshots.manifest import declarations_digest
@@ -35,6 +36,9 @@ class Warehouse:
         self.store, self.update, self.draft = store, update, update.draft
         self.repaired = repaired
         self._state, self._coverage = self.draft.manifest.state(), self.draft.read(Coverage)
+        if self._state.store_run and not store.knows_run(self._state.store_run):
+            self._state.store_run = store.last_run()
+        self._files, self._rejections = self._other_files(), self._own_rejections()
 
     def stage_prices(self) -> None:
         """Bring the published copies of the store's tables up to date."""
@@ -61,12 +65,32 @@ class Warehouse:
 
     def allow_undo(self, run: Run, decision: Decision | None) -> None:
         """Keep what `undo` needs to take this commit back."""
-        record_step(self.draft, run.run_id, self._state, self._coverage, decision)
+        if decision or not self._only_lists_undone_rows():
+            record_step(self.draft, run.run_id, self._state, self._coverage, decision)
 
     def commit(self, run: Run, keep_hours: float) -> None:
         """Publish the draft, with this run and those that published nothing since the last."""
         _commit(self.draft, run)
         folders.prune(self.draft.data, keep_hours)
+
+    def _only_lists_undone_rows(self) -> bool:
+        """As the run after an `undo` may. The next `undo` must reach past it."""
+        self.draft.flush()
+        manifest, before = self.draft.manifest, self._state
+        return (
+            (manifest.due, manifest.models) == (before.due, before.models)
+            and self._other_files() == self._files
+            and self._own_rejections().collect().equals(self._rejections.collect())
+        )
+
+    def _other_files(self) -> set[str]:
+        """The files that hold rows, of all tables but `rejected_prices`."""
+        parts = self.draft.manifest.parts
+        others = parts.keys() - {RejectedPrices.__table__}
+        return {part.name for name in others for part in parts[name] if part.rows}
+
+    def _own_rejections(self) -> pl.LazyFrame:
+        return self.draft.scan(RejectedPrices).filter(pl.col("reason") != UNDONE)
 
 
 def publish_record(data: Path, run: Run) -> None:
@@ -110,9 +134,12 @@ def open_warehouse(
         draft = Draft(data)
         record_format(data)
         lost = drop_missing_parts(draft) if repair else []
+        had_coverage = Coverage.__table__ in draft.manifest.parts
         if draft.snapshot:
             relink(data, draft.snapshot, draft.manifest)
-            stack.enter_context(whole_tables(draft.snapshot, draft.manifest))
+            # A migration would record the checksum of a damaged file as the right one.
+            thorough = draft.manifest.format < FORMAT_VERSION
+            stack.enter_context(whole_tables(draft.snapshot, draft.manifest, thorough))
             if not lost:
                 ensure_views(draft.snapshot, draft.manifest)
             if migrate(draft):
@@ -120,5 +147,5 @@ def open_warehouse(
             if not (data / PRICE_STORE).exists():
                 rebuild_store(draft)
         update = Update(draft, run)
-        remake(update, lost)
+        remake(update, lost, had_coverage)
         yield Warehouse(stack.enter_context(PriceStore(data / PRICE_STORE)), update, repaired)

@@ -111,6 +111,20 @@ def test_a_killed_migration_leaves_the_old_tables(old, target, nth):
     assert_kept(before, stored(old), HISTORY)
 
 
+@pytest.mark.parametrize("table", ["forecasts", "coefficients", "runs", "_heads"])
+def test_damage_from_before_the_migration_is_refused_and_repaired(old, table):
+    keys = stored(old)["coefficients"].select("symbol", "model", "as_of", "term")
+    path = max((old.snapshot / table).iterdir(), key=lambda file: file.stat().st_size)
+    content = path.read_bytes()
+    path.write_bytes(content[:4] + bytes(100) + content[104:])
+    assert path.name in old("run", status=2).err
+    assert path.name in old("check", status=1).out
+    old("check", "--repair")
+    assert old("check").out == "Every stored file is whole.\n"
+    assert (old.table("forecasts").height, old.table("latest")["volatility"].count()) == (276, 6)
+    assert keys.join(old.table("coefficients"), on=keys.columns, how="anti").is_empty()
+
+
 def test_a_new_column_or_table_is_one_declaration_and_its_code(mill, tmp_path):
     mill.configure(SETTINGS)
     mill.write(PRICES, "prices/history.csv")

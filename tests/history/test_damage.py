@@ -1,6 +1,7 @@
 """A damaged file is repaired, or refused by name. Nothing that is whole is lost."""
 
 import shutil
+from datetime import date
 
 import polars as pl
 import pytest
@@ -95,6 +96,19 @@ def test_a_run_makes_up_for_what_is_kept_twice(filled, name, harm):
     assert "AAA" in filled("sql", "FROM latest").out
     filled("run")
     assert_whole(filled, filled.tables)
+
+
+def test_a_rebuilt_store_keeps_the_calendars(mill):
+    source = '[[sources]]\npath = "prices"\ncalendar = "{}"'
+    mill.configure(source.format("XNYS"))
+    mill.write(PRICES.filter(pl.col("date") <= date(2022, 1, 14)), "prices/history.csv")
+    mill("run")
+    delete(mill.folder / "data/prices.duckdb")
+    mill("check", "--repair")
+    assert set(mill.table("latest")["target_date"]) == {date(2022, 1, 18)}
+    mill.configure(source.format("XLON"))
+    mill("run")
+    assert set(mill.table("latest")["target_date"]) == {date(2022, 1, 17)}
 
 
 def test_a_file_that_an_older_snapshot_shares_is_put_back(filled):

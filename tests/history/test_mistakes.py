@@ -60,6 +60,59 @@ def test_ten_nights_are_taken_back_one_by_one(mill):
     assert mill.table("forecasts").height == 22
 
 
+def test_a_run_that_only_lists_undone_rows_is_not_one_to_undo(mill):
+    for day in (300, 301, 302):
+        night(mill, through(day))
+    mill("undo")
+    mill("run")
+    assert mill.table("rejected_prices")["reason"].to_list() == ["undone"] * 2
+    assert f"as of {DAYS[301]}: 2 prices taken out" in mill("undo").out
+    mill.write(through(0).with_columns(close=-1.0, symbol=pl.lit("BAD")), "prices/bad.csv")
+    mill("run", status=None)
+    assert "0 prices taken out" in mill("undo").out
+
+
+@pytest.mark.parametrize("restored", [False, True])
+def test_the_first_run_after_losing_the_store_can_be_undone(mill, restored):
+    store = mill.folder / "data/prices.duckdb"
+    night(mill, through(299))
+    backup = store.read_bytes()
+    night(mill, through(300))
+    store.write_bytes(backup) if restored else store.unlink()
+    night(mill, through(301))
+    mill("undo")
+    assert mill.table("latest")["as_of"].to_list() == [DAYS[299 if restored else 300]] * 2
+
+
+def test_a_dropped_rename_gives_the_old_name_its_forecasts_back(filled):
+    before = filled.table("forecasts")
+    filled("rename", "AAA", "NEW")
+    filled("run")
+    (filled.folder / "decisions.csv").unlink()
+    filled("run")
+    assert_frame_equal(filled.table("forecasts"), before, rel_tol=1e-9)
+
+
+def test_a_ticker_that_passes_to_another_firm_can_be_removed_after_its_rename(mill):
+    mine = PRICES.filter(symbol="AAA")
+    early = pl.col("date") <= DAYS[300]
+    renamed = mine.with_columns(symbol=pl.when(early).then("symbol").otherwise(pl.lit("NEW")))
+    night(mill, renamed)
+    mill("rename", "AAA", "NEW")
+    other = PRICES.filter(pl.col("date") > DAYS[305], symbol="BBB")
+    mill.write(other.with_columns(symbol=pl.lit("AAA")), "prices/other.csv")
+    assert "volmill remove" in mill("run", status=2).err
+    assert mill.table("prices")["close"].equals(mine["close"])
+    assert "Removed 14 prices of AAA" in mill("remove", "AAA", "--start", DAYS[301]).out
+    assert "Nothing new" in mill("run").err
+
+
+def test_a_command_after_a_new_method_leaves_the_history_to_a_backfill(filled, monkeypatch):
+    monkeypatch.setattr(fingerprints, "METHOD_VERSION", fingerprints.METHOD_VERSION + 1)
+    filled("delist", "BBB")
+    assert "behind 18 published forecasts" in filled("status", status=1).out
+
+
 def test_undo_stops_at_an_empty_project(mill):
     night(mill, PRICES)
     assert "Latest: no rows" in mill("undo").out

@@ -83,7 +83,7 @@ def test_a_lost_store_is_filled_from_the_published_tables(ingester, walk, tmp_pa
     with new.store as store:
         unnamed = prices[:90].with_columns(source=None)
         store.recover(
-            [prices[90:], prices.clear(), unnamed], *others, datetime.fromtimestamp(1.6e9)
+            [prices[90:], prices.clear(), unnamed], *others, datetime.fromtimestamp(1.6e9), {}
         )
         assert store.symbols().drop("source").equals(ingester.store.symbols().drop("source"))
         assert store.last_run() is None

@@ -139,7 +139,8 @@ def _joined(
         if not len(incoming):
             continue
         at, shared = joined.overlap(incoming)
-        outcome = attempt(joined, incoming, at, shared, guessed=bool(len(at)))
+        # A jump under the old name that the new one lacks is how a reused ticker looks.
+        outcome = attempt(joined, incoming, at, shared, guessed=bool(len(at)), may_mend=False)
         if isinstance(outcome, str):
             errors.append(
                 VolmillError(

@@ -21,19 +21,27 @@ FALSE_RETURN = 0.005
 
 
 def contradiction(
-    stored: History, incoming: History, at: Indices, shared: Indices, *, guessed: bool
+    stored: History,
+    incoming: History,
+    at: Indices,
+    shared: Indices,
+    *,
+    guessed: bool,
+    may_mend: bool = True,
 ) -> str | None:
     """Why the two are different series, if they plainly are.
 
     Stored row `at[i]` and incoming row `shared[i]` have the same date. A symbol that was
-    `guessed` from a file's name gets no benefit of the doubt.
+    `guessed` from a file's name gets no benefit of the doubt. With `may_mend`, rows that take a
+    jump out of the stored series count as its corrections.
     """
     if not len(at):
         return _leap(stored, incoming) if guessed else None
     old, new = stored.values[at, CLOSE], incoming.values[shared, CLOSE]
     before, after = stored.values[: at[0], CLOSE][-1:], stored.values[at[-1] + 1 :, CLOSE][:1]
-    if any(mends_a_jump(old[0], new[0], price) for price in before) or any(
-        mends_a_jump(old[-1], new[-1], price) for price in after
+    if may_mend and (
+        any(mends_a_jump(old[0], new[0], price) for price in before)
+        or any(mends_a_jump(old[-1], new[-1], price) for price in after)
     ):
         return None
     gap = distance(old, new)

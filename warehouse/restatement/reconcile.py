@@ -101,13 +101,14 @@ def attempt(
     *,
     guessed: bool,
     may_rebase: bool = True,
+    may_mend: bool = True,
 ) -> tuple[Restatement, Flags] | str:
     """A copy with the rows taken in, and which of them lost; or why they are another series.
 
     They are judged where stored row `at[i]` has the date of incoming row `shared[i]`.
     """
     stored = before.history
-    if why := contradiction(stored, incoming, at, shared, guessed=guessed):
+    if why := contradiction(stored, incoming, at, shared, guessed=guessed, may_mend=may_mend):
         return why
     after = deepcopy(before, {id(before.overrides): before.overrides})  # not the origins
     lost = after.apply(deepcopy(incoming), may_rebase=may_rebase)

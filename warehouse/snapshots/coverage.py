@@ -30,14 +30,18 @@ def reset_coverage(draft: Draft, coverage: pl.DataFrame) -> None:
 
 
 def rename_coverage(draft: Draft, renames: Mapping[str, str]) -> None:
-    """Pass the dates of renamed symbols on to their new names, with those between the two."""
+    """Pass the dates of renamed symbols on to their new names, with those between the two.
+
+    The old names keep theirs, so that their forecasts come back if the rename is dropped.
+    """
     coverage = draft.read(Coverage)
     if not coverage["symbol"].is_in(list(renames)).any():
         return
     renamed = pl.col("symbol").replace(renames)
     ends = reached_by_nights(coverage).group_by(renamed, "model")
     between = ends.agg(first=pl.min("reached"), last=pl.max("reached"), nightly=True)
-    reset_coverage(draft, merge_spans(pl.concat([coverage.with_columns(renamed), between])))
+    spans = [coverage, coverage.with_columns(renamed), between]
+    reset_coverage(draft, merge_spans(pl.concat(spans)))
 
 
 def published_coverage(draft: Draft) -> pl.DataFrame:

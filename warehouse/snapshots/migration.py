@@ -50,8 +50,8 @@ def _from_format_1(draft: Draft) -> None:
     draft.append(Coverage, published_coverage(draft))
     if manifest.tonight != heads["as_of"].max():
         manifest.due = manifest.tonight
-    last_run = draft.read(Runs).sort("finished_at")["run_id", "finished_at"].row(-1)
-    draft.append(LatestHistory, as_history(draft.read(Latest), *last_run))
+    for last_run in draft.read(Runs).sort("finished_at")["run_id", "finished_at"].tail(1).rows():
+        draft.append(LatestHistory, as_history(draft.read(Latest), *last_run))
 
 
 _STEPS: dict[int, Callable[[Draft], None]] = {1: _from_format_1}

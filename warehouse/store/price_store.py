@@ -87,10 +87,11 @@ class PriceStore:
         rejected: pl.DataFrame,
         revisions: pl.DataFrame,
         known_at: datetime,
+        calendars: Mapping[str, str | None],
     ) -> None:
         """Fill an empty store from the tables that were published at `known_at`."""
         with self._changing() as database:
-            recover(database, prices, rejected, revisions, known_at)
+            recover(database, prices, rejected, revisions, known_at, calendars)
 
     def held_days(self, run_id: str) -> list[RunFailedError]:
         """An error for each day that this run held back, or that no later price has followed."""
@@ -154,6 +155,11 @@ class PriceStore:
                 "SELECT max_by(run_id, run_number) FROM runs"
             ).item()
         return newest
+
+    def knows_run(self, run_id: str | None) -> bool:
+        """Whether the run changed the store; not so if the store was since restored or rebuilt."""
+        with self._database.reader() as database:
+            return run_id in database.query("SELECT run_id FROM runs")["run_id"].to_list()
 
     def partitions(self) -> dict[str, dict[str, str]]:
         """For each published table and partition, a token that changes with its content."""

@@ -1,6 +1,6 @@
 """Filling an empty store from the published copies of its tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 import polars as pl
@@ -21,6 +21,7 @@ def recover(
     rejected: pl.DataFrame,
     revisions: pl.DataFrame,
     known_at: datetime,
+    calendars: Mapping[str, str | None],
 ) -> None:
     """Store the rows under no run, as if their origins were written at `known_at`.
 
@@ -30,6 +31,8 @@ def recover(
     if symbols.table.height:
         raise VolmillError("Only an empty price store can be filled from the published tables.")
     origin_ids: dict[str, int] = {}
+    origin_calendars: dict[str, str | None] = {}
+    calendar = pl.col("symbol").replace_strict(calendars, default=None, return_dtype=pl.String)
     for published in prices:
         if published.is_empty():
             continue
@@ -38,6 +41,8 @@ def recover(
         sources = sources.cast(pl.String).fill_null(UNKNOWN_SOURCE)
         for source in sources.unique(maintain_order=True):
             origin_ids.setdefault(source, len(origin_ids))
+        pairs = pl.DataFrame({"source": sources, "symbol": names}).unique(maintain_order=True)
+        origin_calendars.update(pairs.select("source", calendar).drop_nulls().iter_rows())
         symbols.register(names)
         rows = published.with_columns(
             symbol_id=names.replace_strict(symbols.table["symbol"], symbols.table["symbol_id"]),
@@ -46,6 +51,7 @@ def recover(
         rows = ordered(rows, rows["symbol_id"].to_numpy())
         price_writes.append(log, rows)
         symbols.extend(summarise(rows))
+    symbols.update(symbols.table.select("symbol_id", calendar=calendar))
     origins = pl.Series("origin", list(origin_ids), pl.String).to_frame()
     database.insert(
         "origins",
@@ -54,6 +60,8 @@ def recover(
             document="origin",
             modified=int(known_at.timestamp() * 1e9),
             run_id=pl.lit(""),
+            # So that the source can still change the calendar that it gave.
+            calendar=pl.Series(map(origin_calendars.get, origin_ids), dtype=pl.String),
         ),
     )
     symbols.register(rejected["symbol"].drop_nulls())
