@@ -3,18 +3,21 @@
 python -m benchmarks.family [--prices FILE] [--symbols N] [NAME ...]
 
 Start-up is left out: the time of a one-day backfill is subtracted from ours. The loop's is its CPU
-time for one fit and forecast on a sample of the same windows, as if it used every core perfectly.
+time for one fit and forecast on a sample of the same windows. The ratio by the clock assumes that
+the loop uses every core perfectly, and needs an idle machine; the ratio of CPU times does not.
 arch has no joint ARMA mean, so the loop fits only the AR terms.
 """
 
 import argparse
 import json
 import os
+import resource
 import time
 import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 from arch import arch_model
 from threadpoolctl import threadpool_limits
@@ -23,6 +26,7 @@ from benchmarks.backfill import DATES, WINDOW, backfill
 from benchmarks.plain import returns_by_symbol
 from benchmarks.workbench import workbench, write_prices
 from schemas.settings.model import Model
+from volatility.arrays import Floats
 
 MODELS: dict[str, dict[str, Any]] = {
     "arch5": {"arch_lags": 5, "garch_lags": 0},
@@ -58,6 +62,13 @@ def plain_seconds(model: Model, prices: pl.DataFrame) -> float:
         return (time.process_time() - began) / len(windows)
 
 
+def our_seconds(folder: Path, dates: pl.Series) -> Floats:
+    """A backfill's CPU time, and its time by the clock."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    clock = backfill(folder, dates).seconds
+    return np.array([sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, clock])
+
+
 def write_real_prices(source: Path, target: Path, symbols: int) -> None:
     """An even sample of the symbols that have a full window on every date."""
     prices = pl.read_parquet(source).select("symbol", "date", close="adj_close").drop_nulls()
@@ -83,19 +94,22 @@ def main() -> None:
             write_prices(folder / "prices", options.symbols, WINDOW + DATES)
         prices = pl.read_parquet(folder / "prices")
         dates, cores = prices["date"].unique().sort()[-DATES:], os.cpu_count() or 1
-        print(f"{'ms a fit':<14}{'volmill':>9}{'arch':>8}{'ratio':>8}{'verified':>10}")
+        print(
+            f"{'CPU ms a fit':<14}{'volmill':>9}{'arch':>8}{'ratio':>8}{'clock':>8}{'verified':>10}"
+        )
         start_up = None
         for name in options.names:
             lines = (f"{key} = {json.dumps(value)}\n" for key, value in MODELS[name].items())
             (folder / "volmill.toml").write_text("[[models]]\n" + "".join(lines))
-            # The first run may compile.
-            start_up = start_up or min(backfill(folder, dates[-1:]).seconds for _ in range(2))
-            seconds = backfill(folder, dates).seconds - start_up
+            if start_up is None:  # the first run may compile
+                start_up = np.minimum(*(our_seconds(folder, dates[-1:]) for _ in range(2)))
+            seconds = our_seconds(folder, dates) - start_up
             fits = pl.read_parquet(folder / "data/results/current/fits")
             verified = len(fits.filter("converged", engine="numba")) / len(fits)
-            ours = 1e3 * seconds / len(fits)
-            theirs = 1e3 * plain_seconds(Model(**MODELS[name]), prices) / cores
-            figures = f"{ours:>9.2f}{theirs:>8.1f}{theirs / ours:>7.1f}x{verified:>10.1%}"
+            ours, clock = 1e3 * seconds / len(fits)
+            theirs = 1e3 * plain_seconds(Model(**MODELS[name]), prices)
+            ratios = f"{theirs / ours:>7.1f}x{theirs / cores / clock:>7.1f}x"
+            figures = f"{ours:>9.2f}{theirs:>8.1f}{ratios}{verified:>10.1%}"
             print(f"{name:<14}{figures}", flush=True)
 
 
