@@ -15,6 +15,7 @@ from schemas.settings.model import Model
 from volatility.arrays import Floats, Ints
 from volatility.hashing import Hashes, hash_text, sum_hashes
 from volatility.screening import Context
+from volatility.screening.actions import stated_actions
 from volatility.screening.histories import Histories
 
 # Raise it when a release gives other figures for the same inputs: all rows then count as outdated.
@@ -99,9 +100,11 @@ def _other_columns(
         yield "split", histories.column("split"), np.ones_like(close)
     if model.returns in ("difference", "none"):
         yield "units", histories.moves["level"].to_numpy(), np.ones_like(close)
-    # A dividend in the file of corporate actions is not re-based with the prices.
-    paid = histories.locate(context.corporate_actions.drop_nulls("dividend"))["row"].to_numpy()
-    if len(paid):
-        stated = np.full(len(close) + 1, np.nan)
-        stated[np.setdiff1d(paid, histories.bounds)] = 1
-        yield "stated", stated[:-1], close
+    # A stated action counts differently beside an adjusted close, even one that equals the close.
+    rows, _, dividends = stated_actions(histories, context.corporate_actions)
+    if len(rows):
+        adjusted, paid = np.full((2, len(close)), np.nan)
+        both = histories.column("adj_close", rows) * histories.column("adj_close", rows - 1)
+        adjusted[rows], paid[rows] = np.isfinite(both), dividends
+        yield "adjusted", adjusted, np.ones_like(close)
+        yield "paid", paid, close  # a listed dividend is not re-based with the prices

@@ -83,7 +83,13 @@ def run_problems(runs: Sequence[Run]) -> Iterator[Problem]:
 def _suspects(state: ProjectStatus) -> Iterator[Problem]:
     # Older alerts of a symbol have mostly faded; its newest is the one that moves the forecast.
     newest = state.open_alerts.unique("symbol", keep="first", maintain_order=True)
-    for symbol, day, evidence in newest.select("symbol", "date", "evidence").iter_rows():
+    if (sparse := newest.filter(kind="not_daily")).height:  # no decision settles those
+        advice = (
+            f"{sparse['symbol'][0]}: {sparse['evidence'][0]} Give it daily prices, or remove it."
+        )
+        yield _of_symbols(sparse, "not_daily", "The prices are weekly or monthly", advice)
+    moves = newest.remove(kind="not_daily")
+    for symbol, day, evidence in moves.select("symbol", "date", "evidence").iter_rows():
         target = shlex.join([*(["--"] if symbol.startswith("-") else []), symbol, str(day)])
         commands = (f"volmill accept {target}", f"volmill exclude {target}")
         text = f"{symbol} is suspect since {day}: {evidence}"

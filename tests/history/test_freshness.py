@@ -58,3 +58,10 @@ def test_status_stays_short_with_many_alerts(mill):
     assert said.count("volmill exclude") == 5
     query = said.rsplit('volmill sql "', 1)[1].rstrip('"\n')
     assert sorted(mill.sql(query)["symbol"]) == names
+
+
+def test_status_offers_no_decision_on_weekly_prices(mill):
+    mill("run", mill.write(PRICES.filter(pl.col("date").dt.weekday() == 5, symbol="A")))
+    said = mill("status", status=1).out
+    assert "The prices are weekly or monthly for 1 symbol: A" in said
+    assert "volmill exclude" not in said

@@ -299,3 +299,13 @@ def test_a_retry_keeps_the_failed_attempt(mill, no_prefect, monkeypatch):
     nightly.fn(as_of=DAYS[310], folder=str(mill.folder))
     runs = mill.sql("SELECT run_id, status FROM runs ORDER BY started_at").rows()
     assert runs == [(no_prefect.id, "failed"), (f"{no_prefect.id}-2", "completed")]
+
+
+def test_an_adjusted_close_that_equals_the_close_is_an_input_too(mill):
+    paying = PRICES.with_columns(dividend=pl.when(date=DAYS[319]).then(pl.col("close") / 200))
+    night(mill, paying)
+    plain = mill.table("latest")["daily_return"]
+    night(mill, paying.with_columns(adj_close="close"))
+    assert (plain - mill.table("latest")["daily_return"]).to_list() == pytest.approx(
+        [0.5] * 2, abs=0.02
+    )

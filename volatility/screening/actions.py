@@ -47,7 +47,7 @@ def nearest_split(move: Floats) -> Floats:
 
 def find_actions(histories: Histories, listed: pl.DataFrame) -> Actions:
     """Actions from the prices' own columns and from a list, which wins where both speak."""
-    rows, split, dividend = _stated(histories, listed)
+    rows, split, dividend = stated_actions(histories, listed)
     usual = histories.usual_moves(rows)
     move = np.log(histories.ratio[rows])
     adjusted = ~np.isnan(
@@ -96,7 +96,7 @@ def _if_shown(size: Floats, move: Floats, visible: Flags, otherwise: Flags) -> F
     return np.where(np.where(visible, shows, otherwise) & np.isfinite(size + move), size, 0)
 
 
-def _stated(histories: Histories, listed: pl.DataFrame) -> tuple[Ints, Floats, Floats]:
+def stated_actions(histories: Histories, listed: pl.DataFrame) -> tuple[Ints, Floats, Floats]:
     """Rows, splits and dividends. One dated between two prices belongs to the later."""
     found: dict[str, dict[int, float]] = {"split": {}, "dividend": {}}
     located = histories.locate(listed) if len(listed) else None
