@@ -38,7 +38,7 @@ def test_decisions_round_trip(tmp_path):
 
 
 def test_a_file_with_no_decisions_yet(file):
-    for text in "", "symbol,date,decision\n":
+    for text in "", "symbol,date,decision\n", "symbol,date,decision":
         record_decision(path := file(text), Decision(symbol="A", date=DAY, decision="accept"))
         assert read_decisions(path).rows() == [("A", DAY, "accept")]
 

@@ -184,12 +184,12 @@ def _chunks(
 ) -> Iterator[Chunk]:
     line = 1
     for block in blocks():
+        block = block if block.endswith("\n") else block + "\n"
         if line < shape.first_line:
             *skipped, block = block.split("\n", shape.first_line - line)
             line += len(skipped)
         if not block:
             continue
-        block = block if block.endswith("\n") else block + "\n"
         count = block.count("\n")
         # Whole rows take a character a cell; a host of stubs under a wide header would fill memory.
         if count * shape.usual_count > _MOST_CELLS_IN_A_BLOCK:
