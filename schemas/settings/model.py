@@ -32,7 +32,7 @@ class Model(Section):
     refit: Literal["daily", "weekly", "monthly"] = "daily"
     """Refit on every session, or on the first of each calendar week or month."""
     engine: Literal["auto", "arch"] = "auto"
-    """`auto` uses the numba engine where it covers the model, and arch elsewhere."""
+    """`auto` uses the numba engine; `arch` searches with arch's optimiser, which is far slower."""
     variance: Literal["garch", "gjr", "egarch", "aparch", "ewma", "constant", "ensemble"] = "garch"
     """The variance equation."""
     arch_lags: int = Field(default=1, ge=0, le=20)
