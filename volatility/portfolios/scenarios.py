@@ -11,7 +11,7 @@ from volatility.compilation import compiled
 FEWEST_SHARED = 60  # sessions, to tell how a symbol moves with the others
 _LIKE_AGE = 0.9  # symbols with this share of another's sessions are filled together with it
 
-CORRELATION_DECAY = 0.97
+CORRELATION_DECAY = 0.94
 _LONG_RUN_SHARE = 0.3
 
 
