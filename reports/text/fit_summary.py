@@ -160,4 +160,6 @@ def _forecast(latest: dict[str, Any], unit: str) -> list[str]:
         f"Volatility over sessions {horizons}",
         f"VaR 95% {shown('value_at_risk_95')}, VaR 99% {shown('value_at_risk_99')}, "
         f"expected shortfall 97.5% {shown('expected_shortfall_975')}",
+        f"For a short position: {shown('short_value_at_risk_95')}, "
+        f"{shown('short_value_at_risk_99')} and {shown('short_expected_shortfall_975')}",
     ]

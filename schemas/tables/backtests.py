@@ -16,7 +16,8 @@ class BacktestColumns(Table):
 
     measure: pl.String = column(
         "The column of `forecasts` under test: `value_at_risk_95`, `value_at_risk_99`, "
-        "`expected_shortfall_975`, `volatility`, `volatility_5d` or `volatility_21d`."
+        "`expected_shortfall_975`, those three with `short_` in front, `volatility`, "
+        "`volatility_5d` or `volatility_21d`."
     )
     test: pl.String = column(
         "`kupiec`, `christoffersen_independence`, `christoffersen_conditional_coverage`, "
@@ -81,6 +82,10 @@ def _at_horizon(name: str, sessions: int) -> Any:
     return number(f"As `{name}`, for {sessions} sessions.", nullable=True)
 
 
+def _for_shorts(name: str) -> Any:
+    return number(f"As `{name}`, for a short position.", nullable=True)
+
+
 class BacktestTallies(ModelRow):
     """Sums over the forecasts before `resume_from`, so that a run need not read those again."""
 
@@ -124,3 +129,17 @@ class BacktestTallies(ModelRow):
     gap_products_21d: pl.Float64 = _at_horizon("gap_products", 21)
     gap_sums_21d: pl.Float64 = _at_horizon("gap_sums", 21)
     gap_weights_21d: pl.Float64 = _at_horizon("gap_weights", 21)
+    short_scored: pl.Float64 = _for_shorts("scored")
+    short_pairs: pl.Float64 = _for_shorts("pairs")
+    short_breaches_95: pl.Float64 = _for_shorts("breaches_95")
+    short_entries_95: pl.Float64 = _for_shorts("entries_95")
+    short_exits_95: pl.Float64 = _for_shorts("exits_95")
+    short_repeats_95: pl.Float64 = _for_shorts("repeats_95")
+    short_breaches_99: pl.Float64 = _for_shorts("breaches_99")
+    short_entries_99: pl.Float64 = _for_shorts("entries_99")
+    short_exits_99: pl.Float64 = _for_shorts("exits_99")
+    short_repeats_99: pl.Float64 = _for_shorts("repeats_99")
+    short_tail_scored: pl.Float64 = _for_shorts("tail_scored")
+    short_tail_breaches: pl.Float64 = _for_shorts("tail_breaches")
+    short_tail_sum: pl.Float64 = _for_shorts("tail_sum")
+    short_tail_squares: pl.Float64 = _for_shorts("tail_squares")

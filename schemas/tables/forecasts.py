@@ -17,6 +17,10 @@ def _horizon(sessions: int) -> Any:
     )
 
 
+def _for_shorts(name: str) -> Any:
+    return number(f"As `{name}`, for a short position: a rise, from the upper tail.", nullable=True)
+
+
 class Forecasts(DatedRow):
     """What was known of the next sessions at each close. Figures are NULL when `unavailable`."""
 
@@ -61,6 +65,10 @@ class Forecasts(DatedRow):
         "A hash of the prices, decisions, settings and method that the row was made from.",
         nullable=True,
     )
+    short_value_at_risk_95: pl.Float64 = _for_shorts("value_at_risk_95")
+    short_value_at_risk_99: pl.Float64 = _for_shorts("value_at_risk_99")
+    short_expected_shortfall_975: pl.Float64 = _for_shorts("expected_shortfall_975")
+    short_value_at_risk_975: pl.Float64 = _for_shorts("value_at_risk_975")
 
 
 class Latest(Forecasts):

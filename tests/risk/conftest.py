@@ -48,6 +48,7 @@ def simulate():
                 "volatility": volatility.ravel(),
                 "ewma_volatility": (volatility * np.exp(rng.normal(0, 0.2, shape))).ravel(),
                 **{name: -(mean + volatility * tail).ravel() for name, tail in tails.items()},
+                **{f"short_{name}": (mean - volatility * x).ravel() for name, x in tails.items()},
             }
         ).with_columns(
             model=pl.lit(model),

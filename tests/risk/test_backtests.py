@@ -155,7 +155,7 @@ def test_right_forecasts_are_rejected_no_more_often_than_the_level(simulate):
     # Two volatilities with errors of one size, so that neither is the better.
     error = np.exp(np.random.default_rng(1).normal(0, 0.2, forecasts.height))
     rates = rejection_rates(forecasts.with_columns(pl.col("^volatility.*$") * error))
-    assert len(rates) == 13
+    assert len(rates) == 23
     assert max(rates.values()) < 0.07  # 5%, and four standard errors
     for test in "kupiec", "acerbi_szekely", "diebold_mariano":
         assert all(rate > 0.03 for (_, name), rate in rates.items() if name == test)
@@ -198,7 +198,7 @@ def test_a_forecast_is_never_scored_against_another_symbol_or_model(simulate):
     forecasts = simulate(1, 8).with_columns(
         symbol=pl.Series([*"AAABBBBBB"]), model=pl.Series([*"xxxxxxyyy"])
     )
-    assert from_scratch(forecasts)["n_obs"].to_list() == [2] * 66
+    assert from_scratch(forecasts)["n_obs"].to_list() == [2] * 126
 
 
 def test_nothing_scored_gives_no_rows(simulate):

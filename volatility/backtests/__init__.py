@@ -33,7 +33,7 @@ def update_backtests(
     stops = np.append(starts[1:], forecasts.height)
     settled = np.maximum(starts, stops - 1 - _UNSETTLED)
     scores = score(forecasts)
-    folds, cuts = (recent_starts(scores.scored, starts, ends) for ends in (settled, stops))
+    folds, cuts = (recent_starts(scores.long.scored, starts, ends) for ends in (settled, stops))
     pairs, dates = forecasts.select(SERIES)[starts], forecasts["as_of"]
 
     before = pairs.join(tallies, on=SERIES, how="left", maintain_order="left")

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from volatility.arrays import Floats
-from volatility.backtests.scoring import LOSS_SUMS, NEWEY_WEST_LAGS
-from volatility.formulas.outcomes import SCORED_HORIZONS, fewest_to_compare
+from volatility.backtests.scoring import LOSS_SUMS, NEWEY_WEST_LAGS, SIDE_SUMS
+from volatility.formulas.outcomes import SCORED_HORIZONS, SIDES, fewest_to_compare
 
 Sums = Mapping[str, Floats]
 # A measure, a test, and that test's columns of `backtests`; NaN stands for NULL.
@@ -26,11 +26,16 @@ def run_tests(sums: Sums) -> list[Result]:
     """Every test of every measure."""
     with np.errstate(all="ignore"):
         return [
-            *_value_at_risk(sums, "95", 0.05),
-            *_value_at_risk(sums, "99", 0.01),
-            *_expected_shortfall(sums),
+            *(result for side in SIDES for result in _of_side(sums, side)),
             *map(partial(_diebold_mariano, sums), SCORED_HORIZONS, NEWEY_WEST_LAGS),
         ]
+
+
+def _of_side(sums: Sums, side: str) -> Iterator[Result]:
+    own = {name: sums[side + name] for name in SIDE_SUMS}
+    limits = *_value_at_risk(own, "95", 0.05), *_value_at_risk(own, "99", 0.01)
+    for measure, test, columns in (*limits, *_expected_shortfall(own)):
+        yield side + measure, test, columns
 
 
 def _value_at_risk(sums: Sums, level: str, rate: float) -> Iterator[Result]:

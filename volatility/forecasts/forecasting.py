@@ -11,6 +11,7 @@ from volatility.forecasts.filters import project, residuals
 from volatility.forecasts.refits import Fitted, chunks
 from volatility.forecasts.samples import ReturnWindows, Samples
 from volatility.forecasts.tail_risk import empirical_tails
+from volatility.formulas.outcomes import LOSSES, SIDES
 from volatility.models import EWMA, ewma_estimates, ignores_shocks
 
 FEWEST_RETURNS = 10  # for any forecast at all
@@ -21,7 +22,6 @@ LEAST_SHARE_OF_EWMA = 1 / 3
 # By horizon, the sessions' worth of what that floor adds, which fades as EWMA's weights do.
 _FADING = (1 - 0.94 ** np.array(HORIZONS)) / (1 - 0.94)
 
-_LOSSES = ("value_at_risk_95", "value_at_risk_975", "value_at_risk_99", "expected_shortfall_975")
 # Columns of the matrix that `_filter` returns. The two after the volatility are what it would be
 # if every unsettled move were excluded, and if every one were accepted.
 _MEAN, _VOLATILITY, _WITHOUT_MOVES, _WITH_MOVES, _FIRST_HORIZON = range(5)
@@ -84,11 +84,11 @@ def forecast(
     figures[~by_model] = np.nan
     figures[by_ewma] = benchmark[by_ewma]
 
-    tails = np.full((len(rows), 4), np.nan)
+    tails = np.full((len(rows), 2 * len(LOSSES)), np.nan)
     tails[by_model] = fitted.tails[fit[by_model]]
     for chunk in chunks(np.flatnonzero(by_ewma), changes.path):
         windows = changes.path.take(chunk)
-        tails[chunk] = empirical_tails(residuals(EWMA, ewma_estimates(windows), windows))
+        tails[chunk] = empirical_tails(residuals(EWMA, ewma_estimates(windows), windows), sides=2)
 
     mean, volatility = figures[:, _MEAN], figures[:, _VOLATILITY]
     shifts = volatility[:, None] / figures[:, [_WITHOUT_MOVES, _WITH_MOVES]] - 1
@@ -104,7 +104,9 @@ def forecast(
     )
     columns = {"mean": mean, "volatility": volatility, "ewma_volatility": benchmark[:, _VOLATILITY]}
     columns |= {f"volatility_{n}d": figures[:, _FIRST_HORIZON + i] for i, n in enumerate(HORIZONS)}
-    columns |= dict(zip(_LOSSES, origin - mean - volatility * tails.T, strict=True))
+    for (side, sign), own in zip(SIDES.items(), np.split(tails.T, 2), strict=True):
+        losses = sign * (origin - mean) - volatility * own
+        columns |= {side + name: loss for name, loss in zip(LOSSES, losses, strict=True)}
     return ForecastArrays(fit, by_model, by_ewma, columns, conditions)
 
 

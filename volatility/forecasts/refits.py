@@ -1,7 +1,7 @@
 """Estimation at the refit dates, and each fit's residual tests and tails."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class Fitted:
     first_days: Days
     unsettled: Flags  # the fit left out a move that may be real
     with_moves: Estimates  # those fits, made again with such moves
-    tails: Floats  # of the standardised shock; only for the diagnosed fits
+    tails: Floats  # of the standardised shock, then of its negative; only for the diagnosed fits
     diagnosed: Flags
     diagnostics: list[DiagnosticResults]  # of the diagnosed fits, in order
 
@@ -47,15 +47,17 @@ def fit_at(model: Model, samples: Samples, refit_rows: Ints, published: Ints) ->
     with_moves = estimate(model.fitted, paths.take(unsettled))
     shown = np.isin(rows, published)
     diagnosed = shown & np.isfinite(estimates.values).all(axis=1)
-    tails, diagnostics = np.full((len(rows), 4), np.nan), []
+    tails, diagnostics = np.full((len(rows), 8), np.nan), []
     for chunk in chunks(np.flatnonzero(diagnosed), windows):
         fits = estimates.take(chunk)
         shocks = residuals(model, fits, windows.take(chunk))
         diagnostics.append(diagnose(shocks, fits))
         if model.quantiles == "empirical":
-            tails[chunk] = empirical_tails(shocks, allowance_of(model))
+            tails[chunk] = empirical_tails(shocks, allowance_of(model), sides=2)
         else:
-            tails[chunk] = tail_quantiles(model.fitted, fits)
+            skew = np.array(fits.terms) == "skew"
+            negated = replace(fits, values=np.where(skew, -fits.values, fits.values))
+            tails[chunk] = np.hstack([tail_quantiles(model.fitted, f) for f in (fits, negated)])
     return Fitted(
         rows,
         shown,

@@ -1,4 +1,4 @@
-"""Filtered historical simulation: the lower tail of a fit's own standardised residuals."""
+"""Filtered historical simulation: the tails of a fit's own standardised residuals."""
 
 import numpy as np
 
@@ -38,22 +38,35 @@ def allowance_of(model: Model) -> float:
     return ENSEMBLE_ALLOWANCE if model.variance == "ensemble" else ALLOWANCE
 
 
-def empirical_tails(residuals: Residuals, allowance: float = ALLOWANCE) -> Floats:
+def empirical_tails(residuals: Residuals, allowance: float = ALLOWANCE, sides: int = 1) -> Floats:
     """Window x 4: the 5%, 2.5% and 1% quantiles, and the mean below the 2.5% one. All negative.
 
+    With two `sides`, four more follow: those of the negated residuals, for a short position.
     A new draw falls below the p (n + 1)-th smallest of n with probability p, so that is the
     position used. The usual 1 + p (n - 1)-th would be breached 1.13% of the time at 1%.
     """
     stops = residuals.bounds[1:]
     starts = np.maximum(residuals.bounds[:-1], stops - TAIL_WINDOW)
-    tails = np.empty((len(stops), len(LEVELS) + 1))
+    tails = np.empty((sides, len(stops), len(LEVELS) + 1))
     for first in range(0, len(stops), _SORTED_TOGETHER):
         some = slice(first, first + _SORTED_TOGETHER)
         ordered = np.empty((len(stops[some]), TAIL_WINDOW))
         _copy_finite(residuals.standardized, starts[some], stops[some], ordered)
         ordered.sort()
-        _read_tails(ordered, allowance, _REFERENCE, tails[some])
-    return tails
+        for side in range(sides):
+            if side:
+                _negate(ordered)
+            _read_tails(ordered, allowance, _REFERENCE, tails[side, some])
+    return np.hstack(list(tails))
+
+
+@compiled()
+def _negate(ordered: Floats) -> None:
+    """Negate each row's finite values, and keep them in order."""
+    for x in ordered:
+        n = np.searchsorted(x, np.inf)
+        for t in range((n + 1) // 2):
+            x[t], x[n - 1 - t] = -x[n - 1 - t], -x[t]
 
 
 @compiled()

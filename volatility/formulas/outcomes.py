@@ -11,11 +11,14 @@ from volatility.arrays import Floats
 SCORED_STATUSES = ["ok", "fallback", "suspect"]
 # The horizons that are scored, in sessions, with the suffix of their columns and tests.
 SCORED_HORIZONS = {1: "", 5: "_5d", 21: "_21d"}
+LOSSES = ("value_at_risk_95", "value_at_risk_975", "value_at_risk_99", "expected_shortfall_975")
+# The prefix of the losses of a long and of a short position, with the sign of each.
+SIDES = {"": 1, "short_": -1}
 SCORED_COLUMNS = (
     *("symbol", "model", "as_of", "previous_date", "daily_return", "status"),
     *(f"volatility{suffix}" for suffix in SCORED_HORIZONS.values()),
-    *("ewma_volatility", "expected_shortfall_975"),
-    *("value_at_risk_95", "value_at_risk_975", "value_at_risk_99"),
+    "ewma_volatility",
+    *(side + name for side in SIDES for name in LOSSES),
 )
 LARGEST_RATIO = 1e50  # of a loss to its forecast; keeps sums of fourth powers finite
 

@@ -11,13 +11,12 @@ import numpy as np
 from schemas.settings.model import Model
 from volatility.arrays import Floats, Ints, Residuals
 from volatility.forecasts.tail_risk import TAIL_WINDOW, allowance_of, empirical_tails
+from volatility.formulas.outcomes import LOSSES
 from volatility.models.distributions import LEVELS, SHORTFALL
 from volatility.portfolios import calendars
 from volatility.portfolios.exposures import Exposures
 from volatility.portfolios.paths import Paths, as_log
 from volatility.portfolios.scenarios import correlation_scales, fill_gaps
-
-LOSSES = ("value_at_risk_95", "value_at_risk_975", "value_at_risk_99", "expected_shortfall_975")
 
 _DAYS_BACK = 2 * TAIL_WINDOW  # that hold the scenarios, with weekends and holidays
 _EWMA_WEIGHTS = 0.94 ** np.arange(100)[::-1]
