@@ -127,3 +127,9 @@ def test_bad_positions_fail_the_run_and_the_symbols_are_published(desk):
     desk.hold(BOOK)
     desk("run")
     assert [desk.latest[x] for x in ("as_of", "status")] == [DAYS[-1], "ok"]
+
+
+def test_an_export_does_not_overwrite_the_positions(desk):
+    desk.set_up(BOOK, settings='[[exports]]\nto = "book.csv"\ntables = ["portfolio_latest"]')
+    assert "among the files that volmill reads" in desk("run", status=None).err
+    assert (desk.folder / "book.csv").read_text() == BOOK

@@ -48,7 +48,7 @@ def test_bands_lie_a_volatility_from_the_fitted_mean(awkward):
 @pytest.mark.parametrize("symbol", ["AAA", "JUMP"])
 def test_the_marked_breaches_are_those_that_the_backtests_count(awkward, symbol):
     chart = charts(source(awkward, symbol), "value_at_risk")[0]
-    own = f"symbol = '{symbol}' AND model = 'garch' AND test = 'kupiec'"
+    own = f"symbol = '{symbol}' AND model = 'garch' AND test = 'kupiec' AND measure LIKE 'value%'"
     at_95, at_99 = awkward.sql(f"FROM backtests WHERE {own} ORDER BY measure").to_dicts()
     assert len(chart["Beyond 99%"]["x"]) == at_99["breaches"]
     assert len(chart["Beyond 95% only"]["x"]) == at_95["breaches"] - at_99["breaches"] > 0

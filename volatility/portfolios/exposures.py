@@ -35,7 +35,9 @@ class Exposures:
         return np.bincount(places, np.append(amounts, amounts * powers), size).astype(np.float64)
 
     def by_position(self, moves: Floats) -> Floats:
-        """Each position's log return, from the factors' along the first axis."""
+        """Each position's log return, from the factors' along the first axis; maybe not a copy."""
+        if np.array_equal(self.symbols, self.factors) and not self.powers.any():
+            return moves
         foreign = np.flatnonzero(self.powers)
         own: Floats = moves[self.factors.searchsorted(self.symbols)]
         own[foreign] += (

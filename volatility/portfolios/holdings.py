@@ -110,7 +110,7 @@ class Holdings:
         places = range(max(begin - 1, 0), end)
         for place in set(places) - self._books.keys():
             rows = self._held[self._bounds[place] : self._bounds[place + 1]]
-            self._books[place] = Book(int(self._days[place]), rows)
+            self._books.setdefault(place, Book(int(self._days[place]), rows))
         return [self._books[place] for place in places]
 
     def factors(self, day: int) -> Ints:

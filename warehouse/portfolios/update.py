@@ -1,6 +1,6 @@
 """One portfolio's dates and stresses, compared with their inputs and computed where they differ."""
 
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
@@ -25,6 +25,8 @@ from warehouse.portfolios.inputs import EPOCH, Inputs, PathReader, day_number
 from warehouse.portfolios.rows import restate, withdraw
 from warehouse.snapshots.manifest import ComparedPortfolio
 from warehouse.snapshots.update import Update
+
+_MOST_THREADS = 4  # each holds one date's scenarios, and more would wait for the GIL
 
 
 @dataclass
@@ -60,7 +62,7 @@ class PortfolioUpdate:
         day, valuation = day_number(as_of), self._newest
         if valuation is None or valuation.day != day:
             holdings = self.inputs.holdings(self.positions, as_of, as_of)
-            valuation = next(self._valuations(holdings, [day]))
+            valuation = self._valuation(holdings, PathReader(self.inputs, holdings, [day]), day)
         book = valuation.at_risk
         volatility = valuation.volatility[book.factors]
         replays = list(worst_sessions(book, valuation.paths.of(book.factors), volatility, day))
@@ -102,14 +104,19 @@ class PortfolioUpdate:
             restate(self.update, *self._compute(holdings, due))
 
     def _compute(self, holdings: Holdings, due: list[Session]) -> tuple[pl.DataFrame, pl.DataFrame]:
-        name, rows, parts = self.portfolio.name, [], []
+        name, reader = self.portfolio.name, PathReader(self.inputs, holdings, [x.day for x in due])
         shared = {"portfolio": name, "model": self.inputs.model.name, "currency": self.currency}
         shared["run_id"] = self.update.run.run_id
-        valuations = self._valuations(holdings, [session.day for session in due])
-        for session, self._newest in zip(due, valuations, strict=True):
-            row, contributions = self._newest.rows()
-            rows.append(shared | row | {"as_of": session.day, "fingerprint": session.stamp})
-            parts.append(contributions)
+
+        def compute(session: Session) -> tuple[dict[str, Any], pl.DataFrame]:
+            valuation = self._valuation(holdings, reader, session.day)
+            if session is due[-1]:
+                self._newest = valuation  # the stresses need its paths too
+            row, own = valuation.rows()
+            return shared | row | {"as_of": session.day, "fingerprint": session.stamp}, own
+
+        with ThreadPoolExecutor(min(pl.thread_pool_size(), _MOST_THREADS)) as threads:
+            rows, parts = map(list, zip(*threads.map(compute, due), strict=True))
         dates = pl.Series("as_of", [EPOCH + timedelta(session.day) for session in due])
         as_of = dates.repeat_by(pl.Series([part.height for part in parts])).explode().drop_nulls()
         contributions = (
@@ -118,12 +125,9 @@ class PortfolioUpdate:
         contributions = contributions.select(PortfolioContributions.polars_schema().names())
         return _rows(PortfolioForecasts, rows), PortfolioContributions.checked(contributions)
 
-    def _valuations(self, holdings: Holdings, days: list[int]) -> Iterator[Valuation]:
-        reader = PathReader(self.inputs, holdings, days)
-        for day in days:
-            for book in holdings.books(day, day):
-                paths = reader.paths(day)
-                yield Valuation(self.inputs.model, holdings, book, day, paths, self.allowed)
+    def _valuation(self, holdings: Holdings, reader: PathReader, day: int) -> Valuation:
+        [book] = holdings.books(day, day)
+        return Valuation(self.inputs.model, holdings, book, day, reader.paths(day), self.allowed)
 
 
 def _rows(table: type[Table], rows: list[dict[str, Any]]) -> pl.DataFrame:
