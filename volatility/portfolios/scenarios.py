@@ -37,8 +37,7 @@ def fill_gaps(shocks: Floats, exposures: Floats) -> None:
         _fill_by_rank(shocks, missing, gapped[counts[gapped] >= FEWEST_SHARED], ranked)
         # Too little is known of these, so they lose most when the rest does.
         for symbol in gapped[counts[gapped] < FEWEST_SHARED]:
-            gaps = missing[symbol, ranked]
-            shocks[symbol, ranked[gaps]] = np.copysign(1, exposures[symbol]) * _typical(size)[gaps]
+            shocks[symbol, ranked] = np.copysign(1, exposures[symbol]) * _typical(size)
         pnl = weights @ shocks + (0 if pnl is None else pnl)
 
 
