@@ -16,6 +16,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tests.harness import Mill, simulated_prices
+from warehouse.snapshots.manifest import Manifest
 
 STEPS = 25
 SEEDS = range(*map(int, os.environ.get("VOLMILL_SEQUENCES", "1:3").split(":")))
@@ -92,7 +93,7 @@ class History:
 
     def command(self, before, *arguments, files=()):
         """Run a command, now and then after a first try that is killed."""
-        snapshot = self.mill.snapshot
+        last = self.last_step()
         if arguments[0] in ("run", "backfill") and self.random.random() < 0.2:
             with self.monkeypatch.context() as patch:
                 patch.setattr(self.random.choice(KILL_POINTS), self.kill)
@@ -101,8 +102,11 @@ class History:
                 except KilledError:
                     print("killed")
         self.mill(*arguments)
-        if self.mill.snapshot != snapshot:
+        if self.last_step() != last:
             self.earlier = [*self.earlier[-9:], (before, files)]
+
+    def last_step(self):
+        return Manifest.of(self.mill.snapshot).undo[-1:]
 
     def kill(self, *_):
         raise KilledError
