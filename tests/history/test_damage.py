@@ -1,6 +1,7 @@
 """A damaged file is repaired, or refused by name. Nothing that is whole is lost."""
 
 import shutil
+import struct
 from datetime import date
 
 import polars as pl
@@ -137,3 +138,11 @@ def test_an_archive_that_lost_the_link_runs(filled, tmp_path):
     copy = Mill(tmp_path / "b")
     copy("run")
     assert_whole(copy, filled.tables)
+
+
+def test_an_altered_figure_does_not_get_a_new_checksum(filled):
+    path = max((filled.snapshot / "forecasts").iterdir(), key=lambda path: path.stat().st_size)
+    figure = struct.pack("d", pl.read_parquet(path)["volatility"][3])
+    path.write_bytes(path.read_bytes().replace(figure, struct.pack("d", 9.0), 1))
+    assert 9.0 in pl.read_parquet(path)["volatility"]
+    assert f"{path.name} has been altered" in filled("remove", "BBB", status=2).err

@@ -1,5 +1,6 @@
 """The next snapshot, while it is being made: the current one's files, plus changes."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from datetime import date
@@ -8,6 +9,7 @@ from uuid import uuid4
 
 import polars as pl
 
+from schemas.errors import DamageError
 from schemas.tables.base import SERIES, Table
 from schemas.tables.catalog import TABLES
 from warehouse.layout import STAGING, newer_volmill
@@ -186,6 +188,10 @@ class Draft:
             self._rewrite(table, [part], left.collect())
 
     def _rewrite(self, table: type[Table], old: list[Part], rows: pl.DataFrame) -> None:
+        for part in old:  # or altered rows would get a new checksum, and pass for sound
+            path = self._files[part.name]
+            if part.checksum not in (None, zlib.crc32(path.read_bytes())):
+                raise DamageError({path: "has been altered"})
         partition = old[0].partition if old else ""
         self._swap(table, old, [self._write(table, partition, rows)] if rows.height else [])
 
