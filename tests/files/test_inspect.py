@@ -61,12 +61,12 @@ def test_inspect_and_a_run_reject_the_same_rows_for_the_same_reasons(inspect, in
     text = "".join(f"2024-01-{row}\n" for row in rows)
     ingester.deliver("A.csv", f"date,close,adj_close\n{text}2999-01-01,0,0\n")
     assert ingester.table("rejected_prices")["reason"].to_list() == [
-        *["non_positive"] * 2,
+        "non_positive",  # a negative adjusted close does not cost the close beside it
         *["not_finite"] * 2,
         *["conflicting_duplicate"] * 2,
         "bad_number",
         "future_date",
     ]
     assert (
-        "1 bad_number, 2 conflicting_duplicate, 1 future_date, 2 non_positive, 2 not_finite"
+        "1 bad_number, 2 conflicting_duplicate, 1 future_date, 1 non_positive, 2 not_finite"
     ) in inspect("A.csv")[1]

@@ -3,6 +3,7 @@
 VOLMILL_SEQUENCES=FIRST:STOP runs other seeds than the few that CI does.
 """
 
+import csv
 import os
 import random
 import re
@@ -242,8 +243,9 @@ class History:
 
     def excluded_now(self):
         """A decision follows its symbol, unless it was made under a name that was taken back."""
-        recorded = (self.mill.folder / "decisions.csv").read_text() if self.excluded else ""
-        names = {*"ABC", *re.findall(r",rename,+(\w+)", recorded)}
+        path = self.mill.folder / "decisions.csv"
+        lines = csv.DictReader(path.read_text().splitlines() if self.excluded else [])
+        names = {*"ABC", *(line.get("new_symbol") for line in lines)}
         return {(self.truth.names[name[0]], day) for name, day in self.excluded if name in names}
 
 

@@ -12,6 +12,7 @@ from warehouse.store.database import Database
 
 # How many rows are merged at a time.
 GROUP_ROWS = 1_000_000
+_LONG_STRETCH = 500  # rows, on average, from which slices cost less than a sort
 
 
 def select_prices(
@@ -62,10 +63,20 @@ def row_keys(groups: NDArray[np.integer], dates: pl.Series) -> NDArray[np.int64]
 
 def ordered(rows: pl.DataFrame, groups: NDArray[np.integer]) -> pl.DataFrame:
     """Rows by group, then date; ties keep their order."""
+    days = rows["date"].to_physical().to_numpy()
+    breaks = np.flatnonzero((groups[1:] != groups[:-1]) | (days[1:] < days[:-1])) + 1
+    if len(breaks) * _LONG_STRETCH < rows.height:
+        # Stored rows come as a few sorted stretches, which need only be put end to end.
+        starts, stops = np.append(0, breaks), np.append(breaks, rows.height)
+        firsts, lasts = (row_keys(groups[at], rows["date"][at]) for at in (starts, stops - 1))
+        order = np.argsort(firsts)
+        if (firsts[1:] >= lasts[:-1]).all():
+            return rows
+        if (firsts[order][1:] > lasts[order][:-1]).all():
+            return pl.concat([rows[starts[each] : stops[each]] for each in order], rechunk=True)
     keys = row_keys(groups, rows["date"])
     if (keys[1:] >= keys[:-1]).all():
         return rows
-    # Rows come as a few sorted runs, which a stable sort merges in about linear time.
     return rows.rechunk()[np.argsort(keys, kind="stable").astype(np.uint32)]
 
 
