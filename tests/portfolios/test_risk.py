@@ -125,6 +125,19 @@ def test_a_coins_weekend_falls_into_mondays_session(desk):
     assert desk.table("portfolio_forecasts")["as_of"].to_list() == every_day[-8:]
 
 
+def test_a_coin_in_another_currency_keeps_its_own_sessions(desk):
+    every_day = [DAYS[0] + timedelta(n) for n in range((DAYS[-1] - DAYS[0]).days + 1)]
+    rate = correlated_prices(["FX"]).with_columns(pl.col("close") ** 0.01)
+    prices = pl.concat([rate, correlated_prices(["BTC"], every_day, seed=2)])
+    book = f"date,symbol,value,currency\n{DAYS[0]},BTC,100,EUR\n"
+    settings = 'currency = "USD"\nexchange_rates = { "EUR/USD" = "FX" }'
+    desk.set_up(book, prices, settings).backfill(-6)
+    rows, coin = desk.table("portfolio_forecasts"), desk.table("forecasts").filter(symbol="BTC")
+    assert rows["as_of"].to_list() == every_day[-8:]
+    in_percent = 100 * rows["volatility"] / rows["gross_value"]
+    assert in_percent.to_list() == pytest.approx(coin["volatility"].to_list(), rel=0.01)
+
+
 @pytest.mark.parametrize(
     ("book", "status", "reason"),
     [

@@ -34,10 +34,10 @@ def book_week(weeks: Flags) -> Flags:
     return week
 
 
-def sessions_ahead(weeks: Flags, day: int) -> Ints:
+def sessions_ahead(weeks: Flags, week: Flags, day: int) -> Ints:
     """Each symbol's own sessions up to the book's next: on a Friday, three for a coin."""
     coming = weekday(day + np.arange(1, 8))
-    until_next = coming[: book_week(weeks)[coming].argmax() + 1]
+    until_next = coming[: week[coming].argmax() + 1]
     sessions: Ints = np.maximum(weeks[:, until_next].sum(axis=1), 1)
     return sessions
 

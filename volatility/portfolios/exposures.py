@@ -28,6 +28,11 @@ class Exposures:
         """The distinct symbols and rates, ascending. Arrays "by factor" are in this order."""
         return np.union1d(self.symbols, self.rates)
 
+    @property
+    def is_held(self) -> Flags:
+        """By factor: whether it is a position, and not just an exchange rate."""
+        return np.isin(self.factors, self.symbols)
+
     def by_factor(self, amounts: Floats, signed: bool = True) -> Floats:
         """Each factor's total of the positions' amounts."""
         powers, size = self.powers if signed else np.abs(self.powers), len(self.factors)

@@ -39,11 +39,11 @@ def simulate(
         nothing = dict.fromkeys(("volatility", "ewma_volatility", *LOSSES), 0.0)
         return Risk(nothing, book.values, book.values)
     weeks = calendars.trading_weeks(paths, day)
-    ahead = calendars.sessions_ahead(weeks, day)
+    week = calendars.book_week(weeks[book.is_held])
+    ahead = calendars.sessions_ahead(weeks, week, day)
     mean, volatility = mean * ahead, volatility * np.sqrt(ahead)
     exposures = book.by_factor(book.values) * volatility / 100
     sizes = book.by_factor(np.abs(book.values), signed=False) * volatility
-    week = calendars.book_week(weeks)
     sessions = calendars.shared_sessions(paths, sizes, week, day - _DAYS_BACK, day)
     if not len(sessions):
         return None

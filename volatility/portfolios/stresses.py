@@ -30,7 +30,7 @@ class Replay(NamedTuple):
 def worst_sessions(book: Exposures, paths: Paths, volatility: Floats, day: int) -> Iterator[Replay]:
     """The largest loss over each number of sessions, since half of the book has had prices."""
     sizes, first = book.by_factor(np.abs(book.values), signed=False), paths.spans()[0].min()
-    week = calendars.book_week(calendars.trading_weeks(paths, day))
+    week = calendars.book_week(calendars.trading_weeks(paths, day)[book.is_held])
     sessions = calendars.shared_sessions(paths, sizes, week, first, day)
     listed = calendars.listed_weight(paths, sizes, first, day)
     sessions = sessions[sessions >= first + np.argmax(listed >= listed.max() / 2)]
@@ -80,7 +80,7 @@ def _growth(book: Exposures, paths: Paths, volatility: Floats, edges: Ints) -> F
     Before its first price, a symbol makes the others' average move, scaled by today's volatilities.
     """
     moves, (begin, end) = paths.returns_on(np.append(edges[0], edges)), paths.spans()
-    is_held = np.isin(book.factors, book.symbols).astype(np.float64)
+    is_held = book.is_held.astype(np.float64)
     np.copyto(moves, 0.0, where=np.isnan(moves))
     listed = calendars.listed_weight(paths, is_held, edges[0], edges[-1])[edges - edges[0]]
     average = (is_held / volatility) @ moves / np.maximum(listed, 1)
