@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -29,6 +29,8 @@ class Portfolio(Section):
     """Each rate's symbol by its pair: { "EUR/USD" = "EURUSD=X" } is dollars for one euro."""
     stresses: dict[str, tuple[date, date]] = Field(default_factory=dict)
     """Past dates to replay, both included, such as { covid = [2020-02-20, 2020-03-23] }."""
+    decimal: Literal[".", ","] | None = None
+    """The files' decimal mark."""
 
     @property
     def conversions(self) -> dict[str, tuple[str, int]]:

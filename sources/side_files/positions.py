@@ -1,14 +1,17 @@
 """Files of a portfolio's positions."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import polars as pl
 
 from schemas.errors import VolmillError
+from schemas.settings.file_format import FileFormat
 from schemas.settings.portfolio import Portfolio
+from sources.files.formats.containers import disk_file, grids_of, read_errors
+from sources.files.layout.column_names import normalise
 from sources.files.paths import find_files
-from sources.files.values.numbers import parse_numbers
+from sources.files.values.numbers import decimal_evidence, doubtful_mark, parse_numbers, to_numbers
 from sources.side_files.dated_rows import read_dated_rows, refuse, refuse_conflicts
 
 _LAYOUT = "date,symbol,value or date,symbol,quantity"
@@ -17,21 +20,25 @@ _ALIASES = {
     **dict.fromkeys(["instrument", "security", "asset"], "symbol"),
     **dict.fromkeys(["market_value", "position_value", "mv", "exposure", "notional"], "value"),
     **dict.fromkeys(["qty", "shares", "units"], "quantity"),
-    "ccy": "currency",
-    **dict.fromkeys(["long_short", "direction", "l_s"], "side"),
+    **dict.fromkeys(["ccy", "curr", "crncy", "currency_code"], "currency"),
+    **dict.fromkeys(["local_currency", "local_ccy", "trading_currency"], "price_currency"),
+    **dict.fromkeys(["long_short", "direction", "l_s", "buy_sell", "b_s"], "side"),
     "book": "portfolio",
 }
-_SIDES = {"long": 1, "l": 1, "buy": 1, "short": -1, "s": -1, "sell": -1}
-_PENCE = ["GBp", "GBX", "GBx"]
+_SIDES = {"long": 1, "l": 1, "buy": 1, "b": 1, "short": -1, "s": -1, "sell": -1}
+_PENCE, _PENCE_SPELLINGS = "GBX", ["GBp", "GBx"]
+# The codes that each sign can stand for, as patterns.
+_SIGNS = {"€": "EUR", "£": "GBP", "¥": "JPY|CN[YH]", "₹": "INR", "$": "..D|USD.|MXN|BRL|ARS|C[LO]P"}
 _LARGEST = 1e30
 
 
 def read_positions(
-    portfolio: Portfolio, folder: Path, renames: Mapping[str, str]
+    portfolio: Portfolio, folder: Path, renames: Mapping[str, str], others: Collection[str] = ()
 ) -> tuple[pl.DataFrame, str | None]:
     """One row for each `date` and `symbol`, and the currency of the results if it is known.
 
     A position is worth (`value` + `quantity` x its close) x the close of `rate` to the `power`.
+    `others` are the names of the project's other portfolios.
     """
     try:
         paths = find_files(portfolio.positions, folder)
@@ -39,7 +46,8 @@ def read_positions(
         raise VolmillError(
             f"{portfolio.positions}: no file of positions is there (looked in {folder})."
         ) from None
-    rows = pl.concat(_read_file(path, portfolio, renames) for path in paths)
+    files = _own_rows({path: _read_file(path) for path in paths}, portfolio, others)
+    rows = pl.concat(_positions(path, own, portfolio, renames) for path, own in files.items())
     if rows.is_empty():
         raise VolmillError(f"{portfolio.positions} has no positions. Its layout is {_LAYOUT}")
     repeated = rows.filter(pl.struct("date", "symbol").is_duplicated()).sort(
@@ -74,38 +82,74 @@ def read_positions(
     return converted.drop("file", "currency").sort("date", "symbol"), currency
 
 
-def _read_file(path: Path, portfolio: Portfolio, renames: Mapping[str, str]) -> pl.DataFrame:
+def _read_file(path: Path) -> pl.DataFrame:
+    """Its rows as text, with every column that a position can have."""
+    with read_errors(str(path)):
+        grids = grids_of(disk_file(path, path.parent), FileFormat())
     rows = read_dated_rows(path, _LAYOUT, _ALIASES)
     if not {"value", "quantity"} & set(rows.columns):
         raise VolmillError(
             f"{path}: no value or quantity column. Its first line should be {_LAYOUT}"
         )
-    amount = "value" if "value" in rows.columns else "quantity"
-    absent = {"value", "quantity", "currency", "side", "portfolio"} - set(rows.columns)
-    rows = _own_rows(
-        path, rows.with_columns(pl.lit(None, pl.String).alias(n) for n in absent), portfolio
-    )
+    if "side" not in rows.columns and (side := _column_of_sides(rows)):
+        rows = rows.rename({side: "side"})
+    absent = {"value", "quantity", "currency", "price_currency", "side", "portfolio"}
+    rows = rows.with_columns(pl.lit(None, pl.String).alias(n) for n in absent - set(rows.columns))
+    return rows.with_columns(implies_dot=grids[0].implies_dot)
+
+
+def _column_of_sides(rows: pl.DataFrame) -> str | None:
+    """One that says only long or short, whatever its header."""
+    for column in rows.drop("line", "date", "symbol", "portfolio", strict=False):
+        words = set(column.drop_nulls().str.to_lowercase().unique())
+        if words and words <= {"long", "short"}:
+            return column.name
+    return None
+
+
+def _own_rows(
+    files: dict[Path, pl.DataFrame], portfolio: Portfolio, others: Collection[str]
+) -> dict[Path, pl.DataFrame]:
+    """Where the files name several portfolios, or another of the project's, this one's rows."""
+    names = sorted({name for rows in files.values() for name in rows["portfolio"].drop_nulls()})
+    own = [name for name in names if normalise(name) == normalise(portfolio.name)]
+    if len(names) < 2 and set(map(normalise, names)).isdisjoint(map(normalise, others)):
+        return files
+    if not own:
+        raise VolmillError(
+            f'{portfolio.positions} has no row for "{portfolio.name}", only for '
+            f"{', '.join(names[:5])}. Use one of those names in volmill.toml, with _ for a space, "
+            "or take the column out to have them all."
+        )
+    for path, rows in files.items():
+        refuse(path, rows, rows["portfolio"].is_null(), "portfolio", "the portfolio's name")
+    return {path: rows.filter(pl.col("portfolio").is_in(own)) for path, rows in files.items()}
+
+
+def _positions(
+    path: Path, rows: pl.DataFrame, portfolio: Portfolio, renames: Mapping[str, str]
+) -> pl.DataFrame:
+    """One file's text as numbers, with the lots of a symbol added up."""
+    side = _sides(path, rows)
     # Where a row has both, the value counts: it needs no price or contract size.
-    rows = rows.with_columns(pl.when(pl.col("value").is_null()).then("quantity").alias("quantity"))
-    refuse(path, rows, rows["value"].is_null() & rows["quantity"].is_null(), amount, "a number")
-    side = (
-        rows["side"].str.to_lowercase().replace_strict(_SIDES, default=None, return_dtype=pl.Int64)
-    )
-    refuse(path, rows, side.is_null() & rows["side"].is_not_null(), "side", "long or short")
-    in_pence = rows["currency"].is_in(_PENCE).fill_null(False)
-    for name in "value", "quantity":
-        numbers = parse_numbers(rows[name], str(path))
-        usable = (numbers.abs() < _LARGEST) & ~rows[name].str.ends_with("%")
-        refuse(path, rows, rows[name].is_not_null() & ~usable.fill_null(False), name, "a number")
-        contradicted = ((side == 1) & (numbers < 0)).fill_null(False)
-        refuse(path, rows, contradicted, name, "a positive number, since the side is long")
-        signed = (numbers.abs() * side).fill_null(numbers).fill_null(0)
-        rows = rows.with_columns((signed / (1 + 99 * in_pence.cast(pl.Int64))).alias(name))
-    currency = pl.col("currency").replace(_PENCE, ["GBP"] * len(_PENCE)).str.to_uppercase()
+    counted = pl.col("value").is_null()
+    decimal = portfolio.decimal or _decimal_mark(path, rows)
+    currency = pl.coalesce("currency", pl.when(counted).then("price_currency"))
+    currency = currency.replace(dict.fromkeys(_PENCE_SPELLINGS, _PENCE)).str.to_uppercase()
     rows = rows.with_columns(
         pl.col("symbol").replace(dict(renames)),
-        currency.fill_null(pl.lit(portfolio.currency, pl.String)),
+        quantity=pl.when(counted).then("quantity"),
+        currency=currency.fill_null(pl.lit(portfolio.currency, pl.String)),
     )
+    _refuse_other_currencies(path, rows)
+    in_pence = (rows["currency"] == _PENCE).fill_null(False)
+    for name in "value", "quantity":
+        numbers = parse_numbers(rows[name], str(path), decimal)
+        usable = (numbers.abs() < _LARGEST).fill_null(False)
+        refuse(path, rows, rows[name].is_not_null() & ~usable, name, "a number")
+        signed = (numbers.abs() * side).fill_null(numbers).fill_null(0)
+        rows = rows.with_columns((signed / (1 + 99 * in_pence.cast(pl.Int64))).alias(name))
+    rows = rows.with_columns(pl.col("currency").replace(_PENCE, "GBP"))
     lots = rows.filter(pl.struct("date", "symbol").is_duplicated())
     refuse_conflicts(path, lots, "currency")
     return (
@@ -115,16 +159,48 @@ def _read_file(path: Path, portfolio: Portfolio, renames: Mapping[str, str]) -> 
     )
 
 
-def _own_rows(path: Path, rows: pl.DataFrame, portfolio: Portfolio) -> pl.DataFrame:
-    """In a file of several portfolios, the rows of this one."""
-    names = rows["portfolio"].drop_nulls().unique().sort()
-    own = rows["portfolio"].str.to_lowercase() == portfolio.name.lower()
-    if len(names) < 2:
-        return rows
-    refuse(path, rows, own.is_null(), "portfolio", "the portfolio's name")
-    if not own.any():
-        raise VolmillError(
-            f'{path} has no row for "{portfolio.name}", only for {", ".join(names.head(5))}. '
-            "Use one of those names in volmill.toml, or take the column out to have them all."
-        )
-    return rows.filter(own)
+def _sides(path: Path, rows: pl.DataFrame) -> pl.Series:
+    """1 or -1 where a row says which, in its side or by a negative quantity beside its value."""
+    amount = "value" if rows["value"].is_not_null().any() else "quantity"
+    refuse(path, rows, rows["value"].is_null() & rows["quantity"].is_null(), amount, "a number")
+    side = (
+        rows["side"].str.to_lowercase().replace_strict(_SIDES, default=None, return_dtype=pl.Int64)
+    )
+    refuse(path, rows, side.is_null() & rows["side"].is_not_null(), "side", "long or short")
+    # Either decimal mark gives the sign.
+    value, quantity = (
+        to_numbers(rows[name], ".").fill_null(to_numbers(rows[name], ",")).fill_nan(None)
+        for name in ("value", "quantity")
+    )
+    for name, numbers in ("value", value), ("quantity", quantity):
+        contradicted = ((side == 1) & (numbers < 0)).fill_null(False)
+        refuse(path, rows, contradicted, name, "a positive number, since the side is long")
+    # Futures, and positions that a broker could not price, are often valued at nothing.
+    unvalued = ((value == 0) & (quantity != 0)).fill_null(False)
+    refuse(path, rows, unvalued, "value", "what is at risk, or nothing to have the quantity count")
+    return side.set((quantity < 0).fill_null(False), -1)
+
+
+def _decimal_mark(path: Path, rows: pl.DataFrame) -> str:
+    """As for prices: that which the amounts prove, or else the other columns."""
+    amounts = decimal_evidence([rows["value"].fill_null(rows["quantity"])])
+    if mark := amounts.verdict(str(path)):
+        return mark
+    rest = decimal_evidence(rows.drop("symbol", "portfolio"))
+    if bool(rest.dot) != bool(rest.comma):
+        return "." if rest.dot else ","
+    if amounts.doubtful and not ("." in amounts.doubtful and rows["implies_dot"].all()):
+        raise doubtful_mark(str(path), amounts.doubtful)
+    return "."
+
+
+def _refuse_other_currencies(path: Path, rows: pl.DataFrame) -> None:
+    """A number loses its currency sign when it is read, so that must agree with the column."""
+    sign = pl.col("value").str.extract(r"([A-Z]*\p{Sc}|[A-Za-z]{3})")
+    code = pl.when(sign.str.contains("^[A-Za-z]{3}$")).then(sign.replace("GBp", _PENCE))
+    meant = pl.coalesce(code, sign.replace_strict(_SIGNS, default=None))
+    differs = sign != sign.drop_nulls().first().over("currency")
+    contradicts = ~pl.col("currency").str.contains(pl.format("^(?:{})$", meant))
+    is_number = pl.col("value").str.contains(r"\d")
+    bad = rows.select(is_number & (differs | contradicts)).to_series().fill_null(False)
+    refuse(path, rows, bad, "value", "a bare number, and its currency in a currency column")

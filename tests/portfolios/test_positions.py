@@ -28,13 +28,48 @@ def read(folder, *texts, **settings):
         "date,symbol,value\n2024-03-28,0700,1000\n2024-03-28,NA,-2000\n2024-03-28,0700,500.5\n",
         "date,symbol,qty,value,side\n2024-03-28,0700,5,1500.5,Long\n2024-03-28,NA,7,2000,Short\n",
         "book,date,symbol,value\nBook,2024-03-28,0700,1500.5\nbook,2024-03-28,NA,-2000\nb,2024-03-28,X,1\n",
+        "date,symbol,qty,value\n2024-03-28,0700,5,1500.5\n2024-03-28,NA,-7,2000\n",
+        "date,symbol,Position,value\n2024-03-28,0700,Long,1500.5\n2024-03-28,NA,Short,2000\n",
+        "date,symbol,Buy/Sell,value\n2024-03-28,0700,B,1500.5\n2024-03-28,NA,S,2000\n",
     ],
-    ids=["clean", "excel", "european", "lots", "sides", "several books"],
+    ids=[
+        *("clean", "excel", "european", "lots", "sides", "several books"),
+        *("sign on the quantity", "sides under any header", "bought and sold"),
+    ],
 )
 def test_spellings_give_the_same_book(tmp_path, text):
     rows, _ = read(tmp_path, text)
     expected = [(DAY, "0700", 1500.5, 0), (DAY, "NA", -2000, 0)]
     assert rows.select("date", "symbol", "value", "quantity").rows() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "value"),
+    [
+        ("date;symbol;value\n28.03.2024;A;-250.000\n", {"decimal": ","}, -250_000),
+        ("date;symbol;price;value\n28.03.2024;A;12,5;-250.000\n", {}, -250_000),
+        ('date,symbol,value\n2024-03-28,A,"(250,000)"\n', {"decimal": "."}, -250_000),
+        ('Holdings\n\ndate,symbol,price,value\n2024-03-28,A,12.5,"250,000"\n', {}, 250_000),
+        ("date,symbol,value\n2024-03-28,A,250.125\n", {}, 250.125),
+        ("date,symbol,value\n2024-03-28,A,€250\n", {"currency": "EUR"}, 250),
+    ],
+)
+def test_round_amounts_keep_their_thousands(tmp_path, text, settings, value):
+    assert read(tmp_path, text, **settings)[0]["value"].to_list() == [value]
+
+
+def test_another_portfolios_file_is_not_this_ones(tmp_path):
+    head = "portfolio,date,symbol,value\n"
+    texts = f"{head}Main Fund,2024-03-28,A,1\n", f"{head}hedge,2024-03-28,B,-1\n"
+    assert read(tmp_path, *texts, name="main_fund")[0]["symbol"].to_list() == ["A"]
+    with pytest.raises(VolmillError, match='no row for "book", only for hedge'):
+        read_positions(Portfolio(positions="book1.csv"), tmp_path, {}, ["hedge"])
+
+
+def test_a_local_currency_is_that_of_the_prices(tmp_path):
+    text = "date,symbol,value,qty,Local Currency\n2024-03-28,A,,5,JPY\n2024-03-28,B,9,5,JPY\n"
+    rows, _ = read(tmp_path, text, currency="USD", exchange_rates={"USD/JPY": "YEN"})
+    assert rows.select("rate", "power").rows() == [("YEN", -1), (None, 0)]
 
 
 def test_pence_are_hundredths_of_the_pound(tmp_path):
@@ -59,6 +94,11 @@ def test_pence_are_hundredths_of_the_pound(tmp_path):
             ["date,symbol,value,currency\n2024-03-28,A,1,EUR\n2024-03-28,B,1,USD\n"],
             "positions in EUR",
         ),
+        (["date;symbol;value\n28.03.2024;A;250.000\n"], "250.000 could be a decimal or a thous"),
+        (["date,symbol,qty,value\n2024-03-28,A,10,0.00\n"], 'line 2: value is "0.00"'),
+        (["date,symbol,value\n2024-03-28,A,$5\n2024-03-28,B,£5\n"], 'line 3: value is "£5"'),
+        (["date,symbol,value,ccy\n2024-03-28,A,$5,JPY\n"], "line 2: .* a bare number"),
+        (["date,symbol,value,ccy\n2024-03-28,A,5 CHF,EUR\n"], "line 2: .* a bare number"),
         (["date,symbol,value\n2024-03-28,A,1\n"] * 2, "both have A on 2024-03-28"),
     ],
 )
