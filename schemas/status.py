@@ -29,6 +29,8 @@ class ProjectStatus:
     outdated: pl.DataFrame
     # The reasons for which rows were rejected, with counts: reason, n.
     rejections: pl.DataFrame
+    # Rows of `portfolio_latest` that are not ok: portfolio, status, reason.
+    portfolios: pl.DataFrame
 
 
 @dataclass(frozen=True)

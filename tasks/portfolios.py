@@ -3,11 +3,11 @@
 from datetime import date
 
 import polars as pl
-from prefect import task
+from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
 from schemas.decisions import Amendments
-from schemas.errors import VolmillError
+from schemas.errors import RunFailedError, VolmillError
 from schemas.settings.portfolio import Portfolio
 from schemas.settings.project import Project
 from schemas.tables.backtests import RevisedReturns
@@ -36,7 +36,7 @@ _DERIVED: list[type[Table]] = [PortfolioLatest, PortfolioStresses, PortfolioBack
 def update_portfolios(
     project: Project, warehouse: Warehouse, context: Context, amendments: Amendments
 ) -> None:
-    """A portfolio whose positions cannot be read keeps its rows, and fails the task at its end."""
+    """A portfolio that cannot be read or computed keeps its rows, and fails the task at its end."""
     draft, settings, errors = warehouse.draft, project.settings, []
     listed = draft.read(PortfolioLatest).select("portfolio")
     if not settings.portfolios and listed.is_empty():
@@ -49,27 +49,28 @@ def update_portfolios(
     derived = {table: [table.no_rows()] for table in _DERIVED}
     for portfolio in settings.portfolios:
         tables: Tables = {t: draft.read(t).filter(portfolio=portfolio.name) for t in _DERIVED}
-        model, fault = defined_models(draft)[portfolio.model], None
+        others = [each.name for each in settings.portfolios if each.name != portfolio.name]
+        not_run = f'The portfolio "{portfolio.name}" was not run.'
+        fault: str | None = "bad_positions"
         try:
-            positions, currency = read_positions(portfolio, project.folder, amendments.renames)
-        except VolmillError as error:
-            errors.append(VolmillError(f'The portfolio "{portfolio.name}" was not run. {error}'))
-            fault = "bad_positions"
-        else:
-            inputs = Inputs(draft, warehouse.store, context, model)
+            book = read_positions(portfolio, project.folder, amendments.renames, others)
+            fault = "failed"
+            inputs = Inputs(draft, warehouse.store, context, defined_models(draft)[portfolio.model])
             allowed = settings.max_sessions_behind
-            work = PortfolioUpdate(
-                warehouse.update, inputs, portfolio, positions, currency, allowed
-            )
-            work.update_dates()
-        history = _history(warehouse, portfolio)
-        if not fault:
-            revised = draft.read(RevisedReturns)
-            tables[PortfolioStresses] = work.stresses(history.tail(1), tables[PortfolioStresses])
-            tables[PortfolioBacktests] = backtest_portfolio(history, positions, revised)
-        tonight = draft.manifest.tonight or date.min
+            work = PortfolioUpdate(warehouse.update, inputs, portfolio, *book, allowed)
+            tables |= _update(work, warehouse, tables[PortfolioStresses])
+            fault = None
+        except OSError:
+            raise  # the disk is at fault, so nothing should be committed
+        except VolmillError as error:
+            errors.append(VolmillError(f"{not_run} {error}"))
+        except (Exception, pl.exceptions.PanicException) as error:
+            get_run_logger().exception(not_run)
+            errors.append(RunFailedError(f"{not_run} {type(error).__name__}: {error}"))
+        draft.flush()
+        history, tonight = _history(warehouse, portfolio), draft.manifest.tonight or date.min
         tables[PortfolioLatest] = latest_row(
-            portfolio.name, model.name, history, tonight, settings.max_sessions_behind, fault
+            portfolio.name, portfolio.model, history, tonight, settings.max_sessions_behind, fault
         )
         for table, rows in tables.items():
             derived[table].append(rows)
@@ -77,6 +78,16 @@ def update_portfolios(
         draft.replace(table, pl.concat(pieces))
     if errors:
         raise combined(errors)
+
+
+def _update(work: PortfolioUpdate, warehouse: Warehouse, stresses: pl.DataFrame) -> Tables:
+    """Bring one portfolio's dates into line, and give its stresses and backtests."""
+    work.update_dates()
+    history, revised = _history(warehouse, work.portfolio), warehouse.draft.read(RevisedReturns)
+    return {
+        PortfolioStresses: work.stresses(history.tail(1), stresses),
+        PortfolioBacktests: backtest_portfolio(history, work.positions, revised),
+    }
 
 
 def _history(warehouse: Warehouse, portfolio: Portfolio) -> pl.DataFrame:

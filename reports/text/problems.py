@@ -31,6 +31,7 @@ def find_problems(state: ProjectStatus) -> list[Problem]:
     """Most urgent first. A fallback is no problem: nothing would settle it."""
     return [
         *run_problems(state.runs),
+        *_portfolios(state),
         *_suspects(state),
         *_missing_prices(state),
         *_outdated(state),
@@ -77,6 +78,16 @@ def run_problems(runs: Sequence[Run]) -> Iterator[Problem]:
     elif not nightly or nightly.started_at < backfill.started_at:  # or a night has met the same
         yield Problem(
             f"{name} fitted all it planned, but ended with: {backfill.message}", keys=keys
+        )
+
+
+def _portfolios(state: ProjectStatus) -> Iterator[Problem]:
+    for name, status, reason in state.portfolios.remove(status="fallback").iter_rows():
+        cause = reason.partition(":")[0]  # the share that follows changes from day to day
+        yield Problem(
+            f"The portfolio {name} is {status} ({reason}).",
+            (f"volmill portfolio {name}",),
+            keys=(f"portfolio:{name}:{status}:{cause}",),
         )
 
 

@@ -1,10 +1,13 @@
 """A portfolio's rows follow from its inputs, whatever the way there."""
 
+import logging
+
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 from tests.portfolios.books import DAYS, SETTINGS, correlated_prices
+from warehouse.portfolios import update
 
 BOOK = f"""date,symbol,value,quantity
 {DAYS[0]},AAA,1000000,
@@ -127,6 +130,38 @@ def test_bad_positions_fail_the_run_and_the_symbols_are_published(desk):
     desk.hold(BOOK)
     desk("run")
     assert [desk.latest[x] for x in ("as_of", "status")] == [DAYS[-1], "ok"]
+
+
+def test_an_unexpected_error_stops_only_its_own_portfolio(desk, monkeypatch):
+    other = '[[portfolios]]\nname = "other"\npositions = "book.csv"'
+    desk.set_up(BOOK, settings=other)("run", "--as-of", DAYS[-2])
+    real = update.restate
+
+    def restate(changes, rows, contributions):
+        if rows["portfolio"][0] == "book":
+            raise IndexError("out of bounds")
+        real(changes, rows, contributions)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(update, "restate", restate)
+        patch.setattr("tasks.portfolios.get_run_logger", logging.getLogger)
+        assert '"book" was not run. IndexError: out of bounds' in desk("run", status=1).err
+    assert set(desk.table("latest")["as_of"]) == {DAYS[-1]}
+    assert desk.table("portfolio_latest").select("as_of", "status", "reason").rows() == [
+        (DAYS[-2], "stale", "failed"),
+        (DAYS[-1], "ok", None),
+    ]
+    desk("run")
+    assert desk.table("portfolio_latest").select("as_of", "status").rows() == [(DAYS[-1], "ok")] * 2
+
+
+def test_status_names_a_portfolio_that_needs_attention(desk):
+    desk.set_up({"AAA": 9, "NONE": 1})("run")
+    problem = "The portfolio book is suspect (no_forecast: 10.0% of the book (NONE))."
+    assert f"- {problem}\n    volmill portfolio book" in desk("status", status=1).out
+    desk.hold({"AAA": 9})
+    desk("run")
+    assert "portfolio" not in desk("status", status=None).out
 
 
 def test_an_export_does_not_overwrite_the_positions(desk):

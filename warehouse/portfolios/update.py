@@ -45,7 +45,8 @@ class PortfolioUpdate:
         """Bring `portfolio_forecasts` and `portfolio_contributions` into line."""
         compared, name = self.update.draft.manifest.compared_portfolios, self.portfolio.name
         settings = f"{METHOD_VERSION} {self.inputs.model.name} {self.currency} {self.allowed}"
-        before = compared.get(name, ComparedPortfolio())
+        # Taken out meanwhile, so that after a failure every date is compared again.
+        before = compared.pop(name, ComparedPortfolio())
         spans, after = changed_spans(self.inputs, self.positions, settings, before)
         for first, last in spans:
             self._update_span(first, last, settings)

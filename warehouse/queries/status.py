@@ -59,4 +59,8 @@ def read_status(results: Results, data: Path) -> ProjectStatus:
         rejections=results.query(
             "SELECT reason, count(*) AS n FROM rejected_prices GROUP BY ALL ORDER BY n DESC, reason"
         ),
+        portfolios=results.query(
+            "SELECT portfolio, status, reason FROM portfolio_latest WHERE status <> 'ok' "
+            "ORDER BY portfolio"
+        ),
     )
