@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from schemas.errors import suggestion
+from schemas.settings.file_format import FileFormat
 from schemas.settings.model import Model
 from schemas.settings.section import Section
 
@@ -29,8 +30,19 @@ class Portfolio(Section):
     """Each rate's symbol by its pair: { "EUR/USD" = "EURUSD=X" } is dollars for one euro."""
     stresses: dict[str, tuple[date, date]] = Field(default_factory=dict)
     """Past dates to replay, both included, such as { covid = [2020-02-20, 2020-03-23] }."""
+    date_format: str | None = None
+    """How the files write dates, in strftime codes, such as "%d/%m/%Y"."""
     decimal: Literal[".", ","] | None = None
     """The files' decimal mark."""
+    sheet: str | PositiveInt | None = None
+    """The worksheet, by name or by position from 1."""
+    encoding: str = "utf-8"
+    """The files' encoding, such as "cp1252"."""
+
+    @property
+    def file_format(self) -> FileFormat:
+        """The settings that a portfolio shares with a source of prices."""
+        return FileFormat(**self.model_dump(include=set(FileFormat.model_fields)))
 
     @property
     def conversions(self) -> dict[str, tuple[str, int]]:
@@ -58,6 +70,7 @@ class Portfolio(Section):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
+        _ = self.file_format  # which checks those settings
         if self.exchange_rates and self.currency is None:
             raise ValueError('exchange_rates needs the results\' currency, as in currency = "USD".')
         for pair in self.exchange_rates:

@@ -15,13 +15,13 @@ from sources.files.layout.header import header_at
 from sources.files.values.date_spellings import looks_like_date
 
 
-def read_cells(path: Path) -> pl.DataFrame:
+def read_cells(path: Path, file_format: FileFormat | None = None) -> pl.DataFrame:
     """Stripped text columns, named by their header in lower_snake_case, and `line`.
 
     Empty cells are null. A row may leave out its last cells; one with too many is refused.
     """
     with read_errors(str(path)):
-        grids = grids_of(disk_file(path, path.parent), FileFormat())
+        grids = grids_of(disk_file(path, path.parent), file_format or FileFormat())
         if not grids or not grids[0].head:
             raise VolmillError(f"{path.name}: it is empty.")
         grid = grids[0]

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from schemas.errors import VolmillError
+from schemas.settings.file_format import FileFormat
 from sources.files.side_tables import read_cells
 from sources.files.values.dates import parse_dates
 
@@ -13,10 +14,14 @@ FORMULA_START = r"[=+\-@]"  # a spreadsheet would run such text, unless an apost
 
 
 def read_dated_rows(
-    path: Path, layout: str, aliases: Mapping[str, str], dated: bool = True
+    path: Path,
+    layout: str,
+    aliases: Mapping[str, str],
+    dated: bool = True,
+    file_format: FileFormat | None = None,
 ) -> pl.DataFrame:
     """`line`, `symbol` and `date`, and the other columns as text. Blank rows are dropped."""
-    cells = read_cells(path)
+    cells = read_cells(path, file_format)
     for alias, name in {"ticker": "symbol", **aliases}.items():
         if alias in cells.columns and name not in cells.columns:
             cells = cells.rename({alias: name})
@@ -27,7 +32,8 @@ def read_dated_rows(
     cells = cells.with_columns(text.str.strip_chars().replace("", None))
     cells = cells.filter(pl.any_horizontal(text.is_not_null()))
     refuse(path, cells, cells["symbol"].is_null(), "symbol", "a symbol")
-    return cells.with_columns(as_typed("symbol"), date=read_dates(path, cells, "date", dated))
+    dates = read_dates(path, cells, "date", dated, file_format.date_format if file_format else None)
+    return cells.with_columns(as_typed("symbol"), date=dates)
 
 
 def as_typed(column: str) -> pl.Expr:
@@ -35,9 +41,11 @@ def as_typed(column: str) -> pl.Expr:
     return pl.col(column).str.replace(f"^'({FORMULA_START})", "$1")
 
 
-def read_dates(path: Path, cells: pl.DataFrame, column: str, required: bool) -> pl.Series:
+def read_dates(
+    path: Path, cells: pl.DataFrame, column: str, required: bool, date_format: str | None = None
+) -> pl.Series:
     """A column of dates, in which a cell may be empty unless it is `required`."""
-    dates = parse_dates(cells[column], str(path))
+    dates = parse_dates(cells[column], str(path), date_format)
     bad = dates.is_null() & (cells[column].is_not_null() | required)
     refuse(path, cells, bad, column, "a date such as 2024-03-28")
     return dates

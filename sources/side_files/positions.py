@@ -6,7 +6,6 @@ from pathlib import Path
 import polars as pl
 
 from schemas.errors import VolmillError
-from schemas.settings.file_format import FileFormat
 from schemas.settings.portfolio import Portfolio
 from sources.files.formats.containers import disk_file, grids_of, read_errors
 from sources.files.layout.column_names import normalise
@@ -46,7 +45,7 @@ def read_positions(
         raise VolmillError(
             f"{portfolio.positions}: no file of positions is there (looked in {folder})."
         ) from None
-    files = _own_rows({path: _read_file(path) for path in paths}, portfolio, others)
+    files = _own_rows({path: _read_file(path, portfolio) for path in paths}, portfolio, others)
     rows = pl.concat(_positions(path, own, portfolio, renames) for path, own in files.items())
     if rows.is_empty():
         raise VolmillError(f"{portfolio.positions} has no positions. Its layout is {_LAYOUT}")
@@ -82,11 +81,16 @@ def read_positions(
     return converted.drop("file", "currency").sort("date", "symbol"), currency
 
 
-def _read_file(path: Path) -> pl.DataFrame:
+def _read_file(path: Path, portfolio: Portfolio) -> pl.DataFrame:
     """Its rows as text, with every column that a position can have."""
     with read_errors(str(path)):
-        grids = grids_of(disk_file(path, path.parent), FileFormat())
-    rows = read_dated_rows(path, _LAYOUT, _ALIASES)
+        grids = grids_of(disk_file(path, path.parent), portfolio.file_format)
+    if len(grids) > 1:
+        raise VolmillError(
+            f"{path} has several sheets: {', '.join(str(grid.sheet) for grid in grids)}. "
+            f'Name that of the positions in volmill.toml, as in sheet = "{grids[0].sheet}".'
+        )
+    rows = read_dated_rows(path, _LAYOUT, _ALIASES, file_format=portfolio.file_format)
     if not {"value", "quantity"} & set(rows.columns):
         raise VolmillError(
             f"{path}: no value or quantity column. Its first line should be {_LAYOUT}"

@@ -2,7 +2,9 @@
 
 from datetime import date
 
+import polars as pl
 import pytest
+import xlsxwriter
 
 from schemas.errors import VolmillError
 from schemas.settings.portfolio import Portfolio
@@ -56,6 +58,22 @@ def test_spellings_give_the_same_book(tmp_path, text):
 )
 def test_round_amounts_keep_their_thousands(tmp_path, text, settings, value):
     assert read(tmp_path, text, **settings)[0]["value"].to_list() == [value]
+
+
+def test_the_settings_that_a_refusal_asks_for_are_taken(tmp_path):
+    (tmp_path / "book0.csv").write_bytes("date,symbol,value\n03/04/2024,É,€5\n".encode("cp1252"))
+    rows, _ = read(tmp_path, date_format="%d/%m/%Y", encoding="cp1252")
+    assert rows.select("date", "symbol", "value").rows() == [(date(2024, 4, 3), "É", 5)]
+
+
+def test_no_sheet_is_passed_over_unless_one_is_named(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        for sheet, value in ("Longs", 1.125), ("Shorts", -2.375):
+            pl.DataFrame({"date": DAY, "symbol": "A", "value": value}).write_excel(book, sheet)
+    with pytest.raises(VolmillError, match="several sheets: Longs, Shorts"):
+        read_positions(Portfolio(positions="book.xlsx"), tmp_path, {})
+    rows, _ = read_positions(Portfolio(positions="book.xlsx", sheet="Shorts"), tmp_path, {})
+    assert rows["value"].to_list() == [-2.375]
 
 
 def test_another_portfolios_file_is_not_this_ones(tmp_path):
@@ -115,6 +133,7 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, texts, message):
         ('currency = "USD"\nexchange_rates = { EUR = "X" }', "no pair with USD"),
         ('exchange_rates = { "EUR/USD" = "X" }', "needs the results' currency"),
         ("stresses = { crash = [2020-03-23, 2020-02-20] }", "ends before it starts"),
+        ('date_format = "%d/%m"', "needs a year"),
         ('[[portfolios]]\npositions = "other.csv"', '2 portfolios are named "book"'),
     ],
 )
