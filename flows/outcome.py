@@ -1,4 +1,4 @@
-"""How every run ends: on record and, if it was a night, told to the team.
+"""How every run ends: on record and, if it was a night, in the report and told to the team.
 
 This imports no Prefect and little else until the end, so that a command can use it from its start.
 """
@@ -19,7 +19,12 @@ _NESTED: ContextVar[list[Run]] = ContextVar("nested_runs")
 
 
 @contextmanager
-def concluded(folder: str | Path, run: Run, warn: Callable[[str], None]) -> Iterator[Run]:
+def concluded(
+    folder: str | Path,
+    run: Run,
+    warn: Callable[[str], None],
+    say: Callable[[str], None] = lambda _: None,
+) -> Iterator[Run]:
     """Conclude the run however the block ends. A flow's run takes the place of its command's."""
     nested, damaged = _NESTED.get([]), False
     nested.append(run)
@@ -34,12 +39,20 @@ def concluded(folder: str | Path, run: Run, warn: Callable[[str], None]) -> Iter
         _NESTED.reset(token)
         if nested[-1] is run:
             project = _project_in(Path(folder).expanduser().resolve())
-            with suppress(VolmillError, OSError):  # which must not hide the run's own error
-                _record(project, run, publish=run.status != "completed" and not damaged)
+            _record(project, run, damaged)
+            was_good = run.status == "completed"
+            # After the record, so that the report tells of a night that failed.
+            if fault := not damaged and _rebuild_report(project, run, say):
+                run.end(RunFailedError("\n".join(filter(None, (run.message, fault)))))
+                _record(project, run, damaged)
             if run.flow == "nightly" and (project.settings.notify or project.settings.heartbeat):
                 from flows.notify import notify
 
                 notify(project, run, warn)
+            if fault and was_good:
+                raise RunFailedError(fault)
+            if fault:  # the run's own error is on its way up
+                warn(fault)
 
 
 def conclude_crashed(
@@ -66,12 +79,31 @@ def _project_in(folder: Path) -> Project:
         return Project(folder, Settings(notify=salvage_notify(folder / SETTINGS_FILE)))
 
 
-def _record(project: Project, run: Run, publish: bool) -> None:
-    # A command that was typed in the wrong folder leaves nothing there.
-    if project.data_path.exists() or (project.folder / SETTINGS_FILE).exists():
-        create_layout(project.data_path)
-        unpublished_runs.record(project.data_path, run)
-        if publish:
-            from warehouse.writer import publish_record
+def _rebuild_report(project: Project, run: Run, say: Callable[[str], None]) -> str | None:
+    """Follow a night with the report, if the settings ask for it. Returns why that failed."""
+    due = project.settings.report and run.flow == "nightly" and run.status != "cancelled"
+    if not due or not current_snapshot(project.data_path):
+        return None
+    try:
+        from tasks.report import build_report
 
-            publish_record(project.data_path, run)
+        say(build_report(project))
+    except Exception as error:  # a bug too: the team must still hear how the night went
+        cause = str(error) if isinstance(error, VolmillError | OSError) else repr(error)
+        return (
+            f"The report could not be rebuilt. {cause.rstrip('.')}. "
+            "No result was lost; `volmill report` tries again."
+        )
+    return None
+
+
+def _record(project: Project, run: Run, damaged: bool) -> None:
+    with suppress(VolmillError, OSError):  # which must not hide the run's own error
+        # A command that was typed in the wrong folder leaves nothing there.
+        if project.data_path.exists() or (project.folder / SETTINGS_FILE).exists():
+            create_layout(project.data_path)
+            unpublished_runs.record(project.data_path, run)
+            if run.status != "completed" and not damaged:
+                from warehouse.writer import publish_record
+
+                publish_record(project.data_path, run)

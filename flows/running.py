@@ -34,7 +34,7 @@ def recorded(folder: str, flow: str) -> Iterator[tuple[Project, Run]]:
         flow=flow,
         versions=json.dumps({name: version(name) for name in _VERSIONED}),
     )
-    with concluded(folder, run, warn):
+    with concluded(folder, run, warn, say):
         project = Project.load(folder)
         run.settings = project.settings.model_dump_json()
         check_format(project.data_path)

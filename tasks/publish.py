@@ -13,6 +13,7 @@ from schemas.settings.project import Project
 from schemas.tables.alerts import PriceAlerts
 from schemas.tables.forecasts import Latest, LatestHistory
 from schemas.tables.heads import Heads
+from schemas.tables.symbol_sources import SymbolSources
 from volatility.forecasts.freshness import feed_problems, latest_table
 from warehouse.snapshots.heads import as_history, heads_with_state, newest_alerts
 from warehouse.writer import Warehouse
@@ -47,6 +48,7 @@ def derive_tables(project: Project, warehouse: Warehouse, amendments: Amendments
     priced = warehouse.store.symbols().select("symbol", priced=pl.col("n_prices") > 0)
     symbols = warehouse.store.symbols(tonight).join(priced, on="symbol")
     draft.replace(PriceAlerts, alerts)
+    draft.replace(SymbolSources, symbols)
     draft.replace(
         Latest, latest_table(project.settings, heads, symbols, alerts, tonight, amendments.delisted)
     )

@@ -111,7 +111,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
     report = command("report", "write an HTML report with charts")
     report.add_argument("symbols", nargs="*", metavar="SYMBOL")
-    report.add_argument("--out", metavar="DIR", help="default: report/ in the project")
+    report.add_argument("--out", metavar="DIR", help="default: the `report` setting, else report/")
 
     command("status", "show freshness, the last runs and what needs attention")
 

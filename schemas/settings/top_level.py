@@ -45,6 +45,8 @@ class Settings(Section):
     """Send a message after a clean night too."""
     heartbeat: str | None = Field(default=None, repr=False)
     """An HTTP(S) address that is called after each good night."""
+    report: str | None = Field(default=None, min_length=1)
+    """A folder, relative to the project, in which the HTML report is rebuilt after each night."""
     sources: tuple[Source, ...] = ()
     """Where prices come from."""
     models: tuple[Model, ...] = Field(default=(Model(),), min_length=1)

@@ -12,7 +12,7 @@ from reports.text.demo import format_demo, next_steps
 from reports.text.portfolios import format_portfolio
 from schemas.errors import VolmillError
 from schemas.settings.project import SETTINGS_FILE, Project
-from volmill.html_report import build_report
+from tasks.report import build_report
 from volmill.launch import launch
 from volmill.templates import TEMPLATES
 from warehouse.queries.demo import GAINS, LATEST, MOST_VOLATILE_DAYS

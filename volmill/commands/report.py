@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from schemas.settings.project import Project
-from volmill.html_report import build_report
+from tasks.report import build_report
 
 
 def main(args: Namespace, project: Project) -> int:

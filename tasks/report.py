@@ -1,4 +1,4 @@
-"""Build the HTML report, for `report` and `demo`."""
+"""Build the HTML report. Free of Prefect, since a night may fail before that starts."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -25,7 +25,8 @@ from warehouse.queries.status import read_status
 
 def build_report(project: Project, symbols: Sequence[str] = (), out: str | None = None) -> str:
     """Write the report from one snapshot, and say where it is."""
-    folder = (Path(out).expanduser() if out else project.folder / "report").resolve()
+    usual = project.folder / Path(project.settings.report or "report").expanduser()
+    folder = (Path(out).expanduser() if out else usual).resolve()
     if folder.is_relative_to(project.data_path.resolve()):
         raise VolmillError(f"{folder} is inside the warehouse. Name another folder with --out.")
     with Results.open(project.data_path, private=True) as results:
