@@ -9,9 +9,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from flows.backfill import backfill
-from flows.nightly import nightly
 from volmill.prefect_setup import log_errors_plainly
+from volmill.tuning import tuned_imports
+
+with tuned_imports():
+    from flows.backfill import backfill
+    from flows.nightly import nightly
 
 __all__ = ["backfill", "nightly"]
 

@@ -1,6 +1,5 @@
 """Run a flow from the command line."""
 
-import gc
 import importlib
 import logging
 import signal
@@ -14,6 +13,7 @@ from schemas.errors import DamageError, VolmillError
 from schemas.settings.project import Project
 from volmill.connection import prepare_connection
 from volmill.prefect_setup import configure_prefect
+from volmill.tuning import tuned_imports
 from warehouse.layout import check_format, current_snapshot
 
 
@@ -54,11 +54,8 @@ def _check(name: str, project: Project, parameters: dict[str, Any]) -> None:
 
 def _load_flow(name: str) -> Any:
     if (module := f"flows.{name}") not in sys.modules:
-        # Imports make millions of objects and no garbage; searching them is slow, at exit too.
-        gc.disable()
-        importlib.import_module(module)
-        gc.freeze()
-        gc.enable()
+        with tuned_imports():
+            importlib.import_module(module)
     return getattr(sys.modules[module], name)
 
 

@@ -17,7 +17,7 @@ from warehouse.store.tables import TABLES, create_or_migrate
 
 MEMORY_LIMIT = "400MB"
 MOST_THREADS = 4  # each needs its share of that memory
-_CACHE_KEPT = "64MB"
+_SCAN_MEMORY = "64MB"
 STREAMED_ROWS = 100_000
 
 
@@ -71,10 +71,14 @@ class Database:
             raise
         self.run("COMMIT")
 
-    def trim_cache(self) -> None:
-        """Let go of cached blocks: a run reads each batch once, so they only take memory."""
-        for limit in (_CACHE_KEPT, MEMORY_LIMIT):
-            self.run(f"SET memory_limit = '{limit}'")
+    @contextmanager
+    def small_cache(self) -> Iterator[None]:
+        """For a plain scan. A run reads each batch once, so its blocks' memory is better reused."""
+        self.run(f"SET memory_limit = '{_SCAN_MEMORY}'")
+        try:
+            yield
+        finally:
+            self.run(f"SET memory_limit = '{MEMORY_LIMIT}'")
 
     @contextmanager
     def reader(self) -> Iterator["Database"]:

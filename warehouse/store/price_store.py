@@ -27,7 +27,7 @@ from warehouse.store.change_log import ChangeLog
 from warehouse.store.database import Database, open_database, storage_errors
 from warehouse.store.digests import digests_through
 from warehouse.store.export import export_partitions, partitions
-from warehouse.store.price_rows import among, filled_columns, ordered, select_prices
+from warehouse.store.price_rows import among, filled_columns, ordered, select_prices, spans
 from warehouse.store.recovery import recover
 from warehouse.store.spool import Spool
 from warehouse.store.symbols import Symbols, is_removed
@@ -191,16 +191,17 @@ class PriceStore:
         batch = self._symbols().filter(pl.col("symbol").is_in(list(symbols)))
         ids = batch["symbol_id"]
         last = through if (batch["last_date"] > through).any() else date.max
-        with self._database.reader() as database:
+        with self._database.reader() as database, database.small_cache():
             columns = [name for name in filled_columns(batch) if name not in left_out]
             rows = select_prices(database, ids, columns, since, last)
-            database.trim_cache()
         rank_of = np.zeros(ids.to_numpy().max(initial=0) + 1, np.min_scalar_type(len(ids)))
         rank_of[ids.to_numpy()] = np.arange(len(ids))
-        ranks = rank_of.take(rows["symbol_id"].to_numpy())
-        names = batch["symbol"].cast(pl.Enum(batch["symbol"]))
-        rows = rows.drop("symbol_id").insert_column(0, names.gather(ranks))
-        return ordered(rows, ranks)
+        owners, _, lengths = spans(rows["symbol_id"])
+        ranks = rank_of[owners.to_numpy()]
+        rows = ordered(rows.drop("symbol_id"), np.repeat(ranks, lengths))
+        order = ranks.argsort()
+        codes = pl.Series("symbol", np.repeat(ranks[order], lengths[order]))
+        return rows.insert_column(0, codes.cat.to(pl.Enum(batch["symbol"])))
 
     def non_positive(self, symbols: Sequence[str]) -> pl.DataFrame:
         """symbol and date of prices rejected as `non_positive`, where no good one has come."""
