@@ -3,11 +3,10 @@
 from datetime import date
 from functools import cache
 
-import pandera.polars as pa
 import polars as pl
-from pandera.errors import SchemaErrors
 
 from schemas.delivery import RAW_PRICES
+from schemas.lean_pandera import pa
 from schemas.price_rules import price_rules, split_invalid
 
 
@@ -32,7 +31,7 @@ def validate_prices(
     reasons = raw["problem"]
     try:
         price_schema(today, allow_non_positive).validate(raw, lazy=True)
-    except SchemaErrors as errors:
+    except pa.errors.SchemaErrors as errors:
         first = errors.failure_cases.unique("index", keep="first").sort("index")
         if first["index"].has_nulls():  # no row's fault, such as a column of the wrong type
             raise

@@ -61,6 +61,11 @@ class Windows:
         """Each window's newest return; arbitrary for an empty window."""
         return _at(self.values, self.stop - 1)
 
+    def end_to_end(self, array: NDArray[_Scalar]) -> NDArray[_Scalar]:
+        """Every window's stretch of an array that lies beside the values."""
+        stretches = map(slice, self.start.tolist(), self.stop.tolist())
+        return np.concatenate([array[:0], *map(array.__getitem__, stretches)])
+
     def since(self, first_days: Days) -> Self:
         """Each window's returns from a date of its own, found by bisection."""
         low, high = self.start, self.stop

@@ -18,7 +18,7 @@ def price_moves(prices: pl.DataFrame, first_rows: Ints) -> pl.DataFrame:
     invent a zero return. The symbols' `first_rows` have no move, and screening leaves them out.
     """
     close, adjusted = prices["close"].cast(pl.Float64), prices["adj_close"].cast(pl.Float64)
-    if (adjusted <= 0).any():
+    if adjusted.count() and (adjusted <= 0).any():
         # Subtracting dividends can take an adjusted close below zero while the price is sound.
         adjusted = adjusted.set((adjusted <= 0) & (close > 0), None)
     if adjusted.null_count() == len(adjusted):

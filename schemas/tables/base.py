@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, Literal
 
-import pandera.polars as pa
 import polars as pl
+
+from schemas.lean_pandera import pa
 
 SERIES = ("symbol", "model")
 ROW = (*SERIES, "as_of")
 DECLARED: list[type["Table"]] = []  # read it as schemas.tables.catalog.TABLES, which fills it
 
+_SHORTEST_STRETCH = 3  # rows, on average, from which stretches cost less than rows
 _LARGEST = 1.7976931348623157e308
 _SQL_TYPES = {
     pl.String: "VARCHAR",
@@ -37,6 +39,11 @@ def number(description: str, *, nullable: bool = False, low: float = -_LARGEST) 
 def sql_type(dtype: pl.DataType) -> str:
     """DuckDB's name for a column's type."""
     return _SQL_TYPES[dtype.base_type()]
+
+
+def runs(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    """The `len` and `value` of each stretch of a column's equal neighbours; free for a constant."""
+    return rows.select(pl.col(name).rle()).unnest(name)
 
 
 @dataclass(frozen=True)
@@ -97,18 +104,45 @@ class Table(pa.DataFrameModel):
     @classmethod
     def no_rows(cls) -> pl.DataFrame:
         """The table, empty."""
-        return pl.DataFrame(schema=cls.polars_schema())
+        return _no_rows(cls).clone()
 
     @classmethod
     def checked(cls, rows: pl.DataFrame) -> pl.DataFrame:
         """`rows`, once they have passed the declaration's checks and its key is unique."""
-        cls.validate(rows)
+        nulls = rows.null_count().row(0, named=True) if rows.width else {}
+        _schema(cls, frozenset(name for name, count in nulls.items() if count)).validate(rows)
         if cls.__key__ and not _plainly_unique(rows.select(cls.__key__)):
             pa.DataFrameSchema(unique=list(cls.__key__), name=cls.__table__).validate(rows)
         return rows
 
 
 Tables = dict[type[Table], pl.DataFrame]
+
+
+@cache
+def _no_rows(table: type[Table]) -> pl.DataFrame:
+    return pl.DataFrame(schema=table.polars_schema())
+
+
+def _schema(table: type[Table], with_nulls: frozenset[str]) -> pa.DataFrameSchema:
+    """The declaration, less pandera's query for NULLs in each column where polars counts none."""
+    declared = table.to_schema()
+    lacking = any(
+        not spec.nullable and spec.name in with_nulls for spec in declared.columns.values()
+    )
+    return declared if lacking else _without_null_checks(table)
+
+
+@cache
+def _without_null_checks(table: type[Table]) -> pa.DataFrameSchema:
+    # That query also refuses NaN. In a `number`, so does the range.
+    spared = {
+        name: {"nullable": True}
+        for name, spec in table.to_schema().columns.items()
+        if spec.metadata or not spec.dtype.type.is_float()
+    }
+    schema: pa.DataFrameSchema = table.to_schema().update_columns(spared)
+    return schema
 
 
 def _declare_superseded(table: type[Table]) -> None:
@@ -126,9 +160,12 @@ def _declare_superseded(table: type[Table]) -> None:
 
 def _plainly_unique(keys: pl.DataFrame) -> bool:
     """A quick proof that spares most frames pandera's own, which takes ten times as long."""
-    *leading, last = map(pl.col, keys.columns)
-    ascends = pl.all_horizontal(last > last.shift(), *(each == each.shift() for each in leading))
-    starts = keys.filter(~ascends.fill_null(False))
-    if leading and starts.select(leading).hash_rows().n_unique() == starts.height:
-        return True
+    *leading, last = keys.columns
+    # Stretches in which only the last column changes, and rises.
+    falls = (keys[last][1:] <= keys[last][:-1]).fill_null(True).arg_true() + 1
+    if leading and falls.len() * _SHORTEST_STRETCH < keys.height:
+        changes = [runs(keys, name)["len"].cum_sum()[:-1] for name in leading]
+        edges = pl.concat([falls, *changes]).extend_constant(0, 1).unique()
+        if keys.select(pl.col(leading).gather(edges)).hash_rows().n_unique() == len(edges):
+            return True
     return keys.hash_rows().n_unique() == keys.height

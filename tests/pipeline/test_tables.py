@@ -1,13 +1,20 @@
 """The declarations refuse what must never be published."""
 
-from datetime import date
+import subprocess
+import sys
+from datetime import date, timedelta
 
+import duckdb
 import pandera.errors
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from polars.testing import assert_frame_equal
 
 from schemas.tables.fits import Coefficients
 from schemas.tables.heads import ConditionalVolatility
+from warehouse.snapshots.parquet import with_enums, write_table
 
 SOUND = {"symbol": "A", "model": "m", "as_of": date(2024, 1, 2), "term": "mu", "estimate": -1.0}
 
@@ -49,3 +56,60 @@ def test_a_key_is_enforced_in_any_order_of_rows(keys):
     assert ConditionalVolatility.checked(path[:-1]).height == len(rows) - 1
     with pytest.raises(pandera.errors.SchemaError, match="not unique"):
         ConditionalVolatility.checked(path)
+
+
+def paths(*stretches):
+    """For each symbol, model, first day and count, that many days in a row."""
+    same = {"daily_return": 0.5, "volatility": 1.0, "std_residual": 0.0, "as_of": date(2024, 2, 1)}
+    return pl.concat(
+        pl.select(
+            symbol=pl.lit(symbol),
+            model=pl.lit(model),
+            date=pl.date_range(
+                start := date(1900, 1, 1) + timedelta(first), start + timedelta(count - 1)
+            ),
+            **same,
+        )
+        for symbol, model, first, count in stretches
+    )
+
+
+@pytest.mark.parametrize(
+    "stretches",
+    [
+        [("A", "m", 0, 50), ("A", "m", 49, 50)],
+        [("A", "m", 0, 50), ("B", "m", 50, 50), ("A", "m", 10, 50)],
+        [("A", "m", 0, 50), ("A", "n", 50, 50), ("A", "m", 10, 50)],
+    ],
+)
+def test_a_key_is_enforced_across_long_stretches(stretches):
+    *sound, (symbol, model, _, count) = stretches
+    assert ConditionalVolatility.checked(paths(*sound, (symbol, model, -50, count))).height >= 100
+    with pytest.raises(pandera.errors.SchemaError, match="not unique"):
+        ConditionalVolatility.checked(paths(*stretches))
+
+
+def test_long_runs_of_text_are_plain_text_to_every_reader(tmp_path):
+    symbols, file = ["b", "Z", "\u00c4", "10", "9", "b"], tmp_path / "paths.parquet"
+    rows = paths(*((symbol, "m", 0, 45_000) for symbol in symbols))
+    assert with_enums(rows)["symbol"].dtype == pl.Enum
+    write_table(ConditionalVolatility, with_enums(rows), file)
+
+    assert_frame_equal(pl.read_parquet(file), rows)
+    assert pq.read_schema(file).field("symbol").type == pa.large_string()
+    for symbol in symbols:  # these filters go by each row group's bounds
+        expected = 45_000 * symbols.count(symbol)
+        assert pl.scan_parquet(file).filter(symbol=symbol).collect().height == expected
+        query = f"SELECT count(*) FROM '{file}' WHERE symbol = '{symbol}'"
+        assert duckdb.sql(query).fetchall() == [(expected,)]
+
+
+def test_validating_leaves_pandas_unloaded_but_importable():
+    script = """
+import sys
+from schemas.tables.fits import Fits
+Fits.checked(Fits.no_rows())
+print("pandas" in sys.modules)
+import pandas
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

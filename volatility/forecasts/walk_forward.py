@@ -9,7 +9,7 @@ from schemas.settings.model import Model
 from schemas.tables.base import Tables
 from schemas.tables.forecasts import Forecasts
 from schemas.tables.heads import ConditionalVolatility, Heads
-from volatility.arrays import Estimates, Ints, Windows, spread
+from volatility.arrays import Estimates, Ints, Windows
 from volatility.forecasts.filters import project, residuals
 from volatility.forecasts.fit_tables import finite, fit_tables
 from volatility.forecasts.forecasting import floor_share, forecast, model_returns
@@ -113,6 +113,7 @@ class _TableBuilder:
             paths = paths.drop("daily_return").join(
                 self._dated(rows, moves), ("symbol", "date"), "left", maintain_order="left"
             )
+        paths = paths.with_columns(model=pl.lit(self.model.name))
         return paths.select(ConditionalVolatility.polars_schema().names())
 
     def _sample_at(self, at: Ints) -> Ints:
@@ -131,9 +132,10 @@ class _TableBuilder:
         return path.filter(pl.col("volatility").is_finite(), pl.col("std_residual").is_finite())
 
     def _dated(self, rows: Ints, windows: Windows) -> pl.DataFrame:
-        """Every return of each row's window, with its date and that row's key."""
-        positions = spread(windows.start, windows.lengths)
+        """Every return of each row's window, with its date and that row's symbol and as_of."""
         owners = np.repeat(np.arange(len(rows), dtype=np.uint32), windows.lengths)
-        return self.batch.keys(rows, self.model.name)[owners].with_columns(
-            date=as_dates(windows.days[positions]), daily_return=windows.values[positions]
+        keys = self.batch.keys(rows, self.model.name).drop("model")
+        return keys[owners].with_columns(
+            date=as_dates(windows.end_to_end(windows.days)),
+            daily_return=windows.end_to_end(windows.values),
         )

@@ -3,6 +3,7 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
 from uuid import uuid4
@@ -10,15 +11,16 @@ from uuid import uuid4
 import polars as pl
 
 from schemas.errors import DamageError
-from schemas.tables.base import SERIES, Table
+from schemas.tables.base import SERIES, Table, runs
 from schemas.tables.catalog import TABLES
-from warehouse.layout import STAGING, newer_volmill
+from warehouse.layout import STAGING, newer_volmill, sync_to_disk
 from warehouse.snapshots import folders
 from warehouse.snapshots.manifest import Manifest, Part
-from warehouse.snapshots.parquet import write_table
+from warehouse.snapshots.parquet import with_enums, write_table
 
 FULL_FILE_ROWS = 500_000
 MOST_SMALL_FILES = 8  # in one partition, before they are merged
+_SYNCED_EARLY = 1_000_000  # bytes; the disk takes larger files while the run goes on
 
 
 class Draft:
@@ -33,6 +35,8 @@ class Draft:
         self._files = {path.name: path for path in self.manifest.files(snapshot or data)}
         self._buffers: dict[tuple[type[Table], str], list[pl.DataFrame]] = defaultdict(list)
         self._pending: list[tuple[type[Table], Part]] = []
+        self._disk = ThreadPoolExecutor(1)
+        self._syncs: list[Future[None]] = []
 
     def scan(
         self,
@@ -141,6 +145,8 @@ class Draft:
                 parts[:] = filled
             elif not parts:  # a file with no rows still gives readers the columns
                 parts.append(self._write(table, "", table.no_rows()))
+        while self._syncs:
+            self._syncs.pop().result()  # the kernel reports a failed write to one sync only
         return folders.commit(self.data, self.manifest, self._files)
 
     def _parts(self, table: type[Table]) -> list[Part]:
@@ -200,9 +206,10 @@ class Draft:
         self._pending.append((table, self._write(table, partition, rows)))
 
     def _write(self, table: type[Table], partition: str, rows: pl.DataFrame) -> Part:
+        rows = with_enums(rows)
         part = Part(name=f"{uuid4().hex}.parquet", partition=partition, rows=rows.height)
         if rows.height and "symbol" in table.__key__:
-            symbols = rows["symbol"].rle().struct.field("value").unique().sort().to_list()
+            symbols = runs(rows, "symbol")["value"].cast(pl.String).unique().sort().to_list()
             part.symbols = [symbols[0], symbols[-1]]
             if (table.__storage__.unit, table.__storage__.partition) == (SERIES, "model"):
                 part.members = symbols
@@ -211,6 +218,8 @@ class Draft:
         self._files[part.name] = self.staging / part.name
         part.checksum = write_table(table, rows, self._files[part.name])
         part.size = self._files[part.name].stat().st_size
+        if part.size > _SYNCED_EARLY:
+            self._syncs.append(self._disk.submit(sync_to_disk, self._files[part.name]))
         return part
 
     def _merge_small_files(self, table: type[Table]) -> None:
@@ -227,13 +236,18 @@ class Draft:
 def _partitions(table: type[Table], rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
     """The rows by partition; all under "" where the table has none, or the rows do not tell."""
     by = table.__storage__.partition
-    if by == "model" or (by == "year" and "as_of" in rows.columns):
-        labels = rows["model"] if by == "model" else rows["as_of"].dt.year()
+    if rows.is_empty():
+        return
+    if by == "model":
+        label, distinct = pl.col("model"), list(runs(rows, "model")["value"].unique())
+    elif by == "year" and "as_of" in rows.columns:
+        first, last = _date_range(rows)
+        label, distinct = pl.col("as_of").dt.year(), list(range(first.year, last.year + 1))
     else:
-        labels = pl.repeat("", min(rows.height, 1), eager=True)
-    distinct = labels.rle().struct.field("value").unique()
-    for label in distinct:
-        yield str(label), rows if len(distinct) == 1 else rows.filter(labels == label)
+        label, distinct = pl.lit(""), [""]
+    for each in distinct:
+        if (own := rows if len(distinct) == 1 else rows.filter(label == each)).height:
+            yield str(each), own
 
 
 def _date_range(rows: pl.DataFrame) -> tuple[date, date]:

@@ -1,5 +1,6 @@
 """How a table is written as Parquet."""
 
+import base64
 import inspect
 import io
 import json
@@ -7,11 +8,14 @@ import zlib
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from schemas.tables.base import Table
+from schemas.tables.base import Table, runs
 
 ROW_GROUP_ROWS = 131_072  # small enough that a query for one symbol skips most of a file
+_MANY_ROWS, _SAMPLE_ROWS = 50_000, 2_000
+_LONG_RUN = 8  # rows, on average
 
 
 @cache
@@ -28,12 +32,28 @@ def table_metadata(table: type[Table]) -> dict[str, str]:
 
 def write_table(table: type[Table], rows: pl.DataFrame, path: Path) -> int:
     """Write the declared columns, in their order, and return the file's CRC-32."""
+    rows, metadata = rows.select(table.polars_schema().names()), table_metadata(table)
+    if enums := [name for name, dtype in rows.schema.items() if dtype == pl.Enum]:
+        # Parquet stores an Enum as text. Only this entry would tell Arrow's readers otherwise.
+        types = rows.clear().cast(dict.fromkeys(enums, pl.String)).to_arrow().schema
+        metadata = metadata | {"ARROW:schema": base64.b64encode(types.serialize()).decode()}
     encoded = io.BytesIO()  # on a file of its own, polars reports a full disk as a format error
-    rows.select(table.polars_schema().names()).write_parquet(
-        encoded,
-        compression="snappy",
-        row_group_size=ROW_GROUP_ROWS,
-        metadata=table_metadata(table),
+    rows.write_parquet(
+        encoded, compression="snappy", row_group_size=ROW_GROUP_ROWS, metadata=metadata
     )
     path.write_bytes(encoded.getbuffer())
     return zlib.crc32(encoded.getbuffer())
+
+
+def with_enums(rows: pl.DataFrame) -> pl.DataFrame:
+    """Text that comes in long runs, as Enums, which are written in a third of the time."""
+    texts = [name for name, dtype in rows.schema.items() if dtype == pl.String]
+    for name in texts if rows.height >= _MANY_ROWS else ():
+        if runs(rows.head(_SAMPLE_ROWS), name).height * _LONG_RUN > _SAMPLE_ROWS:
+            continue
+        lengths, values = runs(rows, name).select("len", "value")
+        if not values.has_nulls():
+            enum = pl.Enum(values.unique().sort())
+            codes = np.repeat(values.cast(enum).to_physical().to_numpy(), lengths.to_numpy())
+            rows = rows.with_columns(pl.Series(name, codes).cat.to(enum))
+    return rows
