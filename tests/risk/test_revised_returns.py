@@ -106,6 +106,7 @@ def test_only_an_old_revision_or_an_old_release_makes_a_tally_start_over(simulat
     )
     changes = earliest_changes(draft, forecasts.clear(), revised)
     read, kept = map(pl.concat, zip(*unscored_forecasts(draft, changes), strict=True))
+    read = read.collect()
     assert dict(read["symbol"].value_counts().rows()) == {"S0000": 601, "S0001": 601, "S0002": 272}
     assert kept["symbol"].to_list() == ["S0002"]
 

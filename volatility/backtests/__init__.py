@@ -7,7 +7,7 @@ from schemas.tables.backtests import Backtests, BacktestTallies
 from schemas.tables.base import SERIES
 from volatility.arrays import Ints
 from volatility.backtests.scoring import RECENT, SUMS, Scores, add_up, recent_starts, score
-from volatility.backtests.statistics import run_tests
+from volatility.backtests.statistics import ZONES, run_tests
 from volatility.formulas.outcomes import SCORED_COLUMNS
 
 __all__ = ["SCORED_COLUMNS", "update_backtests"]
@@ -15,6 +15,7 @@ __all__ = ["SCORED_COLUMNS", "update_backtests"]
 # A tally stays valid whatever becomes of this many newest forecasts, since corrections and
 # screening's second thoughts mostly concern those.
 _UNSETTLED = 21
+_DATES = ("first_as_of", "last_as_of")
 
 
 def update_backtests(
@@ -40,13 +41,9 @@ def update_backtests(
     older = _extend(before, scores, dates, starts, folds, stops)
     whole = _extend(older, scores, dates, folds, stops, stops)
     recent = _extend(before.clear(pairs.height), scores, dates, cuts, stops, stops)
-    rows = pl.concat(
-        _rows(pairs.hstack(tally), sample, suffix)
-        for tally, sample, suffix in ((whole, "all", ""), (recent, f"last_{RECENT}", f"_{RECENT}"))
-    )
     seen_through = pl.max_horizontal(pl.lit(dates[settled]), pl.lit(before["seen_through"]))
     folded = pairs.with_columns(*older, resume_from=dates[folds], seen_through=seen_through)
-    return rows.sort(SERIES, maintain_order=True), folded
+    return _rows(pairs, whole, recent), folded
 
 
 def _extend(
@@ -63,15 +60,24 @@ def _extend(
     )
 
 
-def _rows(tallies: pl.DataFrame, sample: str, suffix: str) -> pl.DataFrame:
-    """One row per series and test that has something to score."""
-    series = tallies.select(*SERIES, "first_as_of", "last_as_of", sample=pl.lit(sample))
-    tests = [
-        series.hstack(pl.DataFrame(figures, nan_to_null=True)).with_columns(
-            measure=pl.lit(measure), test=pl.lit(test + suffix)
-        )
-        for measure, test, figures in run_tests({name: tallies[name].to_numpy() for name in SUMS})
-    ]
-    schema = Backtests.polars_schema()
-    rows = pl.concat(tests, how="diagonal").filter(pl.col("n_obs") > 0)
+def _rows(pairs: pl.DataFrame, whole: pl.DataFrame, recent: pl.DataFrame) -> pl.DataFrame:
+    """One row per series and test that has something to score, in the order of the series."""
+    labels, columns = [], []
+    for tally, sample, suffix in (whole, "all", ""), (recent, f"last_{RECENT}", f"_{RECENT}"):
+        days = {name: tally[name].to_physical().to_numpy() for name in _DATES}
+        for measure, test, figures in run_tests({name: tally[name].to_numpy() for name in SUMS}):
+            labels.append({"sample": sample, "measure": measure, "test": test + suffix})
+            columns.append(figures | days)
+    missing, schema = np.full(pairs.height, np.nan), Backtests.polars_schema()
+    tables = {  # series x test
+        name: np.column_stack([own.get(name, missing) for own in columns])
+        for name in set[str]().union(*columns)
+    }
+    scored = tables["n_obs"] > 0
+    series, tests = scored.nonzero()
+    rows = pl.DataFrame({name: table[scored] for name, table in tables.items()}, nan_to_null=True)
+    rows = rows.cast(dict.fromkeys([*_DATES, "zone"], pl.Int32))
+    rows = rows.with_columns(
+        *pairs[series], *pl.DataFrame(labels)[tests], zone=pl.Series(ZONES).gather(rows["zone"])
+    )
     return rows.select(schema.names()).cast(schema)

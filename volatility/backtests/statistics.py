@@ -13,10 +13,11 @@ from volatility.backtests.scoring import LOSS_SUMS, NEWEY_WEST_LAGS, SIDE_SUMS
 from volatility.formulas.outcomes import SCORED_HORIZONS, SIDES, fewest_to_compare
 
 Sums = Mapping[str, Floats]
-# A measure, a test, and that test's columns of `backtests`; NaN stands for NULL.
+# A measure, a test, and that test's columns of `backtests`; NaN stands for NULL, and `zone` is a
+# position in ZONES.
 Result = tuple[str, str, dict[str, NDArray[Any]]]
 
-_ZONES = np.array(["green", "yellow", "red"])
+ZONES = ("green", "yellow", "red")
 _ZONE_STARTS = (0.95, 0.9999)  # cumulative probabilities, from the Basel Committee (1996)
 _TAIL = 0.025
 _ROUNDING = 1e-9
@@ -60,7 +61,7 @@ def _value_at_risk(sums: Sums, level: str, rate: float) -> Iterator[Result]:
     at_least = special.bdtrc(breaches - 1, n.astype(np.int64), rate)
     # In a handful of sessions even no breach at all has a cumulative probability above 95%.
     zone = np.where(breaches > 0, np.digitize(at_most, _ZONE_STARTS), 0)
-    light = {"statistic": at_most, "p_value": at_least, "zone": _ZONES[zone]}
+    light = {"statistic": at_most, "p_value": at_least, "zone": zone}
     yield measure, "traffic_light", counts | light
 
 

@@ -30,7 +30,7 @@ def earliest_changes(draft: Draft, forecasts: pl.DataFrame, revised: pl.DataFram
 
 def unscored_forecasts(
     draft: Draft, earliest: pl.DataFrame
-) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+) -> Iterator[tuple[pl.LazyFrame, pl.DataFrame]]:
     """For series that changed from an `earliest` as_of on: forecasts, and the tallies before."""
     tallies = draft.read(BacktestTallies)
     still_valid = pl.col("as_of") > pl.col("seen_through")
@@ -48,4 +48,4 @@ def unscored_forecasts(
                 .select(SCORED_COLUMNS)
                 .sort(ROW)
             )
-            yield forecasts.collect(), tallies.join(some.drop_nulls(), on=SERIES, how="semi")
+            yield forecasts, tallies.join(some.drop_nulls(), on=SERIES, how="semi")
