@@ -14,7 +14,8 @@ from volatility.engine.elementary import exponential, logarithm
 from volatility.engine.general.fitting import prepare, to_points
 from volatility.engine.general.layout import COLUMNS, TARGET
 from volatility.engine.general.likelihood import deviance
-from volatility.engine.general.rows import scratch_rows
+from volatility.engine.general.recursion import recurse
+from volatility.engine.general.rows import in_order, row_lengths, scratch_rows
 from volatility.engine.general.variance import SHARP
 from volatility.engine.windows import read_only
 from volatility.models.specification import bounds_of, layout_of
@@ -42,12 +43,13 @@ class Problem:
         usual |= {"shape": 1.5 if model.distribution == "ged" else 6}
         self.terms = np.array([usual.get(term.rstrip(digits), 0.1) for term in model.terms])
         self.terms *= np.random.default_rng(0).uniform(0.9, 1.1, layout.size)
-        points, scratch = self.terms[None].copy(), scratch_rows(layout.rows, len(returns))
-        series = (read_only(array, float) for array in (returns, np.empty((len(returns), 0))))
-        length, _ = prepare(scratch, layout, *series, np.empty((2, layout.size + 1)), points)
-        to_points(layout, bounds_of(model), points)
-        self.point, self.work = points[0], scratch[:, :length]
         self.count = len(returns) - model.held_back
+        points, lengths = self.terms[None].copy(), row_lengths(np.array([self.count]))
+        self.work = scratch_rows(layout.rows, lengths)[:, : lengths[0]]
+        series = (read_only(array, float) for array in (returns, np.empty((len(returns), 0))))
+        prepare(self.work, layout, *series, np.empty((2, layout.size + 1)), points)
+        to_points(layout, bounds_of(model), points)
+        self.point = points[0]
 
     def at(self, point, width):
         gradient, size = np.zeros(self.layout.size), self.layout.weights
@@ -61,7 +63,7 @@ class Problem:
 def test_the_deviance_is_archs(settings, textbook):
     model = Model(**settings)
     problem = Problem(model, textbook.simulate(1, 403))
-    layout, table = problem.layout, problem.work[:, : problem.count]
+    layout, table = problem.layout, in_order(problem.work, problem.count)
     errors = table[TARGET] - problem.terms[: layout.columns] @ table[COLUMNS:][: layout.columns]
     ma = TermValues(model.terms, problem.terms).lags("ma")
     shocks = signal.lfilter([1], [1, *ma], errors)
@@ -94,6 +96,37 @@ def test_derivatives_away_from_the_optimum(settings, textbook):
     )
     assert gradient == pytest.approx(slopes, rel=1e-6, abs=1e-5)
     assert hessian == pytest.approx(bends, rel=1e-5, abs=1e-4)
+
+
+@pytest.mark.parametrize("settings", MODELS)
+def test_a_held_mean_leaves_the_other_derivatives_as_they_are(settings, textbook):
+    problem = Problem(Model(**settings), textbook.simulate(1, 403))
+    value, gradient, hessian = problem.at(problem.point, 0.05)
+    problem.layout = layout_of(Model(**settings), held_mean=True)
+    held, rest = problem.at(problem.point, 0.05), slice(problem.layout.omega, None)
+    assert held[0] == value
+    assert held[1][rest] == pytest.approx(gradient[rest], rel=1e-10)
+    assert held[2][rest, rest] == pytest.approx(hessian[rest, rest], rel=1e-10)
+
+
+@pytest.mark.parametrize("varies", [0, 1])
+@pytest.mark.parametrize(("lags", "sessions"), [(1, 40), (2, 700), (20, 40), (20, 333)])
+def test_a_recursion_in_stretches_solves_its_banded_system(lags, sessions, varies):
+    random, (length,) = np.random.default_rng(lags), row_lengths(np.array([sessions]))
+    links = random.dirichlet(np.ones(lags), length if varies else 1).T + np.zeros(length)
+    system = np.eye(length) - sum(np.diag(links[k, : -k - 1], -k - 1) for k in range(lags))
+    inputs, places = random.standard_normal((5, length)), in_order(np.arange(length), length)
+    for direction, matrix in ((1, system), (-1, system.T)):
+        work = scratch_rows(COLUMNS + 5 + lags, np.array([length]))[:, :length]
+        work[COLUMNS:, places] = np.vstack((inputs, links))
+        run_recursion(work, COLUMNS, 5, (COLUMNS + 5, lags, varies), direction)
+        expected = np.linalg.solve(matrix, inputs.T).T
+        assert in_order(work[COLUMNS:][:5], length) == pytest.approx(expected, abs=1e-11)
+
+
+@numba.njit
+def run_recursion(work, first, rows, feedback, direction):
+    recurse(work, first, rows, feedback, direction)
 
 
 def test_the_vector_functions_are_numpys():

@@ -62,7 +62,7 @@ def _fit_windows(
         room, hessian = stack_matrix(MOST_STARTS, CANDIDATE_SIZE), stack_matrix(SIZE, SIZE)
         found = explore(singles, count, peak, bounds, room, asymmetric, student)
         point, problem = result[_POINT], (count, doubles, asymmetric, student)
-        value = _choose(SIZE, bounds, OMEGA, problem, room[:found], point, hessian)
+        value = _choose(SIZE, bounds, OMEGA, problem, room[:found], point, hessian)[0]
         result[_SUMMARY, _DEVIANCE] = value
         if math.isfinite(value):
             result[_SUMMARY, _CENTRE], result[_SUMMARY, _SCALE] = centre, scale

@@ -70,7 +70,7 @@ def _without_dynamics(size: int, bounds: Floats, point: Floats, still: Floats) -
             point[i] = still[LOWER, i] = still[UPPER, i] = 0.0
 
 
-def chooser(deviance: Callable[..., float]) -> Callable[..., float]:
+def chooser(deviance: Callable[..., float]) -> Callable[..., tuple[float, int]]:
     """The search for a compiled `deviance(point, gradient, hessian, *problem)`.
 
     The problem's first member is the number of returns. `omega` is that term's coordinate.
@@ -113,8 +113,11 @@ def chooser(deviance: Callable[..., float]) -> Callable[..., float]:
         candidates: Floats,
         point: Floats,
         hessian: Floats,
-    ) -> float:
-        """Set `point` and `hessian` to the chosen optimum. Returns its deviance, or why not."""
+    ) -> tuple[float, int]:
+        """Set `point` and `hessian` to the chosen optimum.
+
+        Returns its deviance or why it has none, and its candidate's index or -1.
+        """
         still, spare = stack_matrix(BOUND_ROWS, size), stack_matrix(size, size)
         for index in range(len(candidates)):
             candidates[index, size] -= _ROUGH_ERROR
@@ -134,11 +137,11 @@ def chooser(deviance: Callable[..., float]) -> Callable[..., float]:
                 break
             if leader == polished:
                 copy_point(size, candidates[leader], point)
-                return outcome
+                return outcome, leader
             polished = leader
             candidates[leader, size], outcome = polish(
                 size, bounds, omega, problem, candidates[leader], hessian
             )
-        return UNVERIFIED
+        return UNVERIFIED, -1
 
     return choose

@@ -362,6 +362,19 @@ def align_stack(_: Any) -> Emission:
     return types.none, emit
 
 
+@primitive
+def keep_compact(_: Any) -> Emission:
+    """Neither copy the caller into its own callers nor unroll its loops, which are too short or
+    too busy to gain by it. Both take long to compile."""
+
+    def emit(context: Any, builder: Any) -> Any:
+        builder.function.attributes.add("noinline")
+        builder.function.attributes.add("optsize")
+        return context.get_dummy_value()
+
+    return types.none, emit
+
+
 def _zeros_on_stack(*kinds: Any) -> Emission:
     result = types.Array(types.float64, len(kinds), "C")
 

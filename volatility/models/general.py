@@ -10,7 +10,7 @@ from volatility.arrays import Estimates, Flags, Floats, Ints, Windows
 from volatility.engine.general import filtering, fitting
 from volatility.engine.general.layout import COLUMNS, TARGET
 from volatility.engine.general.mean import CENTRES, SCALES
-from volatility.engine.general.rows import scratch_rows
+from volatility.engine.general.rows import in_order, row_lengths, scratch_rows
 from volatility.engine.inference import ERRORS, NYBLOM, ROBUST_ERRORS
 from volatility.engine.newton import SHARE
 from volatility.engine.parameters import round_persistence
@@ -45,19 +45,20 @@ class Filtered:
 def fit(model: Model, windows: Windows, guesses: Floats | None = None) -> tuple[Estimates, Flags]:
     """The fits, and which windows are degenerate. `guesses` replace the usual starts."""
     layout, bounds = layout_of(model), bounds_of(model)
+    layouts = layout, layout_of(model, held_mean=True)
     if guesses is None:
         usual, means, always = starts(model)
         guesses = np.tile(usual, (len(windows), 1, 1))
     else:
-        means = always = guesses.shape[1]
+        means, always = 0, guesses.shape[1]
     vectors = np.full((len(windows), fitting.SUMMARY + 1, layout.weights + 1), np.nan)
     matrices = np.zeros((len(windows), fitting.DRIFT + 1, layout.weights, layout.weights))
     vectors[:, fitting.SUMMARY, fitting.DEVIANCE] = DEGENERATE
     for index, work, count, peak in _prepared(model, windows, vectors, guesses):
         fitting.to_points(layout, bounds, guesses[index])
-        results = vectors[index], matrices[index]
+        plan = guesses[index], means, always
         fitting.fit_window(
-            work, count, peak, layout, bounds, guesses[index], means, always, *results
+            work, count, peak, layouts, bounds, plan, vectors[index], matrices[index]
         )
 
     estimates = blank_estimates(model.terms, _counts(model, windows), by_arch=False)
@@ -88,7 +89,7 @@ def regressions(model: Model, windows: Windows) -> dict[int, Regression]:
     units = np.empty((len(windows), SCALES + 1, columns + 1))
     return {
         index: Regression(
-            work[TARGET, :count].copy(), work[COLUMNS:][:columns, :count].copy(), guesses[index]
+            in_order(work[TARGET], count), in_order(work[COLUMNS:][:columns], count), guesses[index]
         )
         for index, work, count, _ in _prepared(model, windows, units, guesses)
     }
@@ -110,7 +111,7 @@ def run(model: Model, estimates: Estimates, windows: Windows) -> Filtered:
     )
     known_ahead, scratch = np.ascontiguousarray(np.nan_to_num(ahead)), _scratch(model, windows)
     filtering.filter_windows(
-        series, known_ahead, scratch, layout, terms, presample, bounds, paths, ends
+        series, known_ahead, *scratch, layout, terms, presample, bounds, paths, ends
     )
     mean = np.where(np.isnan(ahead).any(axis=1), np.nan, ends[:, filtering.MEAN])
     peak, known = ends[:, filtering.PEAK], ends[:, filtering.STATES :]
@@ -121,22 +122,25 @@ def _prepared(
     model: Model, windows: Windows, units: Floats, guesses: Floats
 ) -> Iterator[tuple[int, Floats, int, float]]:
     """Each window that is not degenerate: its index, rows, sessions and largest shock's share."""
-    layout, scratch = layout_of(model), _scratch(model, windows)
+    layout, (scratch, lengths) = layout_of(model), _scratch(model, windows)
     values, start, stop, regressors = _series(model, windows)
     for index, rows in enumerate(map(slice, start.tolist(), stop.tolist())):
-        length, peak = fitting.prepare(
-            scratch, layout, values[rows], regressors[rows], units[index], guesses[index]
+        work = scratch[:, : lengths[index]]
+        peak = fitting.prepare(
+            work, layout, values[rows], regressors[rows], units[index], guesses[index]
         )
         if np.isfinite(peak):
-            yield index, scratch[:, :length], rows.stop - rows.start - layout.held_back, peak
+            yield index, work, rows.stop - rows.start - layout.held_back, peak
 
 
 def _counts(model: Model, windows: Windows) -> Ints:
     return np.maximum(windows.lengths - model.held_back, 0)
 
 
-def _scratch(model: Model, windows: Windows) -> Floats:
-    return scratch_rows(layout_of(model).rows, int(windows.lengths.max(initial=0)))
+def _scratch(model: Model, windows: Windows) -> tuple[Floats, Ints]:
+    """Room for any of the windows, and the length of each one's rows."""
+    lengths = row_lengths(_counts(model, windows))
+    return scratch_rows(layout_of(model).rows, lengths), lengths
 
 
 def _series(model: Model, windows: Windows) -> tuple[Floats, Ints, Ints, Floats]:

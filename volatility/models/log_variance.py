@@ -22,6 +22,7 @@ _NODES, _FIRST_NODES = np.unique(
 _SHOCKS = np.pad(_NODES, (0, -len(_NODES) % 8))  # whole vectors
 _LONG_RUN_LAGS = 1000
 _FADED = 1e-8  # the convexity of a smaller response is lost in rounding
+_MILD, _TERMS = 0.2, 22  # for responses up to this, so many terms of exp's series are exact
 
 
 class LogVariance:
@@ -76,14 +77,30 @@ class LogVariance:
 def _convexities(
     size: Floats, sign: Floats, centres: Floats, shocks: Floats, weights: Floats, out: Floats
 ) -> None:
+    """Most lags' responses are mild, and need only the moments of rises and of falls."""
+    simd.keep_compact()
+    moments = simd.stack_matrix(2, _TERMS)  # E[z^k] / k! over each, from k = 1
     for fit in range(len(size)):
+        for k in range(_TERMS):
+            moments[0, k] = moments[1, k] = 0.0
+        for node, shock in enumerate(shocks):
+            term = weights[fit, node]
+            for k in range(_TERMS):
+                term *= shock / (k + 1)
+                moments[int(shock < 0), k] += term
         for lag in range(size.shape[1]):
             alpha, gamma = size[fit, lag], sign[fit, lag]
-            if abs(alpha) + abs(gamma) < _FADED:
-                continue
-            total = simd.spread(shocks, 0.0)
-            for node in range(0, len(shocks), simd.width(shocks)):
-                z = simd.load(shocks, node)
-                effect = z * simd.if_positive(z, gamma + alpha, gamma - alpha) - centres[fit, lag]
-                total += simd.load(weights, (fit, node)) * (exponential(effect) - 1.0)
-            out[fit, lag] = math.log1p(simd.total(total))
+            if abs(alpha) + abs(gamma) > _MILD:
+                total = simd.spread(shocks, 0.0)
+                for node in range(0, len(shocks), simd.width(shocks)):
+                    z = simd.load(shocks, node)
+                    effect = z * simd.if_positive(z, gamma + alpha, gamma - alpha)
+                    growth = exponential(effect - centres[fit, lag])
+                    total += simd.load(weights, (fit, node)) * (growth - 1.0)
+                out[fit, lag] = math.log1p(simd.total(total))
+            elif not abs(alpha) + abs(gamma) < _FADED:
+                rises = falls = 0.0
+                for k in range(_TERMS - 1, -1, -1):
+                    rises = (rises + moments[0, k]) * (gamma + alpha)
+                    falls = (falls + moments[1, k]) * (gamma - alpha)
+                out[fit, lag] = math.log1p(rises + falls) - centres[fit, lag]

@@ -9,9 +9,10 @@ from schemas.settings.model import Model
 from volatility.arrays import Floats
 from volatility.engine.general import layout as codes
 from volatility.engine.general.coordinates import LARGEST_PARTIAL
-from volatility.engine.general.layout import BY_DELTA, BY_SHOCK, BY_STATE, COUNTED, NEWS, Layout
+from volatility.engine.general.layout import BY_DELTA, BY_SHOCK, BY_STATE, NEWS, Layout
 from volatility.engine.parameters import LEAST_OMEGA, STUDENT_TAILS
 from volatility.models.terms import positions
+from volatility.models.tiles import tiles_of
 
 LARGEST_SKEW = 0.95  # at 1 one tail vanishes, and with it the quantiles
 POWERS = (0.5, 4.0)  # below, the likelihood has a sharp peak at every return
@@ -23,8 +24,8 @@ _DISTRIBUTIONS = {"normal": codes.NORMAL, "ged": codes.GED}
 
 
 @cache
-def layout_of(model: Model) -> Layout:
-    """Where each term, and each row of the scratch space, is."""
+def layout_of(model: Model, held_mean: bool = False) -> Layout:
+    """Where each term, and each row of the scratch space, is. A held mean has no derivatives."""
     terms, aparch = model.terms, model.variance == "aparch"
     alpha, gamma, beta = (positions(terms, stem) for stem in ("alpha", "gamma", "beta"))
     delta, tail, skew = (terms.index(t) if t in terms else -1 for t in ("delta", "shape", "skew"))
@@ -46,18 +47,21 @@ def layout_of(model: Model) -> Layout:
     news = np.append(alpha, gamma)
     source_slopes[news_variable, news] = sources[news] + 2
     source_slopes[BY_SHOCK, news] = sources[news] + 1
-    source_slopes[BY_STATE, beta] = COUNTED
+    source_slopes[BY_STATE, beta] = codes.ONES
     feedback_lags = int(lags[source_slopes[BY_STATE] != codes.ZERO].max(initial=0))
 
-    columns, moves_state = omega - model.ma, np.setdiff1d(np.arange(weights), (tail, skew))
+    columns, free_means = omega - model.ma, 0 if held_mean else omega
+    # The mean reaches the state only through the news and the presample.
+    first = omega - free_means * bool(len(alpha))
+    moves_state = np.setdiff1d(np.arange(first, weights), (tail, skew))
     counts = (codes.COLUMNS + columns, feedback_lags, model.ma, omega, len(moves_state), weights)
     feedback, ma_feedback, shock_paths, state_paths, scores, rows = np.cumsum(counts).tolist()
-    paths[BY_SHOCK, :omega] = np.arange(shock_paths, state_paths)
+    paths[BY_SHOCK, :free_means] = shock_paths + np.arange(free_means)
     paths[BY_STATE, moves_state] = np.arange(state_paths, scores)
     for variable, place in enumerate((delta, tail, skew), BY_DELTA):
         if place >= 0:
-            paths[variable, place] = COUNTED
-    return Layout(
+            paths[variable, place] = codes.ONES
+    layout = Layout(
         variance=_VARIANCES.get(model.variance, codes.GARCH),
         distribution=_DISTRIBUTIONS.get(model.distribution, codes.STUDENT),
         constant=int(model.constant),
@@ -68,17 +72,17 @@ def layout_of(model: Model) -> Layout:
         columns=columns,
         arch_lags=len(alpha),
         memory=int(lags.max()),
-        feedback_lags=feedback_lags,
         partials=int(model.ma > 0),
         omega=omega,
+        free_means=free_means,
         delta=delta,
         tail=tail,
         skew=skew,
         size=len(terms),
         weights=weights,
         news_variable=news_variable,
-        feedback=feedback,
-        ma_feedback=ma_feedback,
+        feedback=(feedback, feedback_lags, int(model.variance == "egarch")),
+        ma_feedback=(ma_feedback, model.ma, 0),
         state_paths=state_paths,
         scores=scores,
         rows=rows,
@@ -87,7 +91,9 @@ def layout_of(model: Model) -> Layout:
         early_shares=early_shares,
         source_slopes=source_slopes,
         paths=paths,
+        tiles=np.empty(0, np.int64),
     )
+    return layout._replace(tiles=tiles_of(layout))
 
 
 def bounds_of(model: Model) -> Floats:

@@ -11,7 +11,7 @@ from volatility.engine.compilation import inlined, inner
 from volatility.engine.general import jets
 from volatility.engine.general.layout import APARCH, EGARCH, GJR, NO_TERM, Layout
 from volatility.engine.newton import copy_point
-from volatility.engine.simd import stack_matrix, stack_vector
+from volatility.engine.simd import keep_compact, stack_matrix, stack_vector
 
 LARGEST_PARTIAL = 0.9999
 
@@ -41,6 +41,7 @@ def _from_partials(
 
     They are linear in each coordinate, so such differences are their exact derivatives.
     """
+    keep_compact()
     for last in range(first, end):
         weights[last] = point[last] + (last == i) + (last == j)
         _mix(weights, first, last, sign * weights[last], 1.0)
@@ -49,6 +50,7 @@ def _from_partials(
 @inner
 def to_point(layout: Layout, point: Floats) -> None:
     """Turn terms into coordinates."""
+    keep_compact()
     alpha, lags = layout.omega + 1, layout.arch_lags
     for i in range(alpha, alpha + lags):
         if layout.variance == GJR:
@@ -73,6 +75,7 @@ def _tilt(layout: Layout, point: Floats, gamma: int, sign: float) -> jets.Jet:
 @inner
 def to_weights(layout: Layout, point: Floats, weights: Floats) -> None:
     """GJR and APARCH weigh rises where the terms have alpha, and falls where they have gamma."""
+    keep_compact()
     copy_point(layout.size, point, weights)
     alpha, lags = layout.omega + 1, layout.arch_lags
     for i in range(alpha, alpha + lags):
@@ -91,6 +94,7 @@ def differentiate_weights(
     layout: Layout, point: Floats, weights: Floats, slopes: Floats, jacobian: Floats, bends: Floats
 ) -> None:
     """Fill the Jacobian (weight x coordinate), and `bends` with the Hessian of slopes . weights."""
+    keep_compact()
     for i in range(layout.weights):
         for j in range(layout.size):
             jacobian[i, j] = i == j
@@ -127,6 +131,7 @@ def differentiate_weights(
 @inner
 def add_pulled_back(size: int, jacobian: Floats, matrix: Floats, result: Floats) -> None:
     """result += J' matrix J. Both are symmetric, and only their lower triangles are read."""
+    keep_compact()
     weights = len(matrix)
     half = stack_matrix(size, weights)
     for row in range(weights):

@@ -11,6 +11,7 @@ from volatility.engine.compilation import inlined, inner
 from volatility.engine.elementary import exponential, logarithm
 from volatility.engine.general import jets
 from volatility.engine.general.layout import (
+    APARCH,
     BEND_ROWS,
     BY_DELTA,
     BY_SHOCK,
@@ -77,6 +78,7 @@ def log_variance(state: simd.Lanes, variance: int, delta: float) -> simd.Lanes:
 @inner
 def sum_densities(work: Floats, layout: Layout, weights: Floats, width: float) -> float:
     """The deviance. Fills the rows of SLOPES and BENDS for the variables that the model has."""
+    simd.keep_compact()
     skew = weights[layout.skew] if layout.skew >= 0 else 0.0
     tail = weights[layout.tail] if layout.tail >= 0 else 1.0
     constant, power, offset, steepness = _constants(layout.distribution, tail, skew)
@@ -86,7 +88,14 @@ def sum_densities(work: Floats, layout: Layout, weights: Floats, width: float) -
     for t in range(0, work.shape[1], LANES):
         counted, state = simd.load(work, (COUNTED, t)), simd.load(work, (STATE, t))
         log_h = log_variance(state, layout.variance, delta)
-        scale = exponential(-0.5 * log_h) * counted
+        if layout.variance < APARCH:  # which need not wait for the logarithm
+            scale = counted / simd.square_root(state)
+            log_s, log_s_s = scale * scale, (scale * scale) * (scale * scale) * -1.0
+        else:
+            scale, log_s, log_s_s = exponential(-0.5 * log_h) * counted, zero + 1.0, zero
+            if layout.variance == APARCH:
+                log_s = (2 * per_delta) / state
+                log_s_s = log_s * log_s * (-0.5 * delta)
         shock = simd.load(work, (SHOCK, t))
         z, z_u, z_u_u = shock * scale, scale, zero
         # D less its constant, its jet's first half by z, and its second derivative by z.
@@ -118,10 +127,6 @@ def sum_densities(work: Floats, layout: Layout, weights: Floats, width: float) -
         by_log = counted + d_z[0] * z_log
         pull = d_z_z * z_log - 0.5 * d_z[0]
         by_log_u, by_log_log = pull * z_u, pull * z_log
-        log_s, log_s_s = zero + 1.0, zero
-        if layout.variance != EGARCH:
-            log_s = (2 * per_delta) / state
-            log_s_s = log_s * log_s * (-0.5 * delta)
         log_delta = log_h * (0.0 - per_delta)
         simd.store(work, (SLOPES + BY_SHOCK, t), d_z[0] * z_u)
         simd.store(work, (SLOPES + BY_STATE, t), by_log * log_s)

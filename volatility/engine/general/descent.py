@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 from volatility.arrays import Floats
-from volatility.engine.compilation import inner, merged
+from volatility.engine.compilation import inner
 from volatility.engine.general.layout import EGARCH, FORWARD, ONE_ROW, SPARE, Layout
 from volatility.engine.general.likelihood import deviance
-from volatility.engine.general.rows import TINY, fill, recurse
+from volatility.engine.general.recursion import recurse
+from volatility.engine.general.rows import TINY, fill, place_of
 from volatility.engine.inference import quadratic_form
-from volatility.engine.newton import copy_point, newton_step
-from volatility.engine.simd import stack_matrix, stack_vector
+from volatility.engine.newton import BOUND_ROWS, LOWER, UPPER, copy_point, newton_step
+from volatility.engine.simd import keep_compact, stack_matrix, stack_vector
 
 _TOLERANCE = 1e-2  # of deviance
 _USUAL_PASSES, _MAX_PASSES = 8, 60
@@ -25,6 +26,7 @@ def _damped_step(
 
     `slopes` is the Hessian, and then the gradient.
     """
+    keep_compact()
     model, gain = stack_matrix(size, size), math.nan
     for _ in range(12):
         for i in range(size):
@@ -54,7 +56,7 @@ def _heads_for(
 
 
 @inner
-def _is_chaotic(work: Floats, count: int, layout: Layout) -> bool:
+def is_chaotic(work: Floats, count: int, layout: Layout) -> bool:
     """Whether EGARCH's filter magnifies its start where it should forget it.
 
     The likelihood there is all narrow spikes, and none of them is an estimate.
@@ -63,17 +65,25 @@ def _is_chaotic(work: Floats, count: int, layout: Layout) -> bool:
         return False
     fill(work, SPARE, TINY)
     work[SPARE, 0] = 1.0
-    recurse(work, SPARE, ONE_ROW, layout.feedback, layout.feedback_lags, FORWARD)
-    return not max(abs(work[SPARE, count - 1]), abs(work[SPARE, count - 2])) < _CHAOTIC
+    recurse(work, SPARE, ONE_ROW, layout.feedback, FORWARD)
+    last, previous = place_of(work, count - 1), place_of(work, count - 2)
+    return not max(abs(work[SPARE, last]), abs(work[SPARE, previous])) < _CHAOTIC
 
 
-@merged
+@inner
 def descend(bounds: Floats, problem: Any, known: Floats, candidate: Floats) -> tuple[bool, float]:
     """Move the candidate to a rough optimum. Returns whether it is new, and the first deviance."""
+    keep_compact()
     count, work, layout, jacobian, width, _ = problem
     size = layout.size
     slopes, target = stack_matrix(size + 1, size), stack_vector(size)
     copy_point(size, candidate, target)
+    limits = stack_matrix(BOUND_ROWS, size)
+    for i in range(size):
+        for row in range(BOUND_ROWS):
+            limits[row, i] = bounds[row, i]
+        if layout.free_means <= i < layout.omega:
+            limits[LOWER, i] = limits[UPPER, i] = candidate[i]
     value = opening = math.inf
     gain, damping, shortened = 0.0, 0.0, False
     for passes in range(_MAX_PASSES):
@@ -81,7 +91,7 @@ def descend(bounds: Floats, problem: Any, known: Floats, candidate: Floats) -> t
             target, slopes[size], slopes, count, work, layout, jacobian, width, value
         )
         if reached < value:
-            if passes > _USUAL_PASSES and _is_chaotic(work, count, layout):
+            if passes > _USUAL_PASSES and is_chaotic(work, count, layout):
                 return False, opening
             damping *= 0.2 if value - reached > gain / 4 else 1.0
             value, opening = reached, opening if passes else reached
@@ -96,7 +106,7 @@ def descend(bounds: Floats, problem: Any, known: Floats, candidate: Floats) -> t
             gain, damping, shortened = gain / 2, max(2 * damping, 1e-3), True
             continue
         shortened = False
-        gain, damping = _damped_step(size, bounds, candidate, slopes, damping, target)
+        gain, damping = _damped_step(size, limits, candidate, slopes, damping, target)
         if _heads_for(size, known, slopes, target, value, gain):
             return False, opening
         if gain < _TOLERANCE:

@@ -2,30 +2,27 @@
 
 import math
 
-import numpy as np
-
 from volatility.arrays import Floats, Ints
 from volatility.engine.compilation import entry, inner
 from volatility.engine.general.coordinates import add_pulled_back, to_point, to_weights
 from volatility.engine.general.derivatives import score_moments
-from volatility.engine.general.descent import descend
+from volatility.engine.general.descent import descend, is_chaotic
+from volatility.engine.general.exploration import Plan, explore
 from volatility.engine.general.layout import (
     APARCH,
     COUNTED,
     GED,
-    NO_LAG,
     SHOCK,
     STATE,
     TARGET,
     Layout,
 )
 from volatility.engine.general.likelihood import deviance
-from volatility.engine.general.mean import SCALES, load_window, standardise
-from volatility.engine.general.rows import dot
+from volatility.engine.general.mean import SCALES, cut_window, load_window, standardise
+from volatility.engine.general.rows import FIRST_PLACE, dot, next_place
 from volatility.engine.general.variance import SHARP, early_state
 from volatility.engine.inference import Terms, infer
 from volatility.engine.newton import (
-    BOUND_ROWS,
     LOWER,
     SHARE,
     UPPER,
@@ -34,8 +31,8 @@ from volatility.engine.newton import (
     persistence,
     solve_on_face,
 )
-from volatility.engine.search import DEGENERATE, DOMINANT, WEAK_MEMORY, chooser, reacts
-from volatility.engine.simd import stack_matrix, stack_vector
+from volatility.engine.search import DEGENERATE, UNVERIFIED, chooser
+from volatility.engine.simd import keep_compact, stack_matrix, stack_vector
 
 # One window's vectors, after its units, and its matrices. All are in standard units.
 POINT, WEIGHTS, SUMMARY = range(SCALES + 1, SCALES + 4)
@@ -47,34 +44,29 @@ _ROUNDING_FOR_ERRORS = 4  # times as wide, so that the curvature does not hang o
 _ROUNDING_ERROR = 0.03  # of deviance; where rounding matters more than this, it is narrowed
 _NARROWINGS = 2
 _COLLAPSED = 1e-6  # of the window's variance
-_OTHER_MEMORY = 0.05  # of persistence
 
 _choose = chooser(deviance)
 
 
 @entry
 def prepare(
-    scratch: Floats,
-    layout: Layout,
-    values: Floats,
-    regressors: Floats,
-    units: Floats,
-    starts: Floats,
-) -> tuple[int, float]:
+    work: Floats, layout: Layout, values: Floats, regressors: Floats, units: Floats, starts: Floats
+) -> float:
     """Standardise a window, and put least squares in place of the starts' NaNs.
 
-    Returns the rows' length, and what `standardise` does.
+    Returns what `standardise` does.
     """
     if len(values) <= layout.held_back + layout.size:
-        return 0, math.nan
+        return math.nan
     slopes = stack_vector(layout.size)
-    length = load_window(scratch, layout, values, regressors, stack_vector(layout.size))
-    peak = standardise(scratch[:, :length], len(values) - layout.held_back, layout, units, slopes)
+    load_window(work, layout, values, regressors, stack_vector(layout.size))
+    peak = standardise(work, len(values) - layout.held_back, layout, units, slopes)
+    cut_window(work, layout)
     for index in range(len(starts)):
         for i in range(layout.columns):
             if math.isnan(starts[index, i]):
                 starts[index, i] = slopes[i]
-    return length, peak
+    return peak
 
 
 @inner
@@ -82,40 +74,12 @@ def _rounding_width(work: Floats, count: int, layout: Layout) -> float:
     """|shock| puts a kink in the likelihood wherever the mean makes a shock 0."""
     if layout.omega == 0 or (layout.variance < APARCH and layout.distribution != GED):
         return SHARP
-    variance, information = 1.0, 0.0
-    for t in range(count):
+    variance, information, t = 1.0, 0.0, FIRST_PLACE
+    for _ in range(count):
         information += 1 / (variance + 1e-6)
         variance = 0.94 * variance + 0.06 * work[SHOCK, t] * work[SHOCK, t]
+        t = next_place(work, t)
     return _ROUNDING / math.sqrt(information)
-
-
-@inner
-def _is_clear(size: int, bounds: Floats, candidates: Floats, worst_start: float) -> bool:
-    """Whether the candidates react to shocks, agree on the memory and stand out from the starts."""
-    least, most, flat = math.inf, -math.inf, True
-    for index in range(len(candidates)):
-        if not reacts(size, bounds, candidates[index]):
-            return False
-        memory = persistence(size, bounds, candidates[index])
-        least, most = min(least, memory), max(most, memory)
-        flat &= worst_start < candidates[index, size] + WEAK_MEMORY
-    return not flat and most - least < _OTHER_MEMORY
-
-
-@inner
-def _borrow(layout: Layout, known: Floats, point: Floats, limits: Floats) -> None:
-    """Give a start the best mean and distribution so far, and hold an ARMA mean there.
-
-    A poor variance would send it to where its roots cancel, to fit the first shocks by accident.
-    """
-    best = 0
-    for index in range(len(known)):
-        best = index if known[index, layout.size] < known[best, layout.size] else best
-    for i in range(layout.size):
-        if i < layout.omega or 0 <= layout.tail <= i:
-            point[i] = known[best, i]
-        if layout.ar and layout.ma and layout.constant <= i < layout.omega:
-            limits[LOWER, i] = limits[UPPER, i] = point[i]
 
 
 @inner
@@ -135,9 +99,10 @@ def _has_collapsed(work: Floats, count: int, layout: Layout, point: Floats) -> b
 
     Rounding, or EGARCH's own news, can stop such a fall short of any bound.
     """
-    least = early_state(layout, point, _COLLAPSED)[0]
-    for t in range(1, count):
-        if work[STATE, t] < least and work[TARGET, t] == work[TARGET, t - 1]:
+    least, t = early_state(layout, point, _COLLAPSED)[0], FIRST_PLACE
+    for _ in range(1, count):
+        previous, t = t, next_place(work, t)
+        if work[STATE, t] < least and work[TARGET, t] == work[TARGET, previous]:
             return True
     return False
 
@@ -147,71 +112,65 @@ def fit_window(
     work: Floats,
     count: int,
     peak: float,
-    layout: Layout,
+    layouts: tuple[Layout, Layout],
     bounds: Floats,
-    starts: Floats,
-    means: int,
-    always: int,
+    plan: Plan,
     vectors: Floats,
     matrices: Floats,
 ) -> None:
-    """Fit a prepared window.
-
-    Starts past the first `means` vary only the variance. Those past the first `always` are tried
-    only where there is doubt.
-    """
+    """Fit a prepared window. The second layout holds the mean."""
+    keep_compact()
+    layout, held = layouts
     size, weights = layout.size, layout.weights
     point, hessian, jacobian = vectors[POINT], matrices[HESSIAN], matrices[JACOBIAN]
     room, trial, gradient = (
-        stack_matrix(len(starts), size + 1),
+        stack_matrix(len(plan[0]), size + 1),
         stack_vector(size),
         stack_vector(size),
     )
     widest = width = used = _rounding_width(work, count, layout)
-    value, limits = math.nan, stack_matrix(BOUND_ROWS, size)
-    for narrowing in range(_NARROWINGS + 1):
-        problem, found = (count, work, layout, jacobian, width, math.inf), np.intp(0)
-        worst_start = -math.inf
-        for index in range(1 if narrowing else len(starts)):
-            known = room[:found]
-            if index == always and peak < DOMINANT and _is_clear(size, bounds, known, worst_start):
+    value, narrowings = UNVERIFIED, 0
+    found = explore(
+        bounds, (count, work, layout, jacobian, width, math.inf), held, plan, peak, room
+    )
+    while found:
+        problem = count, work, layout, jacobian, width, math.inf
+        rounded, chosen = _choose(size, bounds, layout.omega, problem, room[:found], trial, hessian)
+        if chosen < 0:
+            break
+        ceiling = math.inf if width == SHARP else -math.inf
+        exact = deviance(trial, gradient, hessian, count, work, layout, jacobian, SHARP, ceiling)
+        if rounded == DEGENERATE or _has_collapsed(work, count, layout, trial):
+            exact = rounded = DEGENERATE
+        elif math.isnan(rounded) or is_chaotic(work, count, layout):
+            if narrowings:
                 break
-            copy_point(size, point if narrowing else starts[index], room[found])
-            for row in range(BOUND_ROWS):
-                copy_point(size, bounds[row], limits[row])
-            if found and index >= means:
-                _borrow(layout, known, room[found], limits)
-            new, opening = descend(limits, problem, known, room[found])
-            found += new
-            if index >= means:
-                worst_start = max(worst_start, opening)
-        exact = rounded = _choose(size, bounds, layout.omega, problem, room[:found], trial, hessian)
-        if math.isfinite(rounded):
-            exact = deviance(
-                trial, gradient, hessian, count, work, layout, jacobian, SHARP, -math.inf
-            )
-            if _has_collapsed(work, count, layout, trial):
-                exact = rounded = DEGENERATE
-        if narrowing and not exact < value:
+            room[chosen, size] = math.inf  # it is no estimate, but the next best may be
+            continue
+        if narrowings and not exact < value:
             break
         value, used, width = exact, width, width / 4
         copy_point(size, trial, point)
-        if not abs(exact - rounded) > _ROUNDING_ERROR:
+        if narrowings == _NARROWINGS or not abs(exact - rounded) > _ROUNDING_ERROR:
             break
+        copy_point(size, point, room[0])
+        narrower = count, work, layout, jacobian, width, math.inf
+        found, narrowings = int(descend(bounds, narrower, room[:0], room[0])[0]), narrowings + 1
     vectors[SUMMARY, DEVIANCE] = value
     if not math.isfinite(value):
         return
-    # The curvature comes from the widest rounding under which the fit is still a peak.
-    for width in (_ROUNDING_FOR_ERRORS * widest, widest, used):
-        deviance(point, gradient, hessian, count, work, layout, jacobian, width, math.inf)
-        if used == SHARP or _is_convex(size, bounds, point, hessian):
-            break
+    if used != SHARP:
+        # The curvature comes from the widest rounding under which the fit is still a peak.
+        for width in (_ROUNDING_FOR_ERRORS * widest, widest, used):
+            deviance(point, gradient, hessian, count, work, layout, jacobian, width, math.inf)
+            if _is_convex(size, bounds, point, hessian):
+                break
     products, drift = stack_matrix(weights, weights), stack_matrix(weights, weights)
     score_moments(work, layout, products, drift)
     add_pulled_back(size, jacobian, products, matrices[PRODUCTS])
     add_pulled_back(size, jacobian, drift, matrices[DRIFT])
     to_weights(layout, point, vectors[WEIGHTS])
-    vectors[SUMMARY, PRESAMPLE] = dot(work, SHOCK, NO_LAG, SHOCK, COUNTED) / count
+    vectors[SUMMARY, PRESAMPLE] = dot(work, SHOCK, SHOCK, COUNTED) / count
 
 
 @entry

@@ -23,12 +23,14 @@ BY_SHOCK, BY_STATE, BY_DELTA, BY_TAIL, BY_SKEW, VARIABLES = range(6)
 
 # numpy's integers, since numba would compile a function anew for each of Python's passed to it.
 _ROWS: Any = np.arange(64)
-ZERO, ONES, COUNTED, TARGET, SHOCK, STATE, SPARE, STATE_ADJOINT, SHOCK_ADJOINT = _ROWS[:9]
-NEWS = _ROWS[9]  # two kinds, each a jet by the shock and by `news_variable`
+ZERO, ONES, TINIES = _ROWS[:3]  # the same in every session
+COUNTED, TARGET, SHOCK, STATE, SPARE, STATE_ADJOINT, SHOCK_ADJOINT = _ROWS[3:10]
+NEWS = _ROWS[10]  # two kinds, each a jet by the shock and by `news_variable`
 SLOPES = NEWS + 12  # of the deviance, by each variable
 BENDS = SLOPES + VARIABLES  # its second derivatives, as a packed lower triangle
 BEND_ROWS = BENDS + np.cumsum(np.arange(VARIABLES))  # where each variable's begin
-COLUMNS = BENDS + VARIABLES * (VARIABLES + 1) // 2  # the model's own rows start here
+RESPONSES = BENDS + VARIABLES * (VARIABLES + 1) // 2  # a recursion's, to an impulse at each lag
+COLUMNS = RESPONSES + 20  # the model's own rows start here
 NO_LAG, ONE_ROW, NO_TERM, FORWARD, BACKWARD = np.array([0, 1, -1, 1, -1])
 
 
@@ -45,9 +47,9 @@ class Layout(NamedTuple):
     columns: int  # mu, ar and x terms; the ma terms follow, then omega
     arch_lags: int
     memory: int  # the longest lag in the variance
-    feedback_lags: int  # the longest lag at which the state depends on itself
     partials: int  # whether ar and ma have partial autocorrelations as coordinates
     omega: int
+    free_means: int  # the terms before omega, or 0 for no derivatives by them
     delta: int
     tail: int
     skew: int
@@ -55,8 +57,8 @@ class Layout(NamedTuple):
     weights: int  # APARCH has a further weight for each alpha: that of the presample
     news_variable: int
 
-    feedback: int  # a row for each lag: the derivative of a later state by this one
-    ma_feedback: int
+    feedback: tuple[int, int, int]  # of the state on itself, as recursion.py takes it
+    ma_feedback: tuple[int, int, int]
     state_paths: int  # the first of the rows in paths[BY_STATE], which are adjacent
     scores: int
     rows: int
@@ -66,3 +68,4 @@ class Layout(NamedTuple):
     early_shares: Floats  # by weight: its source before the window, as a share of the state there
     source_slopes: Ints  # variable x weight: the row of its source's derivative, maybe ZERO
     paths: Ints  # variable x weight: the row of the variable's derivative by it, maybe ZERO
+    tiles: Ints  # the sums in the derivatives

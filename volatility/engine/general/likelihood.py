@@ -7,11 +7,11 @@ from volatility.engine.compilation import entry
 from volatility.engine.general.coordinates import add_pulled_back, differentiate_weights, to_weights
 from volatility.engine.general.density import sum_densities
 from volatility.engine.general.derivatives import differentiate
-from volatility.engine.general.layout import COUNTED, NO_LAG, SHOCK, Layout
+from volatility.engine.general.layout import COUNTED, SHOCK, Layout
 from volatility.engine.general.mean import find_shocks
 from volatility.engine.general.rows import dot
 from volatility.engine.general.variance import early_state, find_states
-from volatility.engine.simd import stack_matrix, stack_vector
+from volatility.engine.simd import keep_compact, stack_matrix, stack_vector
 
 
 @entry
@@ -30,18 +30,22 @@ def deviance(
 
     If it is under the ceiling, fills the gradient, the Hessian and the weights' Jacobian.
     """
-    weights, slopes = stack_vector(layout.weights), stack_vector(layout.weights)
-    bends = stack_matrix(layout.weights, layout.weights)
+    keep_compact()
+    weights, derivatives = (
+        stack_vector(layout.weights),
+        stack_matrix(layout.weights + 1, layout.weights),
+    )
+    bends, slopes = derivatives[: layout.weights], derivatives[layout.weights]
     to_weights(layout, point, weights)
     find_shocks(work, layout, weights)
-    before = early_state(layout, weights, dot(work, SHOCK, NO_LAG, SHOCK, COUNTED) / count)
+    before = early_state(layout, weights, dot(work, SHOCK, SHOCK, COUNTED) / count)
     if not (
         math.isfinite(before[0]) and find_states(work, count, layout, weights, before[0], width)
     ):
         return math.inf
     value = sum_densities(work, layout, weights, width)
     if value < ceiling:
-        differentiate(work, count, layout, weights, before, slopes, bends)
+        differentiate(work, count, layout, weights, before, derivatives)
         differentiate_weights(layout, point, weights, slopes, jacobian, hessian)
         add_pulled_back(layout.size, jacobian, bends, hessian)
         for i in range(layout.size):

@@ -15,16 +15,17 @@ from volatility.engine.general.layout import (
     ONE_ROW,
     ONES,
     SHOCK,
-    SHOCK_ADJOINT,
-    STATE_ADJOINT,
+    SPARE,
     TARGET,
+    TINIES,
     ZERO,
     Layout,
 )
-from volatility.engine.general.rows import LANES, add_product, dot, fill, recurse
+from volatility.engine.general.recursion import recurse
+from volatility.engine.general.rows import TINY, add_product, dot, fill
 from volatility.engine.newton import BOUND_ROWS, solve_on_face
-from volatility.engine.simd import stack_matrix, stack_vector
-from volatility.engine.standardise import centre_and_scale
+from volatility.engine.simd import keep_compact, spread, stack_matrix, stack_vector, store
+from volatility.engine.standardise import centre_and_scale, cut_into_stretches
 
 # The rows of a window's units. Each has the regression's columns, and then its target.
 CENTRES, SCALES = range(2)
@@ -42,21 +43,18 @@ def _difference(d: int, newest: float, previous: float, earlier: float) -> float
 
 @inner
 def load_window(
-    scratch: Floats, layout: Layout, values: Floats, regressors: Floats, ahead: Floats
-) -> int:
-    """Difference and lag a window that is longer than is held back. Returns its padded length.
+    work: Floats, layout: Layout, values: Floats, regressors: Floats, ahead: Floats
+) -> None:
+    """Difference and lag a window that is longer than is held back, with its sessions in order.
 
     The next session follows, with a value of 0: its shock is then minus its expectation.
     """
+    keep_compact()
     first, end, d = layout.held_back, len(values), layout.d
-    count = end - first
-    for row in (STATE_ADJOINT, SHOCK_ADJOINT):  # which are read past their end
-        fill(scratch, row, 0.0)
-    length = (count + layout.memory + 2 * LANES) // (2 * LANES) * (2 * LANES)
-    work = scratch[:, :length]
     fill(work, ONES, 1.0)
+    fill(work, TINIES, TINY)
     fill(work, COUNTED, 1.0)
-    for t in range(count, length):
+    for t in range(end - first, work.shape[1]):
         work[COUNTED, t] = 0.0
     for column in range(-1, layout.columns):
         row, lag = COLUMNS + column, column + 1 - layout.constant
@@ -75,14 +73,24 @@ def load_window(
                 newest = values[t] if t < end else 0.0
                 previous, earlier = values[max(t - 1, 0)], values[max(t - 2, 0)]
                 work[row, t + lag - first] = _difference(d, newest, previous, earlier)
-    return length
+
+
+@inner
+def cut_window(work: Floats, layout: Layout) -> None:
+    """Cut the rows of a loaded window into stretches."""
+    for index in range(-3, layout.columns):
+        row = (COUNTED, TARGET, SHOCK)[index] if index < 0 else COLUMNS + index
+        cut_into_stretches(work[row], 0.0, 1.0, work[SPARE])
+        add_product(work, row, ZERO, 1.0, SPARE, NO_LAG, ONES, NO_LAG)
 
 
 @inner
 def _subtract_columns(work: Floats, layout: Layout, slopes: Floats) -> None:
-    add_product(work, SHOCK, ZERO, 1.0, TARGET, NO_LAG, ONES, NO_LAG)
+    if not layout.columns:
+        add_product(work, SHOCK, ZERO, 1.0, TARGET, NO_LAG, ONES, NO_LAG)
     for column in range(layout.columns):
-        add_product(work, SHOCK, SHOCK, -slopes[column], COLUMNS + column, NO_LAG, ONES, NO_LAG)
+        so_far, row = SHOCK if column else TARGET, COLUMNS + column
+        add_product(work, SHOCK, so_far, -slopes[column], row, NO_LAG, ONES, NO_LAG)
 
 
 @inner
@@ -90,8 +98,8 @@ def find_shocks(work: Floats, layout: Layout, weights: Floats) -> None:
     """What the mean leaves unexplained. Shocks before the window are 0."""
     _subtract_columns(work, layout, weights)
     for lag in range(layout.ma):
-        fill(work, layout.ma_feedback + lag, -weights[layout.columns + lag])
-    recurse(work, SHOCK, ONE_ROW, layout.ma_feedback, layout.ma, FORWARD)
+        store(work, (layout.ma_feedback[0] + lag, 0), spread(work, -weights[layout.columns + lag]))
+    recurse(work, SHOCK, ONE_ROW, layout.ma_feedback, FORWARD)
 
 
 @inner
@@ -107,6 +115,7 @@ def standardise(work: Floats, count: int, layout: Layout, units: Floats, slopes:
     Fills the units, those shocks and their slopes. Returns the largest shock's share of the sum of
     squares, or NaN if the window is degenerate or its columns are not distinct.
     """
+    keep_compact()
     columns, constant = layout.columns, layout.constant > 0
     centre, scale, _ = centre_and_scale(work[TARGET, :count], constant)
     _rescale(work, TARGET, centre, 1 / scale)
@@ -115,14 +124,14 @@ def standardise(work: Floats, count: int, layout: Layout, units: Floats, slopes:
     for i in range(columns):
         row = COLUMNS + i
         # Uncentred, a price level's lags would be all but the intercept again.
-        offset = dot(work, row, NO_LAG, COUNTED, COUNTED) / count if constant and i > 0 else 0.0
+        offset = dot(work, row, COUNTED, COUNTED) / count if constant and i > 0 else 0.0
         _rescale(work, row, offset, 1.0)
-        size = math.sqrt(dot(work, row, NO_LAG, row, COUNTED) / count)
+        size = math.sqrt(dot(work, row, row, COUNTED) / count)
         _rescale(work, row, 0.0, 1 / size if size > _NOISE * abs(offset) else math.nan)
         units[CENTRES, i], units[SCALES, i] = offset, size
-        solution[0, i] = dot(work, row, NO_LAG, TARGET, COUNTED) / count
+        solution[0, i] = dot(work, row, TARGET, COUNTED) / count
         for j in range(i + 1):
-            gram[i, j] = gram[j, i] = dot(work, row, NO_LAG, COLUMNS + j, COUNTED) / count
+            gram[i, j] = gram[j, i] = dot(work, row, COLUMNS + j, COUNTED) / count
     unbounded, held = stack_matrix(BOUND_ROWS, columns), stack_vector(columns)
     if columns and not solve_on_face(columns, unbounded, held, _FREE, gram, solution):
         return math.nan

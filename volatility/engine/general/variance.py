@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
+
 from volatility.arrays import Floats
 from volatility.engine import simd
-from volatility.engine.compilation import inlined, inner
+from volatility.engine.compilation import fused, inlined, inner
 from volatility.engine.elementary import clip, exponential, logarithm
 from volatility.engine.general import jets
 from volatility.engine.general.layout import (
@@ -18,17 +20,25 @@ from volatility.engine.general.layout import (
     NEWS,
     NO_LAG,
     ONE_ROW,
+    ONES,
     SHOCK,
     SPARE,
     STATE,
     ZERO,
     Layout,
 )
-from volatility.engine.general.rows import LANES, add_product, fill, recurse
+from volatility.engine.general.recursion import recurse
+from volatility.engine.general.rows import FIRST_PLACE, LANES, add_product, fill, next_place
 
 SHARP = 1e-30  # a width that rounds nothing, yet keeps the logarithm of a zero shock finite
 MEAN_SIZE = math.sqrt(2 / math.pi)  # E|z| for the normal; as in arch, omega absorbs any other's
 _RANGE = math.log(1e8)  # how far EGARCH's variance may get from the window's mean square
+_FINENESS = 256
+_LIMIT = _RANGE / 2 * _FINENESS
+_REACH = math.ceil(_LIMIT)
+_EXPONENTIALS = np.exp(np.arange(-_REACH, _REACH + 1) / _FINENESS)
+_TAYLOR = tuple(_FINENESS**-k / math.factorial(k) for k in range(1, 5))
+_RING = 31  # a mask, for places in a ring that outlasts the longest lag
 
 
 @inlined
@@ -71,6 +81,7 @@ def _store(work: Floats, row: int, t: int, jet: jets.Jet, whole: bool) -> None:
 @inner
 def _find_news(work: Floats, variance: int, delta: float, width: float) -> None:
     """The shock's power, on rises and on falls; for EGARCH, its standardised size and value."""
+    simd.keep_compact()
     zero, one = simd.spread(work, 0.0), simd.spread(work, 1.0)
     for t in range(0, work.shape[1], LANES):
         shock = simd.load(work, (SHOCK, t))
@@ -101,33 +112,56 @@ def _find_news(work: Floats, variance: int, delta: float, width: float) -> None:
             _store(work, NEWS + 6, t, second, variance > GJR)
 
 
-@inner
+@fused
 def _run_egarch(
     work: Floats, count: int, layout: Layout, weights: Floats, before: float, width: float
 ) -> bool:
-    """Its news depend on the state, so it goes one session at a time."""
+    """Its news depend on the state, so it goes one session at a time.
+
+    Each session waits for the last one's exponential. To shorten that wait the state is carried
+    as y, a place in a table of exp((before - state) / 2), and a short series does the rest.
+    """
+    simd.keep_compact()
     for t in range(0, work.shape[1], LANES):
         simd.store(work, (SPARE, t), rounded_size(simd.load(work, (SHOCK, t)), width)[0])
-    alpha, lags = layout.omega + 1, layout.arch_lags
-    betas = layout.size - (layout.tail >= 0) - (layout.skew >= 0) - alpha - 2 * lags
-    beta1 = weights[alpha + 2 * lags] if betas else 0.0
-    carried, inside = 0.0, True
-    for t in range(count + 1):
-        state = work[STATE, t] + carried
-        if not abs(state - before) <= _RANGE:
-            state, inside = before + math.copysign(_RANGE, state - before), False
-        work[STATE, t] = state
-        if t == count:
-            break
-        scale, size, shock = math.exp(-0.5 * state), work[SPARE, t], work[SHOCK, t]
-        response = weights[alpha] * size + weights[alpha + lags] * shock
-        carried = response * scale + (beta1 * state - weights[alpha] * MEAN_SIZE)
-        for lag in range(1, lags):
-            news = weights[alpha + lag] * (size * scale - MEAN_SIZE)
-            work[STATE, t + 1 + lag] += news + weights[alpha + lags + lag] * shock * scale
-        for lag in range(1, betas):
-            work[STATE, t + 1 + lag] += weights[alpha + 2 * lags + lag] * state
-    return inside
+    lagged, later = simd.stack_matrix(3, _RING), simd.stack_vector(_RING + 1)
+    for i in range(layout.omega + 1, layout.size):
+        kind = min((i - layout.omega - 1) // layout.arch_lags, 2)
+        lagged[kind, layout.lags[i]] = weights[i]
+    alpha1, gamma1, beta1 = lagged[0, 1], lagged[1, 1], lagged[2, 1]
+    per_state, unit, memory = -_FINENESS / 2, math.exp(-before / 2), layout.memory
+    drift = (beta1 - 1) * before - alpha1 * MEAN_SIZE
+    y, inside, place, t = per_state * (work[STATE, 0] - before), True, FIRST_PLACE, 0
+    while t < count:
+        # In a loop of its own, the limit is no part of each session's wait.
+        if not abs(y) <= _LIMIT:
+            y, inside = math.copysign(_LIMIT, y), False
+        while t < count and abs(y) <= _LIMIT:
+            state, whole = before + y / per_state, np.rint(y)
+            coarse, rest = _EXPONENTIALS[np.uintp(int(whole) + _REACH)], y - whole
+            square = rest * rest
+            high = _TAYLOR[1] + rest * _TAYLOR[2] + square * _TAYLOR[3]
+            fine = 1 + rest * _TAYLOR[0] + square * high
+            size = unit * simd.element(work, (SPARE, place))
+            shock = unit * simd.element(work, (SHOCK, place))
+            work[STATE, np.uintp(place)] = state
+            place, t = next_place(work, place), t + 1
+            known = simd.element(work, (STATE, place)) + drift
+            if memory > 1:
+                known += later[t & _RING]
+                later[t & _RING] = 0.0
+                excess, z = size * coarse * fine - MEAN_SIZE, shock * coarse * fine
+                for lag in range(1, memory):
+                    news = lagged[0, lag + 1] * excess + lagged[1, lag + 1] * z
+                    later[(t + lag) & _RING] += news + lagged[2, lag + 1] * state
+            response = per_state * (alpha1 * size + gamma1 * shock)
+            y = (per_state * known + beta1 * y) + (response * coarse) * fine
+    inside &= abs(y) <= _LIMIT
+    work[STATE, place] = before + min(max(y / per_state, -_RANGE), _RANGE)
+    for t in range(count + 1, count + memory):
+        place = next_place(work, place)
+        work[STATE, place] += later[t & _RING]
+    return bool(inside)
 
 
 @inner
@@ -136,25 +170,28 @@ def find_states(
 ) -> bool:
     """Fill the states, the news and the feedback. Returns whether no state had to be clamped.
 
-    Past the window, the states hold omega plus what the window's own sessions add to them.
+    Past the window there are no news. Nor do EGARCH's states there add to each other.
     """
+    simd.keep_compact()
     fill(work, STATE, weights[layout.omega])
     for i in range(layout.weights):
         for t in range(layout.lags[i]):
-            work[STATE, t] += layout.early_shares[i] * weights[i] * before
+            work[STATE, t * LANES] += layout.early_shares[i] * weights[i] * before
     linear = layout.variance != EGARCH
     inside = linear or _run_egarch(work, count, layout, weights, before, width)
     if layout.arch_lags:
         _find_news(work, layout.variance, delta_of(layout, weights), width)
-    for lag in range(layout.feedback_lags):
-        fill(work, layout.feedback + lag, 0.0)
+    links, filled = layout.feedback[0], 0  # lags are first met in rising order
     for i in range(layout.weights):
         lag, slope = layout.lags[i], layout.source_slopes[BY_STATE, i]
-        if slope != ZERO:
-            row = layout.feedback + lag - 1
-            add_product(work, row, row, weights[i], slope, NO_LAG, COUNTED, NO_LAG)
+        row = links + lag - 1
+        if slope != ZERO and linear:
+            simd.store(work, (row, 0), simd.spread(work, weights[i]))
+        elif slope != ZERO:
+            so_far, filled = ZERO if lag > filled else row, max(filled, lag)
+            add_product(work, row, so_far, weights[i], slope, NO_LAG, ONES, NO_LAG)
         elif lag:
             add_product(work, STATE, STATE, weights[i], layout.sources[i], lag, COUNTED, lag)
     if linear:
-        recurse(work, STATE, ONE_ROW, layout.feedback, layout.feedback_lags, FORWARD)
+        recurse(work, STATE, ONE_ROW, layout.feedback, FORWARD)
     return inside
