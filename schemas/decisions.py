@@ -26,13 +26,25 @@ class Decision(BaseModel):
 class Amendments:
     """The decisions that change what is stored and fetched.
 
-    A removal covers rows that are delivered or stored under its symbol, and does not follow a
-    rename: the old name may have passed to another firm.
+    A removal covers the rows of its symbol and of that symbol's earlier names, but not those of
+    a later name: the old one may have passed to another firm.
     """
 
     removals: Sequence[tuple[str, dt.date, dt.date]] = ()  # symbol, first and last date
-    renames: Mapping[str, str] = field(default_factory=dict)  # each old name's newest one
+    renames: Mapping[str, str] = field(default_factory=dict)  # each old name's next one
     delisted: frozenset[str] = frozenset()
+
+    def names_from(self, symbol: str) -> list[str]:
+        """The symbol and its later names, up to the first that comes twice."""
+        names = [symbol]
+        while names[-1] in self.renames and names[-1] not in names[:-1]:
+            names.append(self.renames[names[-1]])
+        return names
+
+    @property
+    def newest_names(self) -> dict[str, str]:
+        """What each renamed symbol is called now."""
+        return {old: self.names_from(old)[-1] for old in self.renames}
 
     @property
     def not_fetched(self) -> frozenset[str]:

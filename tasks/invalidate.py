@@ -32,7 +32,7 @@ def read_context(project: Project, amendments: Amendments) -> Context:
     def renamed(facts: pl.DataFrame) -> pl.DataFrame:
         # Where both names have a line for one date, the new name's counts.
         ordered = facts.sort(pl.col("symbol").is_in(list(amendments.renames)), maintain_order=True)
-        named = ordered.with_columns(pl.col("symbol").replace(amendments.renames))
+        named = ordered.with_columns(pl.col("symbol").replace(amendments.newest_names))
         return named.unique(["symbol", "date"], keep="first").sort("symbol", "date")
 
     context = Context(renamed(read_decisions(project.decisions_path)))
@@ -48,7 +48,7 @@ def find_outdated(
 ) -> Context:
     """Compare the forecasts with their inputs, and return all the context that those include."""
     warehouse.store.amend(amendments, warehouse.update.run.run_id)
-    rename_coverage(warehouse.draft, amendments.renames)
+    rename_coverage(warehouse.draft, amendments.newest_names)
     context = with_stored_facts(context, warehouse.store)
     invalidate(warehouse.store, warehouse.update, context, restate)
     return context

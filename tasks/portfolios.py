@@ -53,7 +53,7 @@ def update_portfolios(
         not_run = f'The portfolio "{portfolio.name}" was not run.'
         fault: str | None = "bad_positions"
         try:
-            book = read_positions(portfolio, project.folder, amendments.renames, others)
+            book = read_positions(portfolio, project.folder, amendments.newest_names, others)
             fault = "failed"
             inputs = Inputs(draft, warehouse.store, context, defined_models(draft)[portfolio.model])
             allowed = settings.max_sessions_behind

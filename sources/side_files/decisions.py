@@ -117,19 +117,15 @@ def _amendments(path: Path, rows: pl.DataFrame) -> Amendments:
     for old, new in rows.filter(decision="rename").select("symbol", "new_symbol").iter_rows():
         if steps.setdefault(old, new) != new:
             raise VolmillError(f"{path}: {old} is renamed to {steps[old]} and to {new}. Keep one.")
-    renames = {}
-    for old in steps:
-        names = [old]
-        while names[-1] in steps:
-            names.append(steps[names[-1]])
-            if names[-1] in names[:-1]:
-                raise VolmillError(
-                    f"{path}: renaming {' to '.join(names)} goes in a circle. To take a rename "
-                    "back, use `volmill undo` or delete its line."
-                )
-        renames[old] = names[-1]
     removals = rows.filter(decision="remove").select(
         "symbol", pl.col("date").fill_null(date.min), pl.col("end").fill_null(date.max)
     )
     delisted = frozenset(rows.filter(decision="delist")["symbol"])
-    return Amendments(sorted(set(removals.rows())), renames, delisted)
+    amendments = Amendments(sorted(set(removals.rows())), steps, delisted)
+    for names in map(amendments.names_from, steps):
+        if names[-1] in names[:-1]:
+            raise VolmillError(
+                f"{path}: renaming {' to '.join(names)} goes in a circle. To take a rename "
+                "back, use `volmill undo` or delete its line."
+            )
+    return amendments

@@ -213,11 +213,15 @@ class History:
         self.mill("run")
         self.earlier = []
 
+    def reread(self, before):
+        if not self.undone:  # it would let their rows in
+            self.command(before, "run", "--reread")
+
     def step(self):
         events = [self.new_days] * 3 + [self.correction, self.undo] * 2
         events += [self.late_day, self.rebasing, self.decision, self.partial_backfill]
         events += [self.model_change, self.remove, self.rename, self.delist, self.backup]
-        event = self.random.choice([*events, self.restore])
+        event = self.random.choice([*events, self.restore, self.reread])
         print(event.__name__)
         event(deepcopy(self.truth))
 

@@ -192,3 +192,47 @@ def test_a_history_that_is_restated_in_several_steps_is_taken_whole(ingester, wa
     ingester.deliver("old.csv", walk(100))
     assert ingester.deliver("new.csv", new[first_row:]).errors == []
     same(ingester.prices()["close"], new["close"])
+
+
+def test_daily_files_are_rebased_by_a_later_download_that_is_read_with_them(ingester, walk):
+    rows = walk(30)
+    for day in range(25):
+        ingester.write(f"prices/{day:02}.csv", rows[day].with_columns(CLOSE * 2))
+    ingester.write("prices/window.csv", rows[20:])
+    assert ingester.run("prices").errors == []
+    same(ingester.prices()["close"], rows["close"])
+
+
+@pytest.mark.parametrize("one_by_one", [True, False])
+def test_corrections_keep_the_basis_of_their_time_when_all_is_read(ingester, walk, one_by_one):
+    first = walk()
+    before = first.with_columns(CLOSE * pl.when(ROW == 10).then(1.02).otherwise(1))
+    split = before.with_columns(CLOSE / 4)
+    after = split.with_columns(CLOSE * pl.when(ROW == 20).then(0.97).otherwise(1))
+    for number, rows in enumerate([first[:55], before[10], split[40:], after[20]]):
+        ingester.write(f"prices/{number}.csv", rows)
+        if one_by_one:
+            ingester.run("prices")
+    assert ingester.run("prices", reread=True).errors == []
+    same(ingester.prices()["close"], after["close"])
+
+
+def test_a_daily_file_that_is_mended_after_a_split_corrects_only_what_it_changed(ingester, walk):
+    split, other = walk(), walk(symbol="BBB", seed=1)
+    ingester.deliver("history.csv", pl.concat([split[:30], other[:30]]))
+    ingester.deliver("day.csv", pl.concat([split[30], other[30].with_columns(CLOSE + 1)]))
+    ingester.deliver("later.csv", split[31:50])
+    ingester.deliver("window.csv", split[40:].with_columns(CLOSE / 2))
+    assert ingester.deliver("day.csv", pl.concat([split[30], other[30]])).prices_revised == 1
+    same(ingester.prices("AAA")["close"], split["close"] / 2)
+    same(ingester.prices("BBB")["close"], other["close"][:31])
+
+
+def test_a_price_that_was_halved_twice_can_be_corrected(ingester, walk):
+    rows = walk()
+    ingester.deliver("old.csv", rows[:40].with_columns(CLOSE * 2))
+    ingester.deliver(
+        "new.csv", rows[30:].with_columns(CLOSE / pl.when(ROW == 20).then(2).otherwise(1))
+    )
+    ingester.deliver("correction.csv", rows[50])
+    same(ingester.prices()["close"], rows["close"])

@@ -79,32 +79,3 @@ def test_a_removed_series_does_not_contradict_the_right_one(ingester, walk):
     ingester.amend(removals=[("AAA", date.min, walk()["date"][29])])
     assert ingester.deliver("right.csv", walk()).errors == []
     assert ingester.closes().equals(walk()[30:])
-
-
-def test_a_rename_joins_two_downloads_on_the_newer_basis(ingester, walk):
-    new = walk(symbol="META")
-    old = new.with_columns(CLOSE * 4, symbol=pl.lit("FB"))
-    ingester.deliver("old.csv", old[:40])
-    ingester.deliver("new.csv", new[35:])
-    assert ingester.amend(renames={"FB": "META"}) == Amended(moved=40)
-    assert ingester.closes().equals(new)
-    assert ingester.store.undo("run2") == Undone(removed=35, restored=40)
-    assert ingester.closes().equals(pl.concat([old[:40], new[35:]]))
-
-
-def test_deliveries_under_an_old_name_go_to_the_new_one(ingester, walk):
-    ingester.amend(renames={"FB": "META"})
-    rows = walk(symbol="FB")
-    rows[5, "close"] = 0.0
-    assert ingester.deliver("p.csv", rows).prices_added == 59
-    assert ingester.store.symbols()["symbol"].to_list() == ["META"]
-    assert ingester.store.non_positive(["META"]).rows() == [("META", rows["date"][5])]
-
-
-def test_two_different_series_are_not_joined(ingester, walk):
-    rows = pl.concat([walk(symbol="A"), walk(symbol="B", seed=1)])
-    ingester.deliver("p.csv", rows)
-    with pytest.raises(VolmillError, match='"A" and "B" are different series'):
-        ingester.amend(renames={"A": "B"})
-    assert ingester.closes().equals(rows)
-    assert ingester.store.last_run() == "run1"

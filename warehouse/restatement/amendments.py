@@ -1,9 +1,8 @@
 """Removals and renames.
 
-Deliveries are merged under the symbol that they name, as if nothing had been decided. The rows of
-an amended symbol are hidden, and a `derived` symbol is shown in their place, which is made anew
-whenever they change. So the order of decisions and deliveries does not matter, and a decision
-that is dropped has lost nothing.
+Deliveries are stored under the symbol that they name. The rows of an amended symbol are hidden,
+and a `derived` symbol is shown in their place, which is made anew whenever they change. So a
+decision that is dropped has lost nothing.
 """
 
 import json
@@ -16,12 +15,18 @@ from schemas.decisions import Amendments
 from schemas.errors import VolmillError
 from warehouse.restatement.corrections import Restatement
 from warehouse.restatement.history import History, frame_of, slices
-from warehouse.restatement.reconcile import attempt
+from warehouse.restatement.renames import OLDEST_NAME_FIRST, Name, join
 from warehouse.store import price_writes
 from warehouse.store.change_log import ChangeLog
 from warehouse.store.origins import Origins
 from warehouse.store.price_rows import in_groups, select_prices, stored_rows
 from warehouse.store.symbols import Symbols, is_removed
+from warehouse.store.tables import SYMBOL_SETTINGS
+
+_REMEDY = (
+    "Take the wrong prices out with `volmill remove SYMBOL --start DATE`, or delete the rename "
+    "from decisions.csv."
+)
 
 
 @dataclass(frozen=True)
@@ -38,15 +43,15 @@ def amend(log: ChangeLog, amendments: Amendments) -> Amended:
     symbols, wanted = Symbols(log.database), _settings(amendments)
     symbols.register(wanted["symbol"])
     before = symbols.delivered()
-    after = before.drop("shown_as", "removed").join(
-        wanted, on="symbol", how="left", maintain_order="left"
-    )
-    differs = before["shown_as"].ne_missing(after["shown_as"])
-    differs |= before["removed"].ne_missing(after["removed"])
+    settings = wanted.drop("symbol").columns
+    after = before.drop(settings).join(wanted, on="symbol", how="left", maintain_order="left")
+    differs = before.select(
+        pl.any_horizontal(before[name].ne_missing(after[name]) for name in settings)
+    ).to_series()
     if not differs.any():
         return Amended()
     before, after = before.filter(differs), after.filter(differs)
-    symbols.update(after.select("symbol_id", "shown_as", "removed"))
+    symbols.update(after.select("symbol_id", *settings))
     errors, _ = derive(log, symbols, Origins(log.database, [], "", None))
     if errors:
         raise errors[0]
@@ -67,19 +72,17 @@ def amend(log: ChangeLog, amendments: Amendments) -> Amended:
 
 
 def _settings(amendments: Amendments) -> pl.DataFrame:
-    """symbol, shown_as and removed, of each symbol that the amendments touch."""
+    """symbol, shown_as, later_names and removed, of each symbol that the amendments touch."""
     spans: dict[str, set[tuple[str, str]]] = {}
     for symbol, first, last in amendments.removals:
         spans.setdefault(symbol, set()).add((str(first), str(last)))
     rows = []
     for symbol in {*spans, *amendments.renames, *amendments.renames.values()}:
-        name = amendments.renames.get(symbol, symbol)
-        rows.append(
-            (symbol, name, json.dumps(sorted({*spans.get(symbol, ()), *spans.get(name, ())})))
-        )
-    return pl.DataFrame(
-        rows, dict.fromkeys(("symbol", "shown_as", "removed"), pl.String), orient="row"
-    )
+        names = amendments.names_from(symbol)
+        removed = sorted({span for name in names for span in spans.get(name, ())})
+        rows.append((symbol, names[-1], len(names) - 1, json.dumps(removed)))
+    schema = {name: SYMBOL_SETTINGS[name] for name in ("shown_as", "later_names", "removed")}
+    return pl.DataFrame(rows, {"symbol": pl.String, **schema}, orient="row")
 
 
 def derive(log: ChangeLog, symbols: Symbols, origins: Origins) -> tuple[list[VolmillError], int]:
@@ -98,19 +101,20 @@ def derive(log: ChangeLog, symbols: Symbols, origins: Origins) -> tuple[list[Vol
     errors: list[VolmillError] = []
     added = 0
     for group in in_groups(derived, pl.max_horizontal("size", "n_prices") + 1):
-        # The new name goes last, so that it prevails where nothing else decides.
-        parts = hidden.filter(pl.col("shown_as").is_in(group["symbol"].implode())).sort(
-            pl.col("symbol") == pl.col("shown_as"), "first_date", "symbol"
-        )
+        parts = hidden.filter(pl.col("shown_as").is_in(group["symbol"].implode()))
         rows = stored_rows(log.database, parts)
         histories, rows_of = History.of(rows), slices(rows)
-        series: dict[str, dict[str, History]] = {name: {} for name in group["symbol"]}
-        for part in parts.iter_rows(named=True):
-            history = histories[rows_of.get(part["symbol_id"], slice(0))]
-            series[part["shown_as"]][part["symbol"]] = history[
-                ~is_removed(history.dates, part["removed"])
-            ]
-        joined = [_joined(each, histories[:0], origins, errors) for each in series.values()]
+        series: dict[str, list[Name]] = {name: [] for name in group["symbol"]}
+        for part in parts.sort(OLDEST_NAME_FIRST).iter_rows(named=True):
+            own = Restatement(
+                histories[rows_of.get(part["symbol_id"], slice(0))], origins.overrides
+            )
+            series[part["shown_as"]].append(Name(part["symbol"], part["removed"], own))
+        joined = []
+        for each in series.values():
+            history, contradictions = join(each, histories[:0])
+            joined.append(history)
+            errors += [VolmillError(f"{why}.\n{_REMEDY}") for why in contradictions]
         ids = group["symbol_id"]
         new = frame_of(dict(zip(ids, joined, strict=True)))
         old = stored_rows(log.database, group)
@@ -127,31 +131,3 @@ def derive(log: ChangeLog, symbols: Symbols, origins: Origins) -> tuple[list[Vol
     inherited = derived.select("symbol_id", "symbol").join(settings, on="symbol", how="left")
     symbols.update(inherited.drop("symbol"))
     return errors, added
-
-
-def _joined(
-    series: dict[str, History], empty: History, origins: Origins, errors: list[VolmillError]
-) -> History:
-    """The series as one. Where two contradict each other, the later name's prices count."""
-    joined = Restatement(empty, origins.overrides)
-    names: list[str] = []
-    for name, incoming in series.items():
-        if not len(incoming):
-            continue
-        at, shared = joined.overlap(incoming)
-        # A jump under the old name that the new one lacks is how a reused ticker looks.
-        outcome = attempt(joined, incoming, at, shared, guessed=bool(len(at)), may_mend=False)
-        if isinstance(outcome, str):
-            errors.append(
-                VolmillError(
-                    f'"{names[-1]}" and "{name}" are different series, which a rename cannot join: '
-                    f"{outcome}.\nTake the wrong prices out with `volmill remove SYMBOL --start "
-                    "DATE`, or delete the rename from decisions.csv."
-                )
-            )
-            joined.history = joined.history[joined.history.days < incoming.days[0]]
-            joined.apply(incoming)
-        else:
-            joined, _ = outcome
-        names.append(name)
-    return joined.history

@@ -1,5 +1,7 @@
 """Whether delivered prices can be the series that is stored under their symbol."""
 
+from copy import deepcopy
+
 import numpy as np
 
 from warehouse.restatement.comparison import (
@@ -7,11 +9,13 @@ from warehouse.restatement.comparison import (
     DAYS_FOR_ANOTHER_SERIES,
     FOREIGN_LEVEL,
     LARGE_MOVE,
+    Flags,
     distance,
     leading_factor,
     mends_a_jump,
     moves_apart,
 )
+from warehouse.restatement.corrections import Restatement
 from warehouse.restatement.history import CLOSE, SPLIT, History, Indices
 
 USUAL_DAILY_MOVE = 0.02
@@ -20,14 +24,38 @@ DEVIATIONS_OF_DOUBT = 5
 FALSE_RETURN = 0.005
 
 
-def contradiction(
+def attempt(
+    before: Restatement,
+    incoming: History,
+    at: Indices,
+    shared: Indices,
+    *,
+    guessed: bool,
+    may_rebase: bool = True,
+    may_mend: bool = True,
+) -> tuple[Restatement, Flags] | str:
+    """A copy with the rows taken in, and which of them lost; or why they are another series.
+
+    They are judged where stored row `at[i]` has the date of incoming row `shared[i]`.
+    """
+    stored = before.history
+    if why := _contradiction(stored, incoming, at, shared, guessed=guessed, may_mend=may_mend):
+        return why
+    after = deepcopy(before, {id(before.overrides): before.overrides})  # not the origins
+    lost = after.apply(deepcopy(incoming), may_rebase=may_rebase)
+    if len(at) and after.longest_dispute >= DAYS_FOR_ANOTHER_SERIES:
+        return _false_return(after.history, stored, incoming) or (after, lost)
+    return after, lost
+
+
+def _contradiction(
     stored: History,
     incoming: History,
     at: Indices,
     shared: Indices,
     *,
     guessed: bool,
-    may_mend: bool = True,
+    may_mend: bool,
 ) -> str | None:
     """Why the two are different series, if they plainly are.
 
@@ -77,7 +105,7 @@ def contradiction(
     )
 
 
-def false_return(merged: History, *versions: History) -> str | None:
+def _false_return(merged: History, *versions: History) -> str | None:
     """A move in the merged series that is larger than its versions show between those two days."""
     with np.errstate(divide="ignore", invalid="ignore"):
         moves = np.diff(np.log(merged.modelled()))

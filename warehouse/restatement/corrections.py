@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemas.price_columns import NOISE, VALUE_COLUMNS
+from warehouse.restatement.bases import ALL_DAYS, EarlierBases, Scaling
 from warehouse.restatement.comparison import (
     DAYS_FOR_A_FACTOR,
     DAYS_FOR_ANOTHER_SERIES,
@@ -52,9 +53,11 @@ class Restatement:
     overruled: History = field(default_factory=_none)  # in no order, with OVERRULED_COLUMNS
     # The first day of each origin's previous version. Its earlier prices have rolled out of it.
     first_day: Callable[[int], int] = lambda _: np.iinfo(np.int32).min
+    earlier_bases: EarlierBases = field(default_factory=EarlierBases)
     # day, the old and new close, the old and new adjusted close, and the new origin
     revisions: list[tuple[float, ...]] = field(default_factory=list)
-    rebased: bool = False
+    rebasings: list[Scaling] = field(default_factory=list)
+    incoming_scalings: list[Scaling] = field(default_factory=list)  # of older downloads
     longest_dispute: int = 0  # consecutive days on which the newest delivery said otherwise
 
     def overlap(self, incoming: History) -> tuple[Indices, Indices]:
@@ -69,6 +72,9 @@ class Restatement:
         at, shared = self.overlap(incoming)
         lost, self.longest_dispute = np.zeros(len(incoming), bool), 0
         if len(at):
+            if may_rebase and len(at) < DAYS_FOR_A_FACTOR:
+                for scaling in self.earlier_bases.repeated(self.history, at, incoming[shared]):
+                    scaling.apply(incoming)
             prevails = self._prevails(incoming, at, shared)
             explained = np.zeros((len(at), 2), bool)
             for column in (CLOSE, ADJUSTED) if may_rebase else ():
@@ -82,6 +88,19 @@ class Restatement:
             joined = History.joined([self.history, incoming[new]])
             self.history = joined[np.argsort(joined.days, kind="stable")]
         return lost
+
+    def rebase(self, scaling: Scaling) -> None:
+        """Put the stored rows on another basis."""
+        for rows in (self.history, self.overruled):
+            scaling.apply(rows)
+        self.rebasings.append(scaling)
+        self.earlier_bases.follow(scaling)
+
+    def scale_incoming(self, incoming: History, scaling: Scaling) -> None:
+        """Put an older download's rows on the stored basis."""
+        scaling.apply(incoming)
+        self.incoming_scalings.append(scaling)
+        self.earlier_bases.add(scaling)
 
     def _prevails(self, incoming: History, at: Indices, shared: Indices) -> Flags:
         new, old = incoming[shared], self.history[at]
@@ -111,25 +130,20 @@ class Restatement:
         last = factor.through
         # Where later days are as they were, the vendor has adjusted for an event after the fact.
         partial = bool((~differ(old, new) & ~np.isnan(old + new))[last + 1 :].any())
-        through = stored.days[at[last]] if partial else np.iinfo(np.int32).max
+        through = stored.days[at[last]] if partial else ALL_DAYS
         beyond = incoming.days[-1] - stored.days[-1]
         newer = prevails[last] if partial else beyond > 0 or (beyond == 0 and prevails[-1])
         if not newer:
-            incoming.scale(column, 1 / factor.value, incoming.days <= through)
+            self.scale_incoming(incoming, Scaling(column, 1 / factor.value, through))
             return factor.agrees
         marker = last if partial else len(at) - 1
         self._take_over(at[marker : marker + 1], incoming.origins[shared[marker : marker + 1]])
         if partial and not any(revision[0] == through for revision in self.revisions):
             self._record(stored[at[last : last + 1]], incoming[shared[last : last + 1]])
-        self._rebase(column, factor.value, through)
+        self.rebase(Scaling(column, factor.value, through))
         if column == CLOSE and np.isnan(incoming.values[:, ADJUSTED]).all():
-            self._rebase(ADJUSTED, factor.value, through)
+            self.rebase(Scaling(ADJUSTED, factor.value, through))
         return factor.agrees
-
-    def _rebase(self, column: int, factor: float, through: int) -> None:
-        for rows in (self.history, self.overruled):
-            rows.scale(column, factor, rows.days <= through)
-        self.rebased = True
 
     def _is_plausible(
         self, factor: Factor, column: int, incoming: History, at: Indices, shared: Indices
@@ -165,11 +179,11 @@ class Restatement:
         if earlier.days[-1] > later.days[0] or not abs(adjusted - close) <= NOISE * close:
             return
         if 0 < start[ADJUSTED] < start[CLOSE] * (1 - NOISE):
-            factor = start[ADJUSTED] / start[CLOSE]
+            scaling = Scaling(ADJUSTED, start[ADJUSTED] / start[CLOSE], earlier.days[-1])
             if earlier is self.history:
-                self._rebase(ADJUSTED, factor, earlier.days[-1])
+                self.rebase(scaling)
             else:
-                earlier.scale(ADJUSTED, factor, slice(None))
+                self.scale_incoming(incoming, scaling)
 
     def _correct(self, new: History, at: Indices, prevails: Flags, explained: Flags) -> Flags:
         """Replace what still differs on the shared days. Returns where the stored price stands."""
@@ -181,7 +195,8 @@ class Restatement:
         self.longest_dispute = int(np.diff(breaks).max(initial=0))
         # Beside a factor, rounding may leave more than noise: take the vendor's own figure.
         bars = differ(old.values[:, BARS], new.values[:, BARS]).any(axis=1)
-        replaced = (differs.any(axis=1) | bars | (explained.any(axis=1) & self.rebased)) & prevails
+        rebased = explained.any(axis=1) & bool(self.rebasings)
+        replaced = (differs.any(axis=1) | bars | rebased) & prevails
         # A vendor that counts volume in its own way corrects nothing.
         bars &= ~explained.any(axis=1) & (np.count_nonzero(bars) < DAYS_FOR_ANOTHER_SERIES)
         gained = np.isnan(old.values) & ~np.isnan(new.values) & ~disputed[:, None]

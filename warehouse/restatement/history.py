@@ -85,7 +85,7 @@ class History:
         """The prices that returns are taken from."""
         return whole_adjusted_closes(self.values[:, CLOSE], self.values[:, ADJUSTED])
 
-    def scale(self, column: int, factor: float, rows: Flags | slice) -> None:
+    def scale(self, column: int, factor: float, rows: Flags) -> None:
         """Put the adjusted close, or the close and all that goes with it, on another basis."""
         for each in PER_SHARE if column == CLOSE else [ADJUSTED]:
             self.values[rows, each] *= factor

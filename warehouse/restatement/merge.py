@@ -54,8 +54,17 @@ def merge_delivery(merge: MergeState, spool: Spool, today: date) -> IngestResult
     merge.result.left_gap = (plan["delivered_from"] > plan["last_date"]).fill_null(True).any()
     days_shared = (pl.col("last_date") - pl.col("delivered_from")).dt.total_days() + 1
     stored_rows = days_shared.clip(0, pl.col("n_prices")).fill_null(0)
+    # A renamed symbol's names may lie in different batches, and are reconciled together.
+    renamed = symbols.filter(pl.col("shown_as").is_not_null(), pl.col("shown_as").is_duplicated())
+    is_renamed, waiting = pl.col("symbol_id").is_in(renamed["symbol_id"].implode()), []
     for batch in in_groups(plan, pl.max_horizontal("n_rows", stored_rows)):
-        _merge_batch(merge, batch, spool.take(batch["symbol"]), held)
+        rows = _admitted(merge, batch, spool.take(batch["symbol"]), held)
+        if (later := rows.filter(is_renamed)).height:
+            waiting.append(later)
+            rows = rows.filter(~is_renamed)
+        _merge_batch(merge, batch, rows)
+    if waiting:
+        reconcile(merge, pl.concat(waiting, how="diagonal"))
     withdraw_wrong(merge, wrong_rows(merge, spool, delivered))
 
     rejected = _relabelled(merge, pl.concat(merge.rejected), held)
@@ -85,9 +94,10 @@ def _with_origin_ids(merge: MergeState, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.drop("origin", *empty).with_columns(origin_id=origin_id)
 
 
-def _merge_batch(
+def _admitted(
     merge: MergeState, batch: pl.DataFrame, rows: pl.DataFrame, held: list[HeldDay]
-) -> None:
+) -> pl.DataFrame:
+    """The batch's rows in order, without those that are rejected or held back."""
     rows = ordered(rows, rows["rank"].to_numpy())
     rows = rows.with_columns(symbol_id=batch["symbol_id"].gather(rows["rank"]))
     rows, conflicting = split_duplicates(rows, ["rank", "date", "origin_id"])
@@ -102,6 +112,10 @@ def _merge_batch(
         merge.withheld.add(rows.filter(is_held), reason)
         merge.reject(rows.filter(is_held), reason)
         rows = rows.filter(~is_held)
+    return rows
+
+
+def _merge_batch(merge: MergeState, batch: pl.DataFrame, rows: pl.DataFrame) -> None:
     additions, bars, restated = split_additions(
         merge.database, rows, batch, _guessed(merge, batch, rows)
     )

@@ -1,6 +1,5 @@
 """Merging the symbols whose delivered rows change, or may contradict, their stored history."""
 
-from copy import deepcopy
 from datetime import date
 from functools import cache
 
@@ -10,11 +9,14 @@ import polars as pl
 from schemas.errors import VolmillError
 from schemas.price_columns import BAR_COLUMNS
 from schemas.tables.prices import PriceRevisions
-from warehouse.restatement.comparison import DAYS_FOR_ANOTHER_SERIES, Flags
-from warehouse.restatement.contradictions import contradiction, false_return
+from warehouse.restatement.bases import EarlierBases
+from warehouse.restatement.comparison import Flags
+from warehouse.restatement.contradictions import attempt
 from warehouse.restatement.corrections import OVERRULED_COLUMNS, Restatement
-from warehouse.restatement.history import History, Indices, frame_of, slices
+from warehouse.restatement.download_order import in_turn
+from warehouse.restatement.history import History, frame_of, slices
 from warehouse.restatement.merge_state import MergeState
+from warehouse.restatement.renames import OLDEST_NAME_FIRST, Name, share_basis
 from warehouse.store import price_writes
 from warehouse.store.price_rows import among, in_groups, stored_rows
 from warehouse.store.symbols import is_removed, summarise
@@ -22,8 +24,12 @@ from warehouse.store.symbols import is_removed, summarise
 
 def reconcile(merge: MergeState, rows: pl.DataFrame) -> None:
     """Merge rows, grouped by symbol and in date order, into those symbols' whole histories."""
-    symbols = merge.symbols.table[rows["symbol_id"].unique().sort()]
-    for group in in_groups(symbols, pl.col("n_prices") + 1):
+    symbols = merge.symbols.delivered().with_columns(series=pl.coalesce("shown_as", "symbol"))
+    sent = pl.col("symbol_id").is_in(rows["symbol_id"].unique().implode())
+    symbols = symbols.filter(sent.any().over("series"))
+    sizes = symbols.group_by("series", maintain_order=True).agg(pl.sum("n_prices"))
+    for series in in_groups(sizes, pl.col("n_prices") + 1):
+        group = symbols.join(series, on="series", how="semi").sort(OLDEST_NAME_FIRST)
         ids = group["symbol_id"]
         stored = stored_rows(merge.database, group)
         delivered = rows.filter(pl.col("symbol_id").is_in(ids.implode()))
@@ -31,7 +37,7 @@ def reconcile(merge: MergeState, rows: pl.DataFrame) -> None:
             "SELECT * REPLACE (coalesce(sent_close, close) AS sent_close) FROM overruled "
             f"WHERE {among(ids)} ORDER BY symbol_id"
         )
-        restatements, lost_rows = _restate_all(merge, stored, overruled, delivered)
+        restatements, lost_rows = _restate_all(merge, group, stored, overruled, delivered)
         _write(merge, stored, delivered, restatements)
         _write_overruled(merge, overruled, restatements)
         merge.reject(delivered[lost_rows], "superseded")
@@ -51,7 +57,11 @@ def correct_bars(merge: MergeState, rows: pl.DataFrame) -> None:
 
 
 def _restate_all(
-    merge: MergeState, stored: pl.DataFrame, overruled: pl.DataFrame, delivered: pl.DataFrame
+    merge: MergeState,
+    symbols: pl.DataFrame,
+    stored: pl.DataFrame,
+    overruled: pl.DataFrame,
+    delivered: pl.DataFrame,
 ) -> tuple[dict[int, Restatement], list[int]]:
     """Each symbol's restatement, and the delivered rows that lost to a newer origin's."""
 
@@ -62,65 +72,42 @@ def _restate_all(
 
     histories, deliveries = History.of(stored), History.of(delivered)
     losers = History.of(overruled, OVERRULED_COLUMNS)
-    stored_spans, loser_spans = slices(stored), slices(overruled)
-    restatements, lost_rows = {}, []
-    for symbol_id, span in slices(delivered).items():
-        restatement = Restatement(
-            histories[stored_spans.get(symbol_id, slice(0))],
-            merge.origins.overrides,
-            losers[loser_spans.get(symbol_id, slice(0))],
-            first_day,
-        )
-        symbol, incoming = merge.symbols.table["symbol"][symbol_id], deliveries[span]
-        removed = merge.symbols.table["removed"][symbol_id]
-        for part in _parts(merge, symbol, restatement.history, incoming):
-            restatement, lost = _restate(merge, symbol, removed, restatement, incoming[part])
-            lost_rows.extend((span.start + part[lost]).tolist())
-        restatements[symbol_id] = restatement
-    return restatements, lost_rows
+    stored_spans, loser_spans, sent_spans = slices(stored), slices(overruled), slices(delivered)
+    owners, numbers = delivered["symbol_id"].to_numpy(), np.arange(delivered.height)
+    ranks = merge.origins.ranks()
+    restatements: dict[int, Restatement] = {}
+    lost_rows = []
+    series = symbols.group_by("series", maintain_order=True)
+    columns = series.agg("symbol_id", "symbol", "removed", "earlier_bases")
+    for _, ids, spellings, *settings in columns.iter_rows():
+        names = []
+        for symbol_id, symbol, removed, bases in zip(ids, spellings, *settings, strict=True):
+            restatement = Restatement(
+                histories[stored_spans.get(symbol_id, slice(0))],
+                merge.origins.overrides,
+                losers[loser_spans.get(symbol_id, slice(0))],
+                first_day,
+                EarlierBases.parse(bases),
+            )
+            names.append(Name(symbol, removed, restatement))
+        sent = np.concatenate([numbers[sent_spans.get(each, slice(0))] for each in ids])
+        held = np.concatenate([name.restatement.history.days for name in names])
+        guessed = any(symbol in merge.delivery.guessed_symbols for symbol in spellings)
+        for part in in_turn(deliveries[sent], held, ranks, one_by_one=guessed):
+            rows = [sent[part][owners[sent[part]] == each] for each in ids]
+            incoming = [deliveries[each] for each in rows]
+            if len(names) > 1:
+                share_basis(names, incoming)
+            for name, own_rows, own in zip(names, rows, incoming, strict=True):
+                if len(own):
+                    lost_rows.extend(own_rows[_restate(merge, name, own)].tolist())
+        restatements |= {each: name.restatement for each, name in zip(ids, names, strict=True)}
+    return dict(sorted(restatements.items())), lost_rows
 
 
-def _parts(merge: MergeState, symbol: str, stored: History, incoming: History) -> list[Indices]:
-    """The rows of each origin, oldest download first."""
-    ids, origin_of, sizes = np.unique(incoming.origins, return_inverse=True, return_counts=True)
-    _, day_of, claims = np.unique(incoming.days, return_inverse=True, return_counts=True)
-    # Thousands of one-day files that nothing contradicts can be applied at once.
-    alone = (sizes[origin_of] == 1) & (claims[day_of] == 1) & ~np.isin(incoming.days, stored.days)
-    alone &= symbol not in merge.delivery.guessed_symbols
-    turns = [merge.origins[each] for each in ids[np.unique(origin_of[~alone])].tolist()]
-    turns.sort(key=lambda origin: (origin.last_date, origin.modified, origin.origin))
-    parts = [np.flatnonzero(incoming.origins == origin.origin_id) for origin in turns]
-    return [*parts, np.flatnonzero(alone)] if alone.any() else parts
-
-
-def attempt(
-    before: Restatement,
-    incoming: History,
-    at: Indices,
-    shared: Indices,
-    *,
-    guessed: bool,
-    may_rebase: bool = True,
-    may_mend: bool = True,
-) -> tuple[Restatement, Flags] | str:
-    """A copy with the rows taken in, and which of them lost; or why they are another series.
-
-    They are judged where stored row `at[i]` has the date of incoming row `shared[i]`.
-    """
-    stored = before.history
-    if why := contradiction(stored, incoming, at, shared, guessed=guessed, may_mend=may_mend):
-        return why
-    after = deepcopy(before, {id(before.overrides): before.overrides})  # not the origins
-    lost = after.apply(deepcopy(incoming), may_rebase=may_rebase)
-    if len(at) and after.longest_dispute >= DAYS_FOR_ANOTHER_SERIES:
-        return false_return(after.history, stored, incoming) or (after, lost)
-    return after, lost
-
-
-def _restate(
-    merge: MergeState, symbol: str, removed: str | None, before: Restatement, incoming: History
-) -> tuple[Restatement, Flags]:
-    """Take in one origin's rows, unless they are refused. Also returns those that lost."""
+def _restate(merge: MergeState, name: Name, incoming: History) -> Flags:
+    """Take in one origin's rows, unless they are refused. Returns those that lost."""
+    symbol, removed, before = name.symbol, name.removed, name.restatement
     stored, origin = before.history, merge.origins[int(incoming.origins[0])]
     misread, guessed = origin.origin_id in merge.misread, symbol in merge.delivery.guessed_symbols
     at, shared = before.overlap(incoming)
@@ -138,7 +125,8 @@ def _restate(
         before, incoming, at, shared, guessed=guessed and not continues, may_rebase=not misread
     )
     if not isinstance(why, str):
-        return why
+        name.restatement, lost = why
+        return lost
 
     owner = merge.origins[int(stored.origins[at[-1] if len(at) else -1])].origin
     earlier = "an earlier version of it" if owner == origin.origin else owner
@@ -152,7 +140,7 @@ def _restate(
         f"{why}.\n{remedy} These prices were not stored."
     )
     merge.refuse(origin, VolmillError(message))
-    return before, np.zeros(len(incoming), bool)
+    return np.zeros(len(incoming), bool)
 
 
 def _replace(merge: MergeState, old: pl.DataFrame, new: pl.DataFrame, sent: pl.DataFrame) -> None:
@@ -170,13 +158,17 @@ def _write(
     rows = frame_of({key: each.history for key, each in restatements.items()})
     _replace(merge, stored, rows, delivered)
     merge.symbols.recount(ids, rows)
+    bases = pl.Series(
+        [each.earlier_bases.text() for each in restatements.values()], dtype=pl.String
+    )
+    merge.symbols.update(ids.to_frame().with_columns(earlier_bases=bases))
     merge.result.prices_added += merge.shown(rows) - merge.shown(stored)
 
     revisions = []
     for symbol_id, each in restatements.items():
         symbol = merge.symbols.table["symbol"][symbol_id]
-        if each.rebased:
-            merge.result.rebased.add(symbol)
+        if each.rebasings:
+            merge.result.rebased.add(merge.symbols.table["shown_as"][symbol_id] or symbol)
         revisions += [
             (symbol, *revision, merge.origins[int(origin_id)].origin)
             for *revision, origin_id in each.revisions

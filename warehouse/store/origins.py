@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date
+from functools import cmp_to_key
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from schemas.delivery import Document, Origin
 from warehouse.store.change_log import ChangeLog
@@ -46,6 +49,14 @@ class Origins:
     def overrides(self, one: int, other: int) -> bool:
         """Whether the first origin's prices prevail over the second's."""
         return one == other or self[one].overrides(self[other])
+
+    def ranks(self) -> NDArray[np.intp]:
+        """By id, each delivered origin's place by last date, and below that by precedence."""
+        by_date = self.frame().sort("last_date", "modified", "origin")["origin_id"].to_list()
+        by_precedence = sorted(by_date, key=cmp_to_key(lambda *two: self.overrides(*two) * 2 - 1))
+        ranks = np.zeros((2, len(self._ids)), np.intp)
+        ranks[0, by_date] = ranks[1, by_precedence] = np.arange(len(by_date))
+        return ranks
 
     def note(
         self,

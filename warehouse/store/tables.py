@@ -23,6 +23,8 @@ SYMBOL_SETTINGS = {
     "calendar": pl.String,
     "source": pl.String,  # the label of the one that last delivered the newest date
     "shown_as": pl.String,  # the derived symbol that stands in for this one, if it is amended
+    "earlier_bases": pl.String,  # JSON: the factors by which its prices have been re-based
+    "later_names": pl.Int32,  # how many renames lead from this one to `shown_as`
     "removed": pl.String,  # JSON: the first and last date of each span that is left out there
 }
 
