@@ -2,14 +2,20 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 from numba.core import event
 
 
 def on_first_compile(call: Callable[[], None]) -> AbstractContextManager[Any]:
-    """Within this context, call once if a kernel is not found in the cache on disk."""
-    watching: AbstractContextManager[Any] = event.install_listener("numba:compile", _Listener(call))
+    """Within this context, call once if a kernel is not found in the cache on disk.
+
+    The call sees the caller's context variables, such as the flow run, whichever thread compiles.
+    """
+    listener = _Listener(partial(copy_context().run, call))
+    watching: AbstractContextManager[Any] = event.install_listener("numba:compile", listener)
     return watching
 
 
