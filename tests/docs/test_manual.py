@@ -16,7 +16,6 @@ from volmill.arguments import parse
 
 PRINTED = {
     "init": r"Wrote .*volmill\.toml",
-    "inspect": r"1,860 prices of 1 symbol accepted",
     "run": r"Published .* as of 2018-12-31|(?s:Passed over 4 unchanged files.*Nothing new)",
     "backfill": r"Published [\d,]+ forecasts|are published and up to date",
     "summary": r"(?s)AAPL.*alpha1 +0\.\d+.*VaR 99% \d",

@@ -1,5 +1,6 @@
 """Real servers for tests, each on a free port of loopback."""
 
+import json
 import os
 import threading
 import time
@@ -7,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
+from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
 from tests.harness import Mill, free_port, simulated_prices, wait_until
@@ -118,3 +120,22 @@ def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+class Team:
+    """Takes messages and heartbeats."""
+
+    def __init__(self):
+        self.messages, self.beats, self.status = [], 0, 200
+
+    @Request.application
+    def __call__(self, request):
+        if request.path == "/beat/Sekr3t":
+            self.beats += 1
+        elif request.path == "/hook/Sekr3t" and self.status == 200:
+            self.messages.append(json.loads(request.data))
+        return Response(request.path, self.status)
+
+    def heard(self):
+        messages, self.messages = self.messages, []
+        return [f"{message['title']}\n{message['message']}" for message in messages]

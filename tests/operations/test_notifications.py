@@ -1,12 +1,10 @@
 """What the team and a monitor hear of a night. Both are one web server on loopback."""
 
-import json
 import signal
 from urllib.parse import unquote
 
 import polars as pl
 import pytest
-from werkzeug import Request, Response
 
 from reports.notifications import send, service_at
 from reports.text.messages import Message, format_message
@@ -15,28 +13,11 @@ from schemas.run import Run
 from schemas.settings.top_level import read_settings, salvage_notify
 from schemas.status import Problem
 from tests.harness import Mill, free_port, simulated_prices
-from tests.operations.servers import SOURCES, web_server, without_server
+from tests.operations.servers import SOURCES, Team, web_server, without_server
 from warehouse.lock import write_lock
 
 PRICES = simulated_prices(("AAA", "BBB"))
 DAYS = PRICES["date"].unique().sort().to_list()
-
-
-class Team:
-    def __init__(self):
-        self.messages, self.beats, self.status = [], 0, 200
-
-    @Request.application
-    def __call__(self, request):
-        if request.path == "/beat/Sekr3t":
-            self.beats += 1
-        elif request.path == "/hook/Sekr3t" and self.status == 200:
-            self.messages.append(json.loads(request.data))
-        return Response(request.path, self.status)
-
-    def heard(self):
-        messages, self.messages = self.messages, []
-        return [f"{message['title']}\n{message['message']}" for message in messages]
 
 
 @pytest.fixture
