@@ -87,7 +87,7 @@ def _rebuild_report(project: Project, run: Run, say: Callable[[str], None]) -> s
     try:
         from tasks.report import build_report
 
-        say(build_report(project))
+        say(build_report(project, say))
     except Exception as error:  # a bug too: the team must still hear how the night went
         cause = str(error) if isinstance(error, VolmillError | OSError) else repr(error)
         return (

@@ -11,13 +11,13 @@ from reports.text.formatting import counted, printable
 from reports.text.portfolios import describe_portfolio
 from reports.text.problems import find_problems
 from reports.text.runs import describe_counts, describe_symbols
-from reports.universe import BINS, binned, broadest_model, cross_section, movers, unit_of
+from reports.universe import BINS, binned, cross_sections, movers, unit_of
 from schemas.backfill import BackfillOutcome
 from schemas.report import Universe
 from schemas.run import Run
 from schemas.status import Problem, ProjectStatus
 
-_PROBLEMS_SHOWN, _MOVERS_SHOWN = 6, 10
+_PROBLEMS_SHOWN, _MOVERS_SHOWN, _SOURCES_SHOWN = 6, 10, 4
 _PUNCTUATION = re.compile(r"((?:www\.|://|@)+)|([!-/:-@\[-`{-~])", re.IGNORECASE)
 
 
@@ -51,7 +51,7 @@ def format_results(state: ProjectStatus, universe: Universe) -> str:
         f"**{describe_symbols(state)}:** {describe_counts(state.statuses)}.",
         *_problems(find_problems(state)),
         *_movers(universe),
-        *_chart(universe),
+        *(part for rows in cross_sections(universe)[:_SOURCES_SHOWN] for part in _chart(rows)),
     ]
     return "\n\n".join(parts)
 
@@ -114,13 +114,10 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def _chart(universe: Universe) -> Iterator[str]:
-    model = broadest_model(universe)
-    if model is None or (rows := cross_section(universe, model)).is_empty():
-        return
+def _chart(rows: pl.DataFrame) -> Iterator[str]:
     now = rows["annualized_volatility"]
     before = (now * rows["previous_volatility"] / rows["volatility"]).drop_nulls()
-    yield f"## Annualised volatility under {plain(model)}"
+    yield f"## Annualised volatility under {plain(rows['model'][0])}: {plain(rows['source'][0])}"
     yield f"The median of {counted(len(now), 'symbol')} is {now.quantile(0.5, 'linear'):.1f}%."
     picture = base64.b64encode(_histogram(binned(now), binned(before)).encode()).decode()
     yield f"![Symbols by annualised volatility](data:image/svg+xml;base64,{picture})"

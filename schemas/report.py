@@ -1,11 +1,13 @@
 """Published rows, grouped as commands and the report show them."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import polars as pl
 
 from schemas.settings.model import Model
+from schemas.status import Problem, ProjectStatus
 
 
 @dataclass(frozen=True)
@@ -13,7 +15,8 @@ class Universe:
     """Every series' newest forecast."""
 
     models: dict[str, Model]  # those with rows, in the order of the settings
-    latest: pl.DataFrame  # by symbol, then in the models' order; `by_ewma` where EWMA stands in
+    # By symbol, then in the models' order; with source, week_mask, and by_ewma if that stands in.
+    latest: pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -33,24 +36,20 @@ class FitSummary:
 
 
 @dataclass(frozen=True)
-class ModelResults:
-    """One symbol under one model. Dated rows are oldest first."""
+class SymbolBatch:
+    """All that is published of some symbols. Dated rows are sorted by their key."""
 
-    summary: FitSummary
-    path: pl.DataFrame  # of `conditional_volatility`
-    forecasts: pl.DataFrame
-    coefficient_history: pl.DataFrame
-    backtests: pl.DataFrame
-
-
-@dataclass(frozen=True)
-class SymbolReport:
-    """All that is published of one symbol."""
-
-    symbol: str
+    latest: pl.DataFrame
     prices: pl.DataFrame
     alerts: pl.DataFrame
-    models: list[ModelResults]
+    paths: pl.DataFrame  # of `conditional_volatility`
+    forecasts: pl.DataFrame  # ready to score
+    estimates: pl.DataFrame  # of every fit, by term and then by date
+    backtests: pl.DataFrame
+    # Of the fits behind `latest`.
+    fits: pl.DataFrame
+    coefficients: pl.DataFrame
+    diagnostics: pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -72,3 +71,19 @@ class PortfolioRisk:
     contributions: pl.DataFrame  # of the newest date, the largest expected shortfall first
     stresses: pl.DataFrame
     backtests: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The project as a whole, as the report shows it."""
+
+    name: str
+    built_at: datetime  # in the project's time zone
+    snapshot: str
+    state: ProjectStatus
+    problems: list[Problem]
+    universe: Universe
+    traffic_lights: pl.DataFrame  # rows of `backtests`
+    recent_alerts: pl.DataFrame
+    history: pl.DataFrame  # source, date, n, low, median, high
+    portfolios: list[PortfolioRisk]

@@ -1,6 +1,6 @@
 """The state of a project, as `status`, the report and a run's summary show it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 import polars as pl
@@ -31,6 +31,16 @@ class ProjectStatus:
     rejections: pl.DataFrame
     # Rows of `portfolio_latest` that are not ok: portfolio, status, reason.
     portfolios: pl.DataFrame
+    first_run: date | None
+    # Moves that decisions.csv settles, whether or not a run has applied that: symbol, date.
+    decided: pl.DataFrame = field(
+        default_factory=lambda: pl.DataFrame(schema={"symbol": pl.String, "date": pl.Date})
+    )
+
+    @property
+    def is_historical(self) -> bool:
+        """Whether the prices had ended long before the project began, so that no feed has died."""
+        return bool(self.as_of and self.first_run and self.first_run - self.as_of > DELISTED_AFTER)
 
 
 @dataclass(frozen=True)
@@ -39,5 +49,6 @@ class Problem:
 
     text: str
     commands: tuple[str, ...] = ()
-    symbol: str | None = None
+    symbol: str | None = None  # whose price alert awaits a decision
     keys: tuple[str, ...] = ()  # one for each thing that it is about, the same from day to day
+    symbols: tuple[str, ...] = ()  # all that it is about

@@ -8,6 +8,7 @@ from prefect.cache_policies import NO_CACHE
 
 from reports.artifact import format_backfill, format_portfolios, format_results, format_run
 from reports.text.backfills import describe_skips
+from reports.universe import with_source_names
 from schemas.backfill import BackfillRequest
 from schemas.run import Run
 from schemas.settings.project import Project
@@ -36,6 +37,7 @@ def leave_summary(project: Project, run: Run, backfill: BackfillRequest | None =
                 for line in describe_skips(outcome):
                     say(line)
             else:
-                text = format_results(state, read_universe(results, project.settings.models))
+                universe = read_universe(results, project.settings.models)
+                text = format_results(state, with_source_names(universe, project))
             text = format_portfolios(read_latest_portfolios(results)) + text
     create_markdown_artifact(f"{format_run(run)}\n\n{text}", key=f"{run.flow}-summary")

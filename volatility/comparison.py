@@ -1,6 +1,6 @@
 """Models against each other, on the forecasts that all of them made and that can be scored."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import isqrt
 
@@ -38,18 +38,8 @@ def compare_models(
     """Each batch has some symbols' forecasts by `models`, sorted by symbol, model and as_of."""
     scores, dated = [], []
     for forecasts in batches:
-        losses = _common_losses(forecasts, len(models))
-        scores.append(
-            losses[0]
-            .group_by("symbol", "model")
-            .agg(
-                pl.mean("qlike", "ewma_qlike"),
-                forecasts=pl.len(),
-                first_as_of=pl.min("as_of"),
-                last_as_of=pl.max("as_of"),
-                breaches_99=pl.sum("breach_99"),
-            )
-        )
+        losses = list(_common_losses(forecasts, len(models)))
+        scores.append(_scores(losses[0]))
         dated.append([rows.group_by("model", "as_of").agg(pl.sum("qlike")) for rows in losses])
 
     p_values = {}
@@ -62,20 +52,33 @@ def compare_models(
     return Comparison(models, symbols, pl.concat(scores), p_values)
 
 
-def _common_losses(forecasts: pl.DataFrame, models: int) -> list[pl.DataFrame]:
+def score_models(forecasts: pl.DataFrame, models: int) -> pl.DataFrame:
+    """A comparison's `scores` alone, which is quick and needs no longer horizon's forecasts."""
+    return _scores(next(_common_losses(forecasts, models)))
+
+
+def _scores(losses: pl.DataFrame) -> pl.DataFrame:
+    return losses.group_by("symbol", "model").agg(
+        pl.mean("qlike", "ewma_qlike"),
+        forecasts=pl.len(),
+        first_as_of=pl.min("as_of"),
+        last_as_of=pl.max("as_of"),
+        breaches_99=pl.sum("breach_99"),
+    )
+
+
+def _common_losses(forecasts: pl.DataFrame, models: int) -> Iterator[pl.DataFrame]:
     """By horizon. Losses depend on the period far more than on the model, so none may skip any."""
     rows = forecasts.select(
         "symbol", "model", "as_of", breach_99=pl.col("value_at_risk_99") < -NEXT_RETURN
     )
     cell = rows.select(pl.col("symbol").rle_id().cast(pl.Int64) * 2**32 + pl.col("as_of").cast(int))
     cells = cell.to_series().rank("dense").to_numpy()
-    common = []
     for qlike, ewma_qlike in qlike_losses(forecasts):
         scored = np.isfinite(qlike - ewma_qlike)
         by_all = np.bincount(cells, scored)[cells] == models
         losses = rows.with_columns(qlike=qlike, ewma_qlike=ewma_qlike).filter(by_all)
-        common.append(losses.filter(pl.len().over("symbol") >= models * fewest_to_compare(1)))
-    return common
+        yield losses.filter(pl.len().over("symbol") >= models * fewest_to_compare(1))
 
 
 def confidence_set(losses: Floats, sessions: int) -> list[float]:

@@ -110,7 +110,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     portfolio.add_argument("name", nargs="?", metavar="NAME", help="default: each")
 
     report = command("report", "write an HTML report with charts")
-    report.add_argument("symbols", nargs="*", metavar="SYMBOL")
+    report.add_argument("symbols", nargs="*", metavar="SYMBOL", help="redo only their pages")
     report.add_argument("--out", metavar="DIR", help="default: the `report` setting, else report/")
 
     command("status", "show freshness, the last runs and what needs attention")

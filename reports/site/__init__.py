@@ -1,4 +1,4 @@
-"""The HTML report: a front page, and a page for each chosen symbol.
+"""The HTML report: a front page, a page for each portfolio, and one that shows any symbol.
 
-Python makes the text and the figures' descriptions; Plotly's script draws those in the browser.
+Python makes all text, figures and charts' descriptions; Plotly's script draws those in the browser.
 """

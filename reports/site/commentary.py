@@ -1,8 +1,9 @@
 """What a fit's numbers mean, in plain sentences. Backticks mark a setting or a command."""
 
+import math
 from collections.abc import Iterator
 
-from reports.site.labels import figure
+from reports.site.labels import figure, fixed
 from reports.site.model_charts import FEWEST_RETURNS
 from reports.site.model_tab import ModelTab
 from reports.site.statistical_tests import NORMALITY
@@ -16,8 +17,8 @@ _SLOW_HALF_LIFE = 250  # sessions
 
 
 def findings(tab: ModelTab) -> list[str]:
-    """Whether volatility clusters, how fast shocks fade, its level, and the backtests."""
-    return [*_clustering(tab), *_persistence(tab), *_level(tab), *_backtest_findings(tab)]
+    """Whether volatility clusters, how fast shocks fade, and its level."""
+    return [*_clustering(tab), *_persistence(tab), *_level(tab)]
 
 
 def advice(tab: ModelTab) -> list[str]:
@@ -31,12 +32,15 @@ def advice(tab: ModelTab) -> list[str]:
 
 
 def _clustering(tab: ModelTab) -> Iterator[str]:
-    if tab.path.height < FEWEST_RETURNS:
+    if len(tab.returns) < FEWEST_RETURNS:
         return
-    squares = tab.path["daily_return"].to_numpy() ** 2
+    squares = tab.returns**2
     statistic = ljung_box(lag_products(squares, _LAGS), len(squares), _LAGS)
+    if not math.isfinite(statistic):
+        return
+    without = ", without what is in doubt," * bool(tab.doubtful.any())
     evidence = (
-        f"Ljung-Box Q({_LAGS}) of the squared {tab.moves} is {statistic:,.1f}; "
+        f"Ljung-Box Q({_LAGS}) of the squared {tab.moves}{without} is {statistic:,.1f}; "
         f"chance rarely passes {_CHI_SQUARED_95:.1f}"
     )
     if statistic > _CHI_SQUARED_95:
@@ -46,9 +50,9 @@ def _clustering(tab: ModelTab) -> Iterator[str]:
 
 
 def _persistence(tab: ModelTab) -> Iterator[str]:
-    fit = tab.used_fit
-    if tab.by_ewma or tab.model.variance == "ewma":
-        lead = "EWMA stands in for the model. It" if tab.by_ewma else "EWMA"
+    fit, by_ewma = tab.used_fit, tab.latest["by_ewma"]
+    if by_ewma or tab.model.variance == "ewma":
+        lead = "EWMA stands in for the model. It" if by_ewma else "EWMA"
         yield f"{lead} follows recent moves, and has no long-run level to return to."
     elif tab.model.variance == "constant":
         yield "The model holds volatility constant, so no shock changes its forecast."
@@ -65,34 +69,34 @@ def _persistence(tab: ModelTab) -> Iterator[str]:
     elif fit:
         half_life = fit["half_life"] or 0
         yield (
-            f"Half of a shock to the variance fades in {figure(half_life, digits=2)} sessions "
-            f"(persistence {fit['persistence']:.4f})."
+            f"Half of a shock to the variance fades in {fixed(half_life, 1)} sessions "
+            f"(persistence {fit['persistence']:.5f})."
             + " So slow a return leaves the long-run level uncertain."
             * (half_life > _SLOW_HALF_LIFE)
         )
 
 
 def _level(tab: ModelTab) -> Iterator[str]:
-    if not tab.long_run or tab.model.variance == "constant":
+    if not tab.long_run or tab.is_held or tab.model.variance == "constant":
         return
     excess = tab.latest["volatility"] / tab.long_run - 1
-    subject = "The held forecast" if tab.latest["status"] == "stale" else "The forecast"
     now, usual = (figure(x, tab.unit) for x in (tab.latest["volatility"], tab.long_run))
     if abs(excess) < _ABOUT_EQUAL:
-        yield f"{subject}, {now} a day, is close to the long-run {usual}."
+        yield f"The forecast, {now} a day, is close to the long-run {usual}."
     else:
         # An ill-determined long run is not where the forecasts go, so they tell the course.
-        eases = tab.latest["volatility_252d"] < 252**0.5 * tab.latest["volatility"]
+        eases = (tab.latest["volatility_252d"] or math.inf) < 252**0.5 * tab.latest["volatility"]
         side, course = "above" if excess > 0 else "below", "ease" if eases else "rise"
         link = "so" if eases == (excess > 0) else "yet"
         yield (
-            f"{subject}, {now} a day, is {abs(excess):,.0%} {side} the long-run {usual}, "
-            f"{link} the model expects volatility to {course}."
+            f"The forecast, {now} a day, is {fixed(100 * abs(excess), 0)}% {side} the "
+            f"long-run {usual}, {link} the model expects volatility to {course}."
         )
 
 
-def _backtest_findings(tab: ModelTab) -> Iterator[str]:
-    if not (test := tab.coverage) or not test["n_obs"]:
+def backtest_findings(tab: ModelTab) -> Iterator[str]:
+    """The 99% VaR's whole record, and the other tests that fail."""
+    if not (test := tab.record.coverage) or not test["n_obs"]:
         return
     if test["fails"]:
         verdict = "too many" if test["breaches"] > test["expected_breaches"] else "too few"
@@ -102,13 +106,13 @@ def _backtest_findings(tab: ModelTab) -> Iterator[str]:
     else:
         verdict = "within chance"
     yield (
-        f"Losses passed the 99% VaR {counted(test['breaches'], 'time')} in "
+        f"In all, losses passed the 99% VaR {counted(test['breaches'], 'time')} in "
         f"{counted(test['n_obs'], 'session')}, against {test['expected_breaches']:.1f} expected: "
         f"{verdict}."
     )
     others = [
         f"{row['title']} ({row['subject']})"
-        for row in tab.backtests[0]
+        for row in tab.record.samples[0]
         if row["fails"] and row is not test
     ]
     if others:

@@ -26,10 +26,10 @@ def term_structure_chart(tab: ModelTab) -> Figure | None:
         return None
     horizons, totals = np.array(list(known)), np.array(list(known.values()))
     per_session = totals / np.sqrt(horizons)
-    hover = "%{y} a session<br>%{customdata:.4~g} over all %{x}<extra></extra>"
+    hover = "%{y} a session<br>%{customdata} over all %{x}<extra></extra>"
     traces = [
         line("Forecast", horizons, per_session, BLUE, 2)
-        | {"customdata": totals.tolist(), "hovertemplate": hover}
+        | {"customdata": totals, "hovertemplate": hover}
     ]
     # With lags in the mean, the sum of the returns has another limit than that of the shocks.
     plain_mean = not (tab.model.held_back or tab.model.ma or tab.model.x)
@@ -52,8 +52,8 @@ def news_impact_chart(tab: ModelTab) -> Figure | None:
         return None
     volatility = tab.latest["volatility"]
     shocks = volatility * np.linspace(-_LARGEST_SHOCK, _LARGEST_SHOCK, 101)
-    variances = news_impact(tab.model, tab.summary.estimates, volatility**2, shocks)
-    hover = "%{y} after a shock of %{x:.3~g}<extra></extra>"
+    variances = news_impact(tab.model, tab.by_term, volatility * volatility, shocks)
+    hover = "%{y} after a shock of %{x}<extra></extra>"
     traces = [
         line("After the shock", shocks, np.sqrt(variances), BLUE, 2, hovertemplate=hover),
         levels("Now", shocks, volatility),
@@ -64,26 +64,26 @@ def news_impact_chart(tab: ModelTab) -> Figure | None:
 
 def autocorrelation_charts(tab: ModelTab) -> dict[str, Figure]:
     """Before and after the model, on one scale."""
-    if tab.path.height < FEWEST_RETURNS:
+    moves, residuals = tab.returns, tab.residuals
+    if len(residuals) < FEWEST_RETURNS:
         return {}
-    moves, residuals = (tab.path[name].to_numpy() for name in ("daily_return", "std_residual"))
     series = {
         tab.moves.capitalize(): moves,
         "Standardised residuals": residuals,
         f"Squared {tab.moves}": moves**2,
         "Squared standardised residuals": residuals**2,
     }
-    lags = np.arange(1, min(_LAGS, len(moves) // 4) + 1)
+    lags = np.arange(1, min(_LAGS, len(residuals) // 4) + 1)
     found = {title: autocorrelations(values, len(lags)) for title, values in series.items()}
     noise = 1.96 / math.sqrt(len(moves))
     extremes = np.concatenate([*found.values(), [-noise, noise]])
-    span = [1.15 * float(extremes.min()), 1.15 * float(extremes.max())]
-    hover = "%{y:.3f} at lag %{x}<extra></extra>"
+    span = 1.15 * np.array([extremes.min(), extremes.max()])
+    hover = "%{y} at lag %{x}<extra></extra>"
     return {
         title: figure(
             [
                 bars(title, lags, values, width=0.55, hovertemplate=hover),
-                levels("95% band", [0.0, len(lags) + 1.0], -noise, noise),
+                levels("95% band", np.array([0, len(lags) + 1]), -noise, noise),
             ],
             "Lag, sessions",
             "Autocorrelation",
@@ -96,14 +96,14 @@ def autocorrelation_charts(tab: ModelTab) -> dict[str, Figure]:
 
 def qq_chart(tab: ModelTab) -> Figure | None:
     """The residuals against the distribution that was fitted to them, or else the normal."""
-    if tab.path.height < FEWEST_RETURNS:
+    if (count := len(tab.residuals)) < FEWEST_RETURNS:
         return None
     distribution = tab.model.distribution if tab.used_fit else "normal"
-    ranks, estimates = qq_ranks(tab.path.height), tab.summary.estimates
+    ranks, estimates = qq_ranks(count), tab.by_term
     shape = (estimates.get(term, 0.0) for term in ("shape", "skew"))
-    expected = quantiles(distribution, (ranks + 0.5) / tab.path.height, *shape)
-    observed = tab.path["std_residual"].sort().gather(ranks)
-    hover = "%{y:.2f} where %{x:.2f} is expected<extra></extra>"
+    expected = quantiles(distribution, (ranks + 0.5) / count, *shape)
+    observed = np.sort(tab.residuals)[ranks]
+    hover = "%{y} where %{x} is expected<extra></extra>"
     traces = [
         line(
             "A perfect fit", expected[[0, -1]], expected[[0, -1]], INK, 1, "dash", hoverinfo="skip"

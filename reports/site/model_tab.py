@@ -1,42 +1,95 @@
 """One model's tab on a symbol's page."""
 
-import polars as pl
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any
 
-from reports.site.statistical_tests import backtest_rows, diagnostic_rows
-from reports.text.equations import describe
-from reports.text.fit_summary import RETURNS
+import numpy as np
+from numpy.typing import NDArray
+
+from reports.site.statistical_tests import Row, TrackRecord
 from reports.universe import unit_of
-from schemas.report import ModelResults
+from schemas.settings.model import Model
+from volatility.arrays import Flags, Floats
+
+Columns = dict[str, NDArray[Any]]
+
+_RECOVERED = 1.5  # times the volatility before a doubtful return
 
 
+@dataclass(frozen=True)
 class ModelTab:
-    """A model's results for a symbol, and what the charts and sentences derive from them."""
+    """A model's results for a symbol. Dated columns are oldest first."""
 
-    def __init__(self, results: ModelResults) -> None:
-        self.results, self.summary = results, results.summary
-        self.model, self.latest = self.summary.model, self.summary.latest
-        self.title = describe(self.model)
-        self.series = RETURNS[self.model.returns]
-        self.unit = unit_of(self.model)
-        self.scale = "% a day" if self.unit else "price units"  # for an axis
-        self.moves = "returns" if self.unit else "price changes"
-        self.is_ensemble = self.model.variance == "ensemble"
-        self.by_ewma: bool = self.latest["by_ewma"]
-        unused = self.by_ewma or self.latest["volatility"] is None
-        self.used_fit = None if unused else self.summary.fit
-        self.long_run = self.used_fit["long_run_volatility"] if self.used_fit else None
-        self.path = self._path()
-        self.diagnostics = diagnostic_rows(self.summary.diagnostics, self.model)
-        self.backtests = backtest_rows(results.backtests)
-        whole = {(row["test"], row["measure"]): row for rows in self.backtests[:1] for row in rows}
-        self.coverage = whole.get(("kupiec", "value_at_risk_99"))
-        losses = whole.get(("diebold_mariano", "volatility"))
-        self.qlike_less_ewma = losses["qlike"] - losses["ewma_qlike"] if losses else None
+    model: Model  # the settings that the rows were made with
+    latest: Row
+    fit: Row | None
+    coefficients: list[Row]
+    diagnostics: list[Row]
+    record: TrackRecord
+    score: Row | None  # on the sessions that it shares with the models of the same returns
+    path: Columns  # date, daily_return, mean, volatility, std_residual
+    forecasts: Columns  # as_of, volatility, and the VaRs with their `outcome`
+    estimates: dict[str, Columns]  # by term
+    doubtful_dates: Sequence[date]  # of returns that move the forecast, but are not in the fit
 
-    def _path(self) -> pl.DataFrame:
-        """The in-sample path with its `mean`."""
-        path, shock = self.results.path, pl.col("std_residual") * pl.col("volatility")
-        # Paths that were published with no `method` hold a level, not its changes.
-        if self.model.returns == "none" and not (self.latest["method"] or self.by_ewma):
-            path = path.with_columns(pl.col("daily_return").diff())
-        return path.drop_nulls("daily_return").with_columns(mean=pl.col("daily_return") - shock)
+    @property
+    def unit(self) -> str:
+        """What follows its figures."""
+        return unit_of(self.model)
+
+    @property
+    def scale(self) -> str:
+        """The unit, for an axis."""
+        return "% a day" if self.unit else "price units"
+
+    @property
+    def moves(self) -> str:
+        """What the model's returns are called."""
+        return "returns" if self.unit else "price changes"
+
+    @property
+    def is_ensemble(self) -> bool:
+        """Whether the fit is only a part of the model."""
+        return self.model.variance == "ensemble"
+
+    @property
+    def is_held(self) -> bool:
+        """Whether the forecast is an old one."""
+        return bool(self.latest["status"] == "stale")
+
+    @property
+    def used_fit(self) -> Row | None:
+        """The fit, if it made the forecast."""
+        return None if self.latest["by_ewma"] or self.latest["volatility"] is None else self.fit
+
+    @property
+    def long_run(self) -> float | None:
+        """The volatility that the forecast reverts to."""
+        return self.used_fit["long_run_volatility"] if self.used_fit else None
+
+    @cached_property
+    def by_term(self) -> dict[str, float]:
+        """The newest fit's estimates."""
+        return {row["term"]: row["estimate"] for row in self.coefficients}
+
+    @cached_property
+    def doubtful(self) -> Flags:
+        """Which of the path's returns await a decision."""
+        return np.isin(self.path["date"], np.array(self.doubtful_dates, "datetime64[D]"))
+
+    @cached_property
+    def returns(self) -> Floats:
+        """Those that the fit and its tests saw."""
+        return self.path["daily_return"][~self.doubtful]
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """The same, standardised, but for the sessions whose volatility a doubtful one inflates."""
+        volatility, kept = self.path["volatility"], ~self.doubtful
+        for row in np.flatnonzero(self.doubtful):
+            inflated = volatility[row + 1 :] > _RECOVERED * volatility[row]
+            kept[row + 1 :] &= ~np.logical_and.accumulate(inflated)
+        return self.path["std_residual"][kept]

@@ -37,6 +37,7 @@ TESTS = {
 }
 
 TEST = pl.col("test").str.replace(r"(_\d+d)?(_250)?$", "")  # without its horizon and sample
+READING_ORDER = pl.col("measure").cast(pl.Enum([*MEASURES])), TEST.cast(pl.Enum([*TESTS]))
 _SIGNIFICANT = pl.col("p_value") < SIGNIFICANCE
 _AGAINST_EWMA = TEST == "diebold_mariano"
 FAILS = (
@@ -126,8 +127,7 @@ def split_samples(
     tests: pl.DataFrame, *key: str, whole: str = WHOLE_HISTORY
 ) -> Iterator[tuple[tuple[str, ...], str, pl.DataFrame]]:
     """Each group's samples in reading order, without a recent one that repeats the whole."""
-    order = pl.col("measure").cast(pl.Enum([*MEASURES])), TEST.cast(pl.Enum([*TESTS]))
-    for names, group in tests.sort(*key, *order).group_by(key, maintain_order=True):
+    for names, group in tests.sort(*key, *READING_ORDER).group_by(key, maintain_order=True):
         every, recent = group.filter(sample="all"), group.filter(sample="last_250")
         labels = tuple(map(str, names))
         yield labels, whole, every

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 import polars as pl
 
 from reports.text.formatting import counted, some_of
+from reports.text.reasons import reason as in_words
 from reports.text.runs import backfill_command
 from schemas.run import Run
 from schemas.settings.project import Project
@@ -53,10 +54,25 @@ def late_results(state: ProjectStatus, today: date, allowed: int) -> Iterator[Pr
     # From the session that was forecast, through yesterday: today's may not have closed.
     eves, yesterday = targets.to_physical().to_numpy() - 1, today - timedelta(1)
     behind = missed_sessions(eves, yesterday, week_masks.to_numpy(), calendars.to_list()).min()
-    if behind > allowed:
-        text = f"The newest forecast, of {state.as_of}, is {counted(behind, 'session')} old."
-        commands = ("volmill run --as-of today",)
-        yield Problem(f"{text} Check the schedule and the sources.", commands, keys=("late",))
+    if behind <= allowed:
+        return
+    # A failed night's message may count the sessions too, up to a date of its own.
+    failed = any(FAILED_NIGHT in problem.keys for problem in run_problems(state.runs))
+    age = "out of date" if failed else f"{counted(behind, 'session')} old"
+    text = f"The newest forecast, of {state.as_of}, is {age}."
+    if state.is_historical:
+        yield Problem(f"{text} The prices had ended before the first run.", keys=("late",))
+    else:
+        yield Problem(
+            f"{text} Check the schedule and the sources.", ("volmill run",), keys=("late",)
+        )
+
+
+def command_on(command: str, symbol: str, *more: object) -> str:
+    """The command to type for a symbol, whatever characters that has."""
+    return shlex.join(
+        ["volmill", command, *["--"] * symbol.startswith("-"), symbol, *map(str, more)]
+    )
 
 
 def run_problems(runs: Sequence[Run]) -> Iterator[Problem]:
@@ -100,14 +116,18 @@ def _suspects(state: ProjectStatus) -> Iterator[Problem]:
         )
         yield _of_symbols(sparse, "not_daily", "The prices are weekly or monthly", advice)
     moves = newest.remove(kind="not_daily")
-    for symbol, day, evidence in moves.select("symbol", "date", "evidence").iter_rows():
-        target = shlex.join([*(["--"] if symbol.startswith("-") else []), symbol, str(day)])
-        commands = (f"volmill accept {target}", f"volmill exclude {target}")
+    decided = moves.join(state.decided, on=["symbol", "date"], how="semi")
+    if decided.height:
+        text, advice = "A decision is recorded but not applied yet", "The next run applies it."
+        yield _of_symbols(decided, "decided", text, advice, ["volmill run"])
+    undecided = moves.join(decided, on="symbol", how="anti", maintain_order="left")
+    for symbol, day, evidence in undecided.select("symbol", "date", "evidence").iter_rows():
+        commands = tuple(command_on(action, symbol, day) for action in ("accept", "exclude"))
         text = f"{symbol} is suspect since {day}: {evidence}"
-        yield Problem(text, commands, symbol, (f"suspect:{symbol}:{day}",))
+        yield Problem(text, commands, symbol, (f"suspect:{symbol}:{day}",), (symbol,))
     unexplained = state.not_ok.filter(status="suspect").join(newest, on="symbol", how="anti")
     for (reason,), rows in unexplained.sort("reason").group_by("reason", maintain_order=True):
-        yield _of_symbols(rows, reason, f"The forecast is suspect ({reason})")
+        yield _of_symbols(rows, reason, f"The forecast is suspect ({in_words(reason)})")
 
 
 def _missing_prices(state: ProjectStatus) -> Iterator[Problem]:
@@ -131,6 +151,7 @@ def _outdated(state: ProjectStatus) -> Iterator[Problem]:
         "A backfill would restate them.",
         (backfill_command(first, last, named, "--published"),),
         keys=tuple(f"outdated:{name}" for name in names),
+        symbols=tuple(names),
     )
 
 
@@ -142,6 +163,7 @@ def _of_symbols(
         f"{text} for {counted(len(names), 'symbol')}: {some_of(names)}. {advice}".strip(),
         tuple(commands),
         keys=tuple(f"{reason}:{name}" for name in names),
+        symbols=tuple(names),
     )
 
 

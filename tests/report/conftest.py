@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.harness import Mill
-from tests.report.awkward import SETTINGS, awkward_prices
+from tests.report.awkward import BOOK, SETTINGS, awkward_prices
 
 
 @pytest.fixture(scope="session")
@@ -15,6 +15,7 @@ def awkward(prefect_server, tmp_path_factory):
     mill = Mill(tmp_path_factory.mktemp("awkward"))
     prices = awkward_prices()
     mill.configure(SETTINGS)
+    (mill.folder / "book.csv").write_text(BOOK)
     mill("run", mill.write(prices))
     dates = prices["date"].unique().sort()
     backfilled = "--symbols=AAA,JUMP,<b>", "--models=garch,gjr-t"
@@ -23,18 +24,39 @@ def awkward(prefect_server, tmp_path_factory):
     return mill
 
 
-@pytest.fixture(scope="session")
-def chromium():
-    path = shutil.which("chromium")
+def installed(*names):
+    path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on the PATH")
     return path
 
 
+@pytest.fixture(scope="session")
+def chromium():
+    return installed("chromium")
+
+
 @pytest.fixture(scope="module")
-def browser(chromium):
-    # Playwright keeps an event loop running, which Prefect's flows must not meet.
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-background-networking"]
-        )
+def playwright():
+    # It keeps an event loop running, which Prefect's flows must not meet.
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(chromium, playwright):
+    return playwright.chromium.launch(
+        executable_path=chromium, args=["--disable-background-networking"]
+    )
+
+
+@pytest.fixture
+def firefox(playwright):
+    """A page in the system's own Firefox, which this channel drives without a patched build."""
+    launched = playwright.firefox.launch(
+        channel="moz-firefox",
+        executable_path=installed("firefox-esr", "firefox"),
+        firefox_user_prefs={"network.dns.disabled": True},
+    )
+    yield launched.new_page()
+    launched.close()

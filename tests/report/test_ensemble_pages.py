@@ -3,6 +3,7 @@
 import pytest
 
 from tests.harness import Mill, simulated_prices
+from tests.report.awkward import source
 from volatility.ensemble.weights import WEIGHTS_FILE
 
 SETTINGS = """
@@ -44,7 +45,7 @@ def test_the_summary_shows_both_parts(published):
 
 
 def test_the_page_shows_the_weights_and_suggests_no_setting_that_is_refused(published):
-    page = (published.folder / "report/symbols/AAA.html").read_text()
+    page = source(published, "AAA")
     assert constant_with_a_market() in page.split('<table class="weights">')[1]
     assert "the ensemble does without it" in page
     assert "Try <code>" not in page

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from reports.text.problems import late_results
+from schemas.run import Run
 
 
 @pytest.mark.parametrize(
@@ -20,7 +21,27 @@ from reports.text.problems import late_results
     ],
 )
 def test_missed_sessions_follow_the_week_and_the_calendar(week_mask, calendar, allowed, said):
-    schedule = {"target_date": date(2024, 12, 23), "week_mask": week_mask, "calendar": calendar}
-    state = SimpleNamespace(as_of=date(2024, 12, 20), schedules=pl.DataFrame([schedule]))
-    texts = [problem.text for problem in late_results(state, date(2024, 12, 30), allowed)]
+    texts = [problem.text for problem in late(week_mask, calendar, allowed)]
     assert [said in text for text in texts] == ([True] if said else [])
+
+
+def test_only_a_project_that_was_once_current_is_told_to_run():
+    assert [problem.commands for problem in late()] == [("volmill run",)]
+    assert [problem.commands for problem in late(is_historical=True)] == [()]
+
+
+def test_the_gap_is_not_counted_again_beside_a_failed_night():
+    failed = Run(run_id="1", flow="nightly", status="failed", message="4 sessions behind")
+    (problem,) = late(runs=[failed])
+    assert problem.text.startswith("The newest forecast, of 2024-12-20, is out of date.")
+
+
+def late(week_mask=0b0011111, calendar=None, allowed=2, runs=(), is_historical=False):
+    schedule = {"target_date": date(2024, 12, 23), "week_mask": week_mask, "calendar": calendar}
+    state = SimpleNamespace(
+        as_of=date(2024, 12, 20),
+        schedules=pl.DataFrame([schedule]),
+        runs=runs,
+        is_historical=is_historical,
+    )
+    return list(late_results(state, date(2024, 12, 30), allowed))

@@ -13,6 +13,7 @@ from reports.text.portfolios import format_portfolio
 from schemas.errors import VolmillError
 from schemas.settings.project import SETTINGS_FILE, Project
 from tasks.report import build_report
+from volmill.commands.report import show_progress
 from volmill.launch import launch
 from volmill.templates import TEMPLATES
 from warehouse.queries.demo import GAINS, LATEST, MOST_VOLATILE_DAYS
@@ -33,7 +34,7 @@ def main(args: Namespace, project: Project) -> int:
         dax = read_symbol_fits(results, "DAX", "garch")
         print(format_demo(apple, dax, results.query(LATEST), results.query(GAINS)))
         print(*map(format_portfolio, read_portfolios(results)), end="\n\n")
-    print(build_report(project))
+    print(build_report(project, show_progress))
     command = "volmill" if shutil.which("volmill") else str(Path(sys.argv[0]).absolute())
     print(next_steps(project.folder, shlex.quote(command), MOST_VOLATILE_DAYS))
     return 0

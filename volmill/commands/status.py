@@ -7,6 +7,7 @@ from reports.text.problems import problems_today, run_problems
 from reports.text.status import format_runs, format_status
 from schemas.settings.project import Project
 from schemas.status import Problem
+from tasks.decisions import with_decisions
 from warehouse import unpublished_runs
 from warehouse.layout import current_snapshot
 from warehouse.queries.results import Results
@@ -21,7 +22,7 @@ def main(_: Namespace, project: Project) -> int:
         print(f"There are no results yet.\n\n{format_runs(runs, problems, zone)}")
         return 1
     with Results.open(data, private=True) as results:
-        state = read_status(results, data)
+        state = with_decisions(read_status(results, data), project)
     problems = problems_today(state, project)
     print(format_status(state, problems, zone))
     return 1 if problems else 0

@@ -63,4 +63,5 @@ def read_status(results: Results, data: Path) -> ProjectStatus:
             "SELECT portfolio, status, reason FROM portfolio_latest WHERE status <> 'ok' "
             "ORDER BY portfolio"
         ),
+        first_run=results.query("SELECT min(started_at)::DATE FROM runs").item(),
     )
