@@ -11,6 +11,7 @@ BENCHMARKS = (
     ["backfill"],
     ["portfolio_cost"],
     ["family"],
+    ["report", "--wide", "--history"],
     ["nightly", "--wide", "--history"],
 )
 

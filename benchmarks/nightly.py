@@ -40,7 +40,7 @@ def reading_commands(folder: Path) -> None:
     """Time each command that only reads."""
     query = "SELECT as_of, volatility FROM forecasts WHERE symbol = 'S02500' ORDER BY 1"
     commands = [["sql", query], ["summary", "S02500"], ["status"], ["backtest", "S02500"]]
-    for command in [*commands, ["inspect", DATA / "AAPL.csv"], ["--help"], ["report"]]:
+    for command in [*commands, ["inspect", DATA / "AAPL.csv"], ["--help"]]:
         timings = [volmill(*command, folder=folder, statuses=(0, 1)) for _ in range(3)]
         show(f"  volmill {command[0]}", median(timings))
 

@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.harness import Mill
 from tests.report.awkward import BOOK, SETTINGS, awkward_prices
+from tests.report.firefox import firefox_tab
 
 
 @pytest.fixture(scope="session")
@@ -37,26 +38,15 @@ def chromium():
 
 
 @pytest.fixture(scope="module")
-def playwright():
-    # It keeps an event loop running, which Prefect's flows must not meet.
-    with sync_playwright() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def browser(chromium, playwright):
-    return playwright.chromium.launch(
-        executable_path=chromium, args=["--disable-background-networking"]
-    )
+def browser(chromium):
+    # Playwright keeps an event loop running, which Prefect's flows must not meet.
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        )
 
 
 @pytest.fixture
-def firefox(playwright):
-    """A page in the system's own Firefox, which this channel drives without a patched build."""
-    launched = playwright.firefox.launch(
-        channel="moz-firefox",
-        executable_path=installed("firefox-esr", "firefox"),
-        firefox_user_prefs={"network.dns.disabled": True},
-    )
-    yield launched.new_page()
-    launched.close()
+def firefox(tmp_path):
+    with firefox_tab(installed("firefox-esr", "firefox"), tmp_path) as tab:
+        yield tab

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from reports.site.build import address
+from tests.harness import wait_until
 from tests.report.awkward import HOSTILE, LONG, charts, source
 
 DRAWN = """() => document.querySelector('h1')
@@ -179,7 +180,9 @@ def test_a_chart_shows_values_and_zooms_and_adds_no_tab_stop(awkward, visit):
     assert chart.evaluate("c => [c.data[0].x, c.data[0].y]") == [expected["x"], expected["y"]]
     chart.locator(".nsewdrag").hover(force=True)
     expect(chart.locator(".hoverlayer")).to_contain_text(re.compile(r"2023-\d\d-\d\d.*Returns"))
-    button, legend = (chart.locator(part).bounding_box() for part in (".modebar", ".legend"))
+    button, legend = (
+        chart.locator(part).bounding_box() for part in (".modebar", ".infolayer .legend")
+    )
     assert button["y"] + button["height"] <= legend["y"]
     shown = "chart => [...chart.layout.xaxis.range]"
     (first, last), box = chart.evaluate(shown), chart.bounding_box()
@@ -213,7 +216,7 @@ def test_the_page_and_its_charts_follow_the_theme(visit):
     ].join()"""
     assert page.evaluate(colors) == "rgb(20, 24, 29),rgb(20, 24, 29)"
     page.emulate_media(color_scheme="light")
-    page.wait_for_function(f"({colors})() === 'rgb(255, 255, 255),rgb(255, 255, 255)'")
+    page.wait_for_function(f"() => ({colors})() === 'rgb(255, 255, 255),rgb(255, 255, 255)'")
 
 
 @pytest.mark.parametrize(
@@ -251,18 +254,17 @@ def test_a_live_projects_report_says_when_it_has_grown_old(visit, copy, days, sa
 
 
 def test_firefox_opens_the_report_from_its_files(awkward, firefox):
-    page, errors = firefox, []
-    page.set_default_timeout(120_000)
-    page.on("pageerror", lambda error: errors.append(str(error)))
-    page.goto((awkward.folder / "report/index.html").as_uri())
-    assert drawn(page).locator(".drawn").count() == 2
-    page.select_option("#model", "gjr-t")
-    assert listed(page) == ["AAA", "NONE"]
-    page.locator("#table").get_by_role("link", name="AAA").click()
-    expect(shown_model(page)).to_have_text("gjr-t")
+    def first(selector, member):
+        wait_until(lambda: firefox.evaluate(f"!!document.querySelector('{selector}')"))
+        return firefox.evaluate(f"document.querySelector('{selector}').{member}")
+
+    firefox.goto((awkward.folder / "report/index.html").as_uri() + "?model=gjr-t")
+    assert first("[data-chart=portfolio] .drawn", "data[1].name") == "99% VaR"
+    firefox.goto(first("#table tbody a", "href"))
+    assert first("h1", "textContent") == "AAA"
     expected = charts(source(awkward, "AAA"), "bands")[1]["Returns"]["y"]
-    assert bands(drawn(page)).evaluate("chart => chart.data[0].y") == expected
-    page.click(".tabs [value=change]")
-    page.reload()
-    expect(shown_model(page)).to_have_text("change")
-    assert errors == []
+    assert first("[data-is=gjr-t] [data-chart=bands] .drawn", "data[0].y") == expected
+    first(".tabs [value=change]", "click()")
+    firefox.reload()
+    assert first(".tabs [aria-pressed=true]", "value") == "change"
+    assert firefox.errors == []
