@@ -1,27 +1,28 @@
 """What a portfolio adds to a night and to a backfill, whole command.
 
-python -m benchmarks.portfolio_cost
+python -m benchmarks.portfolio_cost [--history]
 """
 
+import argparse
 import shutil
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from benchmarks.nightly import nights, show
+from benchmarks.nightly import TEN_YEARS, nights, show
 from benchmarks.workbench import Timing, median, sessions, volmill, workbench, write_prices
 
 SOURCE = '[[sources]]\npath = "prices"\n'
 PORTFOLIO = '[[portfolios]]\npositions = "book.csv"\n'
 
 
-def write_book(folder: Path, symbols: int) -> None:
+def write_book(folder: Path, symbols: int, start: str = "2000-01-01") -> None:
     """Longs and shorts in every generated symbol."""
     folder.mkdir(parents=True, exist_ok=True)
     values = np.random.default_rng(0).normal(1e5, 2e5, symbols).round()
     names = [f"S{number:05}" for number in range(symbols)]
-    book = pl.DataFrame({"date": "2020-01-01", "symbol": names, "value": values})
+    book = pl.DataFrame({"date": start, "symbol": names, "value": values})
     book.write_csv(folder / "book.csv")
 
 
@@ -39,9 +40,26 @@ def compare(label: str, without: Timing, held: Timing) -> None:
     show("  with a book of them all", held, f"{held.seconds / without.seconds:.2f}x the time")
 
 
+def with_history(bench: Path, symbols: int = 200) -> None:
+    """Nights after ten years of forecasts, with a book held for the last week or all along."""
+    timings, settings = [], PORTFOLIO + '[[models]]\nrefit = "monthly"\n'
+    for start in sessions(5)[0], "2000-01-01":
+        write_book(bench / start, symbols, start)
+        timings.append(nights(bench / start, symbols, TEN_YEARS + 500, TEN_YEARS, settings))
+    new, old = timings
+    show(f"night, a new book of {symbols}", new)
+    show("  held for ten years", old, f"{old.seconds / new.seconds:.2f}x the time")
+
+
 def main() -> None:
     """Print each figure beside that of the same run with no portfolio."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--history", action="store_true", help="an old book beside a new one")
+    options = parser.parse_args()
     with workbench() as bench:
+        if options.history:
+            with_history(bench)
+            return
         write_prices(bench / "year/prices", 500, 2520 + 252)
         write_book(bench / "year", 500)
         pair = (median([backfill(bench / "year", x) for _ in range(3)]) for x in ("", PORTFOLIO))

@@ -3,8 +3,9 @@
 python -m benchmarks.portfolios DIR [--tuning] [--books N] [--every N]
 
 DIR is as for benchmarks.panels. The constants were chosen with --tuning: one half of the symbols,
-in odd years. Without it, this takes the other half in even years. skfolio is compared if it is
-installed. A mixed book is held only in the years in which coins have a history.
+in odd years. Without it, this takes the other half, and reports all years and the even ones.
+skfolio is compared if it is installed. A mixed book is held only once coins have a history.
+`error` is the standard error of `breaches`, with each date as one observation.
 """
 
 import argparse
@@ -35,7 +36,7 @@ from volatility.screening import Context
 MODEL = Model(refit="monthly")  # a twentieth of the cost of daily refits
 YEARS, FIRST_MIXED = range(2013, 2023), 2019
 # The most symbols of each panel, and the usual size of a position in them.
-PANELS = {"sp500": (120, 1.0), "fx": (12, 3.0), "crypto": (10, 0.3), "oil": (2, 0.7)}
+PANELS = {"sp500": (500, 1.0), "fx": (12, 3.0), "crypto": (10, 0.3), "oil": (2, 0.7)}
 LEVEL, HISTORY = 0.01, 500
 
 
@@ -161,10 +162,16 @@ def summarise(results: pl.DataFrame) -> pl.DataFrame:
     """By kind and method: the share of breaches, and the quantile loss over RiskMetrics'."""
     rows = results.unpivot(index=["kind", "year", "book", "t", "pnl"], variable_name="method")
     excess = pl.col("pnl") + pl.col("value")
-    scores = rows.group_by("kind", "method").agg(
-        days=pl.len(),
+    by_date = rows.group_by("kind", "method", "year", "t").agg(
+        books=pl.len(),
         breaches=100 * (excess < 0).mean(),
         loss=(excess * (LEVEL - (excess < 0))).mean(),
+    )
+    scores = by_date.group_by("kind", "method").agg(
+        days=pl.sum("books"),
+        breaches=pl.mean("breaches"),
+        error=pl.std("breaches") / pl.len().sqrt(),
+        loss=pl.mean("loss"),
     )
     benchmark = pl.col("loss").filter(pl.col("method") == "RiskMetrics").first().over("kind")
     return scores.with_columns(pl.col("loss") / benchmark).sort("kind", "method")
@@ -174,14 +181,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--books", type=int, default=4, help="of each kind, drawn anew each year")
+    parser.add_argument("--books", type=int, default=12, help="of each kind, drawn anew each year")
     parser.add_argument("--every", type=int, default=1, help="score a book on one session in N")
     options = parser.parse_args()
     prices = read_prices(options.folder, held_out=not options.tuning)
-    years = [year for year in YEARS if year % 2 == options.tuning]
+    years = [year for year in YEARS if year % 2 or not options.tuning]
     results = pl.concat(one_year(prices, year, options.books, options.every) for year in years)
     with pl.Config(tbl_rows=-1, float_precision=3):
         print(summarise(results))
+        if not options.tuning:
+            print("Even years", summarise(results.filter(pl.col("year") % 2 == 0)))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Past sessions as joint scenarios: filling their gaps, and updating their correlation."""
+"""Past sessions as joint scenarios, with their gaps filled."""
 
 from functools import cache
 
@@ -10,9 +10,6 @@ from volatility.compilation import compiled
 
 FEWEST_SHARED = 60  # sessions, to tell how a symbol moves with the others
 _LIKE_AGE = 0.9  # symbols with this share of another's sessions are filled together with it
-
-CORRELATION_DECAY = 0.94
-_LONG_RUN_SHARE = 0.3
 
 
 def fill_gaps(shocks: Floats, exposures: Floats) -> None:
@@ -60,31 +57,3 @@ def _fill_by_rank(shocks: Floats, missing: np.ndarray, symbols: Ints, ranked: In
         for rank, scenario in enumerate(ranked):
             if gaps[scenario]:
                 row[scenario] = seen[int((rank + 0.5) * count / len(ranked))]
-
-
-def correlation_scales(shocks: Floats, exposures: Floats) -> Floats:
-    """What brings each scenario from the correlation of its own time to today's.
-
-    Correlation shows in the book's variance over the sum of its symbols' own. Each is a moving
-    average, so the scales of a single symbol are all 1.
-    """
-    together = (exposures @ shocks) ** 2
-    apart = np.einsum("i,ij,ij->j", exposures**2, shocks, shocks)
-    if not together.any():
-        return np.ones(len(together))
-    averages = (_moving_average(x, CORRELATION_DECAY, _LONG_RUN_SHARE) for x in (together, apart))
-    ratio = np.sqrt(np.divide(*averages))
-    scales: Floats = ratio[-1] / ratio[:-1]
-    return scales
-
-
-@compiled()
-def _moving_average(values: Floats, decay: float, long_run_share: float) -> Floats:
-    """Before each value and after the last: an exponential average, drawn toward the mean."""
-    mean = values.sum() / len(values)
-    averages, recent = np.empty(len(values) + 1), mean
-    for t in range(len(averages)):
-        averages[t] = long_run_share * mean + (1 - long_run_share) * recent
-        if t < len(values):
-            recent = decay * recent + (1 - decay) * values[t]
-    return averages

@@ -14,9 +14,10 @@ from volatility.forecasts.tail_risk import TAIL_WINDOW, allowance_of, empirical_
 from volatility.formulas.outcomes import LOSSES
 from volatility.models.distributions import LEVELS, SHORTFALL
 from volatility.portfolios import calendars
+from volatility.portfolios.book_filter import scenario_scales
 from volatility.portfolios.exposures import Exposures
 from volatility.portfolios.paths import Paths, as_log
-from volatility.portfolios.scenarios import correlation_scales, fill_gaps
+from volatility.portfolios.scenarios import fill_gaps
 
 _DAYS_BACK = 2 * TAIL_WINDOW  # that hold the scenarios, with weekends and holidays
 _EWMA_WEIGHTS = 0.94 ** np.arange(100)[::-1]
@@ -50,7 +51,7 @@ def simulate(
     edges = calendars.period_edges(sessions, TAIL_WINDOW)
     shocks = paths.shocks_on(edges)
     fill_gaps(shocks, exposures)
-    scales = correlation_scales(shocks, exposures)
+    scales = scenario_scales(shocks, exposures)
     total, volatilities = _volatility(book, shocks, scales, volatility / 100)
 
     shocks *= scales
