@@ -19,7 +19,8 @@ from volatility.screening.evidence import Evidence
 from volatility.screening.findings import Findings
 
 ALWAYS = ("size", "usual_move", "misfit", "prior_year")
-TRADING = (("range", "value"), ("range",), ("value",), ())
+VOLUME = ("value", "volume_before")
+TRADING = (("range", *VOLUME), ("range",), VOLUME, ())
 RIDGE = 0.5  # a few hundred moves nearly separate, so plain estimates would be too sure
 HEADER = '''"""Written by `python -m benchmarks.split_weights`. Do not edit."""
 # ruff: noqa: E501

@@ -50,20 +50,34 @@ def test_a_fall_of_a_fifth_on_news_or_at_a_limit_is_no_split(traded):
 
 
 def test_the_week_after_settles_a_doubt(traded):
-    case = fall(traded, 0.5, value=15).scale(1.1, 900, 901, ["high"])
+    case = fall(traded, 0.5, value=10).scale(1.1, 900, 901, ["high"])
     assert case.status(900) == case.status(904) == ("suspect", "unsettled_move")
     assert case.findings(905) == [(900, "split", "adjusted")]
     assert case.alerts()["revised_on"].to_list() == [case.day(905)]
     assert with_swings(case, 0.1).status(905) == ("suspect", "unsettled_move")
-    wider = fall(traded, 0.5, value=20).scale(1.25, 900, 901, ["high"])
+    wider = fall(traded, 0.5, value=12).scale(1.25, 900, 901, ["high"])
     assert wider.findings(905) == [(900, "huge_move", "filter_only")]
     assert with_swings(wider, 0.1).findings(905) == [(900, "huge_move", "kept")]
 
 
 def test_a_fall_of_a_third_on_news_is_real_after_a_quarter(traded):
-    case = fall(traded, 0.68, value=15).scale(1.08, 900, 901, ["high"])
+    case = fall(traded, 0.68, value=12).scale(1.08, 900, 901, ["high"])
     assert case.findings(962) == [(900, "huge_move", "filter_only")]
     assert case.findings(963) == [(900, "huge_move", "kept")]
+
+
+def test_heavy_trading_on_the_eve_speaks_for_a_split(traded):
+    surprise = fall(traded, 0.68, value=15).scale(1.08, 900, 901, ["high"])
+    announced = surprise.scale(5, 898, 900, ["volume"])
+    assert surprise.findings() == [(900, "huge_move", "kept")]
+    assert announced.findings() == [(900, "split", "adjusted")]
+
+
+def test_waiting_does_not_make_a_likely_split_real(aapl):
+    """A fall of 70% with no storm after it, such as a demerger, which is near no common ratio."""
+    case = aapl.scale(0.289 * aapl["close"][899] / aapl["close"][900], 900)
+    assert case.findings() == [(900, "huge_move", "filter_only")]
+    assert case.status(970) == ("suspect", "unsettled_move")
 
 
 def test_the_way_back_from_a_real_spike_is_real(traded):
@@ -95,9 +109,9 @@ def test_with_closes_alone_a_split_on_a_day_of_ten_percent_stays_in_doubt(aapl, 
 
 
 def test_a_move_that_fits_no_split_and_never_came_back_is_real(aapl):
-    case = aapl.scale(0.58, 900)
+    case = aapl.scale(0.58, 900).scale(np.exp(0.05 * np.array([1, 0, 1, 0, 1])), 901, 906)
     assert case.findings(962) == [(900, "huge_move", "filter_only")]
     assert case.findings(963) == [(900, "huge_move", "kept")]
     assert_allclose(case.sample(), case.returns)
-    assert not aapl.scale(0.58, 900, 930).alerts()["settled"].any()
+    assert not case.scale(1 / 0.58, 930).alerts()["settled"].any()
     assert not aapl.scale(17.3, 900).alerts()["settled"].any()

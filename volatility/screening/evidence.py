@@ -18,6 +18,7 @@ _DEVIATIONS = 6.0  # usual moves that make a move huge ...
 _ALWAYS_HUGE = 1.5  # ... as this log move is for any symbol
 _DECIMAL_SLACK = 0.35  # the most that a true log move may add to a slipped decimal point
 _SESSIONS = 21  # that set the usual volume and range
+_EVE = 2  # sessions before a move
 _YEAR = 250
 _NEAR_SPLIT = 0.08  # the most that the day's own log move is taken to add to a split
 
@@ -154,6 +155,7 @@ class Evidence:
         rise = np.log(level[self._rows - 1] / level[year_ago])
         # A price locked at an exchange's limit has no range, which shows nothing.
         day_range = np.maximum(self.day_range, self._usual_range)
+        eve = self._histories.column("volume", self.earlier[:, :_EVE]) / self._usual_volume[:, None]
         return {
             "size": np.log(size),
             "usual_move": np.log(self.usual.clip(0.025, 0.15)),
@@ -162,6 +164,8 @@ class Evidence:
             "prior_year": np.nan_to_num(-np.sign(self.move) * rise).clip(-0.7, 0.7),
             "range": np.log((day_range / size).clip(0.03, 1.5)),
             "value": np.log((self.volume * np.exp(self.move)).clip(1, 50)) ** 2,
+            # A split is announced, and draws trading before its date. A crash is a surprise.
+            "volume_before": np.nan_to_num(np.log(eve).clip(-1, 2)).mean(axis=1),
         }
 
     @np.errstate(all="ignore")

@@ -7,8 +7,11 @@ ABSURD = 1.5  # a log move that needs no other sign of being wrong than its way 
 BUSY, _SURGE = 2.0, 4.0  # times the usual turnover
 
 # Probabilities of a split. A crash taken for a split hides risk, so the doubt between is wide.
-_SPLIT, _REAL = 0.7, 0.05
+_SPLIT, _REAL = 0.7, 0.07
 _LATER_SPLIT, _LATER_REAL = 0.6, 0.1
+_LATER_REAL_WITH_VOLUME = 0.15  # in a falling market, the eve of a crash is busy too
+# A split stays as a crash does, so a quarter rules out only a bad price, and the odds still count.
+_LASTING, _NEWS = 0.25, 0.35
 _SPLIT_WITHOUT_RANGE = 0.9
 _SMALL_SPLIT, _SMALL_DOUBT = 0.8, 0.6  # falls of a fifth are common, and splits of 5:4 are rare
 _SMALL_TURNOVER = 5.0  # that which news of such a size brings
@@ -46,20 +49,21 @@ def a_week_on(jump: Jump) -> Label:
         return _split(jump)
     if jump.volume > 0 and probability >= _SPLIT_WITHOUT_RANGE and jump.fits_split:
         return Label.SPLIT
-    real = probability <= _LATER_REAL and not (jump.closes_alone and jump.fits_split)
+    limit = _LATER_REAL_WITH_VOLUME if jump.volume > 0 else _LATER_REAL
+    real = probability <= limit and not (jump.closes_alone and jump.fits_split)
     return Label.REAL if real and _may_be_crash(jump) else Label.UNSETTLED
 
 
 def a_quarter_on(jump: Jump) -> Label:
     """The label of a move that is still unsettled, and has not come back."""
-    may_be_split = jump.misfit < _WILD_DAY if jump.closes_alone else jump.later_probability > 0.5
-    if abs(jump.move) > ABSURD or may_be_split:
+    near_split = jump.closes_alone and jump.misfit < _WILD_DAY
+    if abs(jump.move) > ABSURD or near_split:
         return Label.UNSETTLED
     if not jump.fits_split:
-        return Label.LASTING
+        return Label.UNSETTLED if jump.later_probability > _LASTING else Label.LASTING
     # Every fall of a third fits a 3:2 split, and would keep its symbol suspect for ten years.
     news = -_NEWS_FALL < jump.move < 0 and jump.turnover >= _NEWS_TURNOVER
-    return Label.REAL if news else Label.UNSETTLED
+    return Label.REAL if news and jump.later_probability <= _NEWS else Label.UNSETTLED
 
 
 def _split(jump: Jump) -> Label:
