@@ -1,10 +1,11 @@
 """The ensemble against GARCH and GJR-t, on the symbols that it was not trained on.
 
-python -m benchmarks.ensemble --panels DIR [--refit daily] [--development] [PANEL ...]
+python -m benchmarks.ensemble --panels DIR [--refit daily] [--development] [--faults] [PANEL ...]
 
 A gain is the median over symbols of EWMA's mean QLIKE less the model's. Forecasts count from a
 symbol's 1,001st price, where it is liquid and `volmill backtest` would score them.
 `too_high` is the percent of all `ok` rows whose volatility_252d is over twice what followed.
+--faults measures instead how far one wrong high, alone or with a wrong volume, raises a forecast.
 """
 
 import argparse
@@ -84,6 +85,33 @@ def score_models(folder: Path, name: str, refit: str, held_out: bool) -> Iterato
             yield score(frame.hstack(followed)).with_columns(model=pl.lit(label))
 
 
+def harm_of_faults(folder: Path, name: str, held_out: bool) -> pl.DataFrame:
+    """Percent by which the worst of several wrong highs raises that day's forecast.
+
+    One price in 200 is wrong, in the first 20 symbols.
+    """
+    prices, context = panels.read_half(folder, name, held_out=held_out)
+    index = panels.index_for(folder, name, held_out=held_out)
+    age = pl.int_range(pl.len()).over("symbol")
+    usual = pl.col("close").pct_change().abs().ewm_mean(half_life=16).over("symbol")
+    prices = prices.with_columns(wrong=(age >= WARM_UP) & (age % 200 == 0), usual=usual)
+
+    def volatility(**columns: pl.Expr) -> pl.Series:
+        edits = {x: pl.when("wrong").then(new).otherwise(x) for x, new in columns.items()}
+        edited = prices.with_columns(**edits).drop("wrong", "usual")
+        batch = next(panels.batches(edited, context, index))
+        found = panels.all_forecasts(Model(variance="ensemble", refit="monthly"), batch)
+        return found["volatility"].filter(prices["wrong"].head(len(found)))
+
+    clean, lines = volatility(), []
+    for factor in 1, 100:
+        highs = (pl.col("close") * (1 + size * pl.col("usual")) for size in (2, 3, 4, 6, 10, 20))
+        raised = (volatility(high=high, volume=factor * pl.col("volume")) for high in highs)
+        harm = pl.select(100 * (pl.max_horizontal(raised) / clean - 1)).to_series()
+        lines.append((name, factor, harm.count(), harm.median(), harm.quantile(0.99)))
+    return pl.DataFrame(lines, ["panel", "volume_times", "days", "median", "p99"], orient="row")
+
+
 def summarise(scores: pl.DataFrame, name: str) -> pl.DataFrame:
     gjr = scores.filter(model="gjr-t").select("symbol", gjr_gain="gain")
     enough = pl.col("scored") >= FEWEST_FORECASTS
@@ -113,10 +141,14 @@ def main() -> None:
     parser.add_argument("--panels", type=Path, required=True)
     parser.add_argument("--refit", default="monthly")
     parser.add_argument("--development", action="store_true", help="score the other half")
+    parser.add_argument("--faults", action="store_true")
     given = parser.parse_args()
     for name in given.names:
-        scores = score_models(given.panels, name, given.refit, not given.development)
-        table = summarise(pl.concat(scores), name)
+        if given.faults:
+            table = harm_of_faults(given.panels, name, not given.development)
+        else:
+            scores = score_models(given.panels, name, given.refit, not given.development)
+            table = summarise(pl.concat(scores), name)
         print(format_table(table, digits=3), end="\n\n", flush=True)
 
 

@@ -117,6 +117,15 @@ def test_a_bad_high_or_low_counts_as_a_missing_one(fault, bars, forecasts):
     assert bad["volatility"].to_numpy() == pytest.approx(clean["volatility"].to_numpy(), rel=0.06)
 
 
+@pytest.mark.parametrize(("volume", "most"), [(1, 1.2), (100, 1.3)])
+def test_no_plausible_high_does_much_harm_even_with_a_bad_volume(volume, most, bars, forecasts):
+    prices = bars(days=400)
+    clean = forecasts(prices, LAST, **ENSEMBLE)["volatility"].item()
+    for high in 1.01, 1.02, 1.03, 1.05, 1.07, 1.1, 1.15:
+        bad = forecasts(edited(prices, -1, high=high, volume=volume), LAST, **ENSEMBLE)
+        assert bad["volatility"].item() < most * clean
+
+
 @pytest.mark.parametrize("factor", [0, 1e-6, 1e6])
 def test_a_bad_volume_does_little_harm_and_none_that_lasts(factor, bars, forecasts):
     prices, rows = bars(days=400), np.s_[-5:]

@@ -15,7 +15,8 @@ FEWEST_RETURNS = 20
 _RECENT, _YEAR, _LONG_RUN = 16, 250, 500  # half-lives
 _OFFSET = 0.3  # of the long-run level, added to an average so that calm days do not send it to 0
 _LARGEST_RETURN = 10  # usual absolute returns
-_LARGEST_OVERSHOOT = 4  # the same, on a day of usual turnover; beyond it the high or low is wrong
+_LARGEST_OVERSHOOT = 3  # the same; no other price bears out a high or a low, so more counts as this
+_WRONG_OVERSHOOT = 4  # the same, on a day of usual turnover; beyond it the high or low is left out
 _LARGEST_SIZE = 4  # usual ranges, for the weekday effect
 _LARGEST_LOG = 2  # of a range or a turnover against the usual one
 _STALE_MARKET = 5  # days
@@ -34,8 +35,9 @@ class Terms:
 
         turnover = _against_usual(inputs.turnover, bounds)
         surge = np.clip(turnover, 0, _LARGEST_LOG)
-        limit = _LARGEST_OVERSHOOT * np.maximum(recent, absolute) * np.exp(np.fmax(surge, 0) / 2)
+        limit = _WRONG_OVERSHOOT * np.maximum(recent, absolute) * np.exp(np.fmax(surge, 0) / 2)
         overshoot = np.where(inputs.overshoot <= limit, inputs.overshoot, np.nan)
+        overshoot = np.minimum(overshoot, _LARGEST_OVERSHOOT * recent)
         has_range, has_volume = (mean(1.0 - np.isnan(x), _RECENT) > 0.5 for x in (overshoot, surge))
         usual_overshoot, long_overshoot = (
             np.where(has_range, mean(overshoot, half_life), 0) for half_life in (_RECENT, _LONG_RUN)
@@ -51,6 +53,7 @@ class Terms:
         excess = np.log(np.maximum(size, 1))
         events = excess * np.where(np.isnan(surge), excess, surge)
         size = np.minimum(size, _LARGEST_SIZE)
+        move = np.log(np.clip(absolute / lagged(recent, bounds), 1, np.exp(_LARGEST_LOG)))
         market = _market_terms(inputs)
 
         # The variance of normal returns with that mean absolute value.
@@ -72,8 +75,8 @@ class Terms:
                 trend,
                 np.abs(trend),
                 np.log(range_level / level),
-                # Turnover that no wide range bears out counts for little: it may be an error.
-                _or_zero(np.clip(turnover, -1, 0.5 + excess)),
+                # Turnover that no move of the close bears out counts for little: it may be wrong.
+                _or_zero(np.clip(turnover, -1, 0.5 + move)),
                 *_or_zero(market),
             ]
         )
