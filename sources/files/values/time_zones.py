@@ -10,9 +10,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
-import numpy as np
-
-from volatility.sessions import are_holidays, check_calendar
+import polars as pl
 
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
 # No market opens or closes at their midnights, so these need no further proof.
@@ -71,7 +69,7 @@ def _shift(
     else:
         return likely
     closed, otherwise = (_closed([d + by for d in days], calendar) for by in (likely, other))
-    mended, spoilt = (closed & ~otherwise).sum(), (otherwise & ~closed).sum()
+    mended, spoilt = int((closed & ~otherwise).sum()), int((otherwise & ~closed).sum())
     # One closed day may be a special session.
     enough = 1 if may_be_midnight else 2
     allowed = (_HOLIDAY_SHARE if calendar else _STRAY_SHARE) * mended
@@ -94,12 +92,16 @@ def _all_zones() -> list[ZoneInfo]:
 def _exchange_zone(calendar: str) -> tzinfo:
     from exchange_calendars import get_calendar
 
+    from volatility.sessions import check_calendar
+
     check_calendar(calendar)
     return ZoneInfo(str(get_calendar(calendar).tz))
 
 
-def _closed(days: list[date], calendar: str | None) -> np.ndarray:
-    numbers = np.array(days, "datetime64[D]")
+def _closed(days: list[date], calendar: str | None) -> pl.Series:
+    dates = pl.Series(days, dtype=pl.Date)
     if calendar is None:
-        return ~np.is_busday(numbers)
-    return are_holidays(numbers.astype(np.int32), [calendar] * len(days))
+        return ~dates.dt.is_business_day()
+    from volatility.sessions import are_holidays  # with numpy, a sixth of `inspect`'s time
+
+    return pl.Series(are_holidays(dates.to_physical().to_numpy(), [calendar] * len(days)))
