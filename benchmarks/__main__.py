@@ -9,6 +9,7 @@ BENCHMARKS = (
     ["ingest"],
     ["startup"],
     ["backfill"],
+    ["cluster"],
     ["portfolio_cost"],
     ["family"],
     ["report", "--wide", "--history"],

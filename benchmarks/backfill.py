@@ -25,22 +25,32 @@ def backfill(folder: Path, dates: pl.Series) -> Timing:
     return volmill("backfill", "prices", "--start", dates[0], "--end", dates[-1], folder=folder)
 
 
+def add_prices_option(parser: argparse.ArgumentParser) -> None:
+    """Let real prices take the place of the generated ones."""
+    parser.add_argument(
+        "--prices", type=Path, help="real ones: Parquet with symbol, date, adj_close"
+    )
+
+
+def lay_out_prices(folder: Path, real: Path | None) -> pl.DataFrame:
+    """Put the project's price files in place, and return their rows."""
+    if real:
+        (folder / "prices").mkdir()
+        rows = pl.scan_parquet(real).select("symbol", "date", close="adj_close")
+        rows.drop_nulls().sink_parquet(folder / "prices/real.parquet")
+    else:
+        write_prices(folder / "prices", SYMBOLS, WINDOW + 4 * DATES)
+    return pl.read_parquet(folder / "prices")
+
+
 def main() -> None:
     """Print each figure beside its baseline."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--baseline-symbols", type=int, default=40)
-    parser.add_argument(
-        "--prices", type=Path, help="real ones: Parquet with symbol, date, adj_close"
-    )
+    add_prices_option(parser)
     options = parser.parse_args()
     with workbench() as folder:
-        if options.prices:
-            (folder / "prices").mkdir()
-            real = pl.scan_parquet(options.prices).select("symbol", "date", close="adj_close")
-            real.drop_nulls().sink_parquet(folder / "prices/real.parquet")
-        else:
-            write_prices(folder / "prices", SYMBOLS, WINDOW + 4 * DATES)
-        prices = pl.read_parquet(folder / "prices")
+        prices = lay_out_prices(folder, options.prices)
         dates, symbols = prices["date"].unique().sort(), prices["symbol"].n_unique()
 
         script = [

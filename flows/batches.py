@@ -12,16 +12,14 @@ from uuid import UUID
 import httpx
 import polars as pl
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
-from prefect.futures import PrefectFuture
 from prefect.logging import get_run_logger
-from prefect.utilities.annotations import quote
 
-from flows.runners import Workers
+from flows.runners import Submitted, Workers
 from schemas.errors import RunFailedError, VolmillError
 from schemas.run import Run
 from schemas.tables.bookkeeping import Coverage
 from tasks.failures import result_of
-from tasks.fit import describe_errors, fit_batch, load_batch, stage_batch
+from tasks.fit import describe_errors, load_batch, stage_batch
 from tasks.progress import say
 from volatility.batches.compute import BatchResult
 from volatility.batches.heads import head_thresholds
@@ -73,13 +71,12 @@ class Fitter:
         """While the workers fit, this thread reads the next batch and writes out the last."""
         batches = self._still_defined(warehouse, batches)
         thresholds = head_thresholds(batches, head_dates(warehouse.draft))
-        running: deque[tuple[Batch, PrefectFuture[BatchResult]]] = deque()
+        running: deque[tuple[Batch, Submitted]] = deque()
         covered = [Coverage.no_rows()]
         with self.run.timing("fit"):
             for batch, threshold in zip(batches, thresholds, strict=True):
                 inputs = load_batch(warehouse, batch, context, threshold, self.recompute)
-                parameters = {"inputs": quote(inputs)}  # keeps Prefect from searching it
-                running.append((batch, self.workers.runner.submit(fit_batch, parameters)))
+                running.append((batch, self.workers.submit(inputs)))
                 if len(running) > self.workers.count:
                     covered.append(self._collect(warehouse, *running.popleft()))
             while running:
@@ -98,9 +95,7 @@ class Fitter:
         ]
         return [batch for batch in batches if batch.model not in changed]
 
-    def _collect(
-        self, warehouse: Warehouse, batch: Batch, future: PrefectFuture[BatchResult]
-    ) -> pl.DataFrame:
+    def _collect(self, warehouse: Warehouse, batch: Batch, future: Submitted) -> pl.DataFrame:
         try:
             result = result_of(future.result)
         except Exception as lost:  # the worker itself failed; the other batches still count

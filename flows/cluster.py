@@ -1,19 +1,18 @@
 """Batches on a Dask cluster. Every wait is bounded, since a waiting run holds the warehouse."""
 
+import pickle
 import time
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 from uuid import uuid4
 
-import cloudpickle
 import dask.config
-from prefect.utilities.annotations import quote
 from prefect_dask.task_runners import DaskTaskRunner
 
 from flows import remote
 from schemas.errors import RunFailedError, VolmillError
+from volatility.batches.compute import BatchInputs
 
 SECONDS_TO_ANSWER = 10
 SECONDS_WITHOUT_WORKERS = 60
@@ -21,7 +20,7 @@ SECONDS_PER_BATCH = 900  # a batch is seconds of work, but the cluster may be bu
 
 
 class ClusterRunner(DaskTaskRunner):
-    """Sends a task's bare function, so workers need neither Prefect's API nor its password.
+    """Sends a batch's bare inputs, so workers need neither Prefect, its API nor its password.
 
     That API is often on this machine's loopback, where they could not reach it.
     """
@@ -75,17 +74,16 @@ class ClusterRunner(DaskTaskRunner):
         )
         return self.lost
 
-    def submit(self, task: Any, parameters: dict[str, Any], *_: Any, **__: Any) -> Any:
-        """Send one call. The scheduler keeps it, and gives it out again if its worker dies."""
+    def send(self, inputs: BatchInputs) -> "_Future":
+        """Send one batch. The scheduler keeps it, and gives it out again if its worker dies."""
         if not self.lost and self.client.status != "running":
             self.give_up("stopped answering")
         if self.lost:
             return _Future(self, None)
-        given = {k: v.unwrap() if isinstance(v, quote) else v for k, v in parameters.items()}
-        pickled = cloudpickle.dumps(partial(task.fn, **given))
+        pickled, key = pickle.dumps(inputs), f"fit_batch-{uuid4().hex}"
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 GB"}):
-            key = f"{task.name}-{uuid4().hex}"
-            return _Future(self, self.client.submit(remote.call, pickled, self.versions, key=key))
+            sent = self.client.submit(remote.compute, pickled, self.versions, key=key)
+        return _Future(self, sent)
 
 
 @dataclass

@@ -1,9 +1,12 @@
 """What a Dask worker is asked to do. The scheduler imports this too, so it is kept light."""
 
 import pickle
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from importlib.metadata import version
 from typing import Any
+
+from flows.tuning import tuned_imports
 
 _BEHIND_THE_NUMBERS = ("volmill", "arch", "numba", "numpy", "polars", "scipy")
 
@@ -20,7 +23,14 @@ def check_versions(expected: Mapping[str, str]) -> None:
             raise ImportError(f"a worker has {name} {own}, not {expected[name]}")
 
 
-def call(pickled: bytes, expected: Mapping[str, str]) -> Any:
-    """Make a pickled call. Versions are checked each time, since workers come and go."""
+def compute(pickled: bytes, expected: Mapping[str, str]) -> Any:
+    """Compute a batch from its pickled inputs. Workers come and go, so each is checked."""
     check_versions(expected)
-    return pickle.loads(pickled)()
+    return _compute_batch()(pickle.loads(pickled))
+
+
+@cache
+def _compute_batch() -> Callable[[Any], Any]:
+    with tuned_imports():
+        from volatility.batches.compute import compute_batch
+    return compute_batch

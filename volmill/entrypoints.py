@@ -9,8 +9,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from flows.tuning import tuned_imports
 from volmill.prefect_setup import log_errors_plainly
-from volmill.tuning import tuned_imports
 
 with tuned_imports():
     from flows.backfill import backfill

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from flows.parameters import check_dask_extra, check_not_future, check_range, chosen_models
+from flows.tuning import tuned_imports
 from schemas.errors import DamageError, VolmillError
 from schemas.settings.project import Project
 from volmill.connection import prepare_connection
 from volmill.prefect_setup import configure_prefect
-from volmill.tuning import tuned_imports
 from warehouse.layout import check_format, current_snapshot
 
 

@@ -16,6 +16,7 @@ def no_prefect(monkeypatch):
     from prefect import Flow, Task
 
     from flows.runners import Workers
+    from tasks.fit import fit_batch
 
     context = SimpleNamespace(id=None, run_count=1)
 
@@ -30,10 +31,7 @@ def no_prefect(monkeypatch):
             result=outcome.result, data=outcome.exception(), state_details=details
         )
 
-    def submit(task, parameters):
-        return SimpleNamespace(result=lambda: task.fn(parameters["inputs"].unwrap()))
-
-    workers = Workers(SimpleNamespace(submit=submit), 1)
+    workers = Workers(lambda inputs: SimpleNamespace(result=lambda: fit_batch.fn(inputs)), 1)
     monkeypatch.setattr(Flow, "__call__", call_flow)
     monkeypatch.setattr(Task, "__call__", lambda task, *given, **named: task.fn(*given, **named))
     for name, stand_in in {

@@ -1,14 +1,9 @@
 """The same batches on a real Dask scheduler with two workers, all on loopback."""
 
-import os
-import signal
-import subprocess
 import threading
 from contextlib import ExitStack
 from importlib.metadata import version
 
-import distributed
-import psutil
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -16,7 +11,8 @@ import flows.cluster
 import flows.parameters
 import flows.remote
 import volatility.batches.planning
-from tests.harness import BIN, Mill, free_port, is_listening, simulated_prices, wait_until
+from tests.harness import Mill, free_port, simulated_prices, wait_until
+from tests.operations.clusters import Cluster, kill
 
 MODELS = """
 [[models]]
@@ -27,45 +23,6 @@ engine = "arch"
 symbols = ["AAA"]
 """
 RANGE = ("--start", "2022-07-01", "--end", "2022-07-15")
-
-
-class Cluster:
-    def __init__(self, folder, stack):
-        self.folder, self.stack, port = folder, stack, free_port()
-        self.address = f"tcp://127.0.0.1:{port}"
-        self.scheduler = self.spawn("scheduler", "--port", str(port))
-        wait_until(lambda: is_listening(port))
-        self.client = stack.enter_context(distributed.Client(self.address, set_as_default=False))
-
-    def spawn(self, *args):
-        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        env = os.environ | {
-            "DASK_TEMPORARY_DIRECTORY": str(self.folder),
-            "PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api",  # workers reach no Prefect
-        }
-        process = self.stack.enter_context(
-            subprocess.Popen([BIN / "dask", *args, *local], cwd=self.folder, env=env)
-        )
-        self.stack.callback(kill, process)
-        return process
-
-    def add_workers(self, *names):
-        options = ("--nthreads", "1", "--name")
-        workers = {name: self.spawn("worker", self.address, *options, name) for name in names}
-        self.client.wait_for_workers(len(names), timeout=120)
-        return workers
-
-    def busy_worker(self):
-        workers = self.client.scheduler_info()["workers"]
-        busy = [address for address, keys in self.client.processing().items() if keys]
-        return busy and workers[busy[0]]["name"]
-
-
-def kill(process):
-    if process.poll() is None:
-        parent = psutil.Process(process.pid)
-        for member in (parent, *parent.children(recursive=True)):
-            member.send_signal(signal.SIGKILL)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""How a process that runs flows uses memory and threads. Set before the libraries load."""
+"""How a process that computes batches uses memory and threads. Set before the libraries load."""
 
 import ctypes
 import gc
@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-ENVIRONMENT = {
+_ENVIRONMENT = {
     # Batches fill the cores already, and BLAS's idle threads spin.
     "OPENBLAS_NUM_THREADS": "1",
     # polars' allocator hands large buffers back to the kernel at once, and keeps the rest apart
@@ -14,14 +14,15 @@ ENVIRONMENT = {
     "_RJEM_MALLOC_CONF": "narenas:1,oversize_threshold:0,dirty_decay_ms:10000",
 }
 # The same for numpy's buffers: glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD.
+# Dask starts its workers with the first so low that every array is mapped anew.
 _MALLOC_OPTIONS = {-1: 256 << 20, -2: 64 << 20, -3: 32 << 20}
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # numba and Prefect go on importing well into a run
 
 
 @contextmanager
 def tuned_imports() -> Iterator[None]:
-    """Import a flow inside this. The user's own variables stand."""
-    os.environ.update(ENVIRONMENT | os.environ)
+    """Import a flow, or what a worker runs, inside this. The user's own variables stand."""
+    os.environ.update(_ENVIRONMENT | os.environ)
     with suppress(AttributeError):  # macOS has no such function
         for option, size in _MALLOC_OPTIONS.items():
             ctypes.CDLL(None).mallopt(option, size)
