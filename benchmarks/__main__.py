@@ -12,6 +12,7 @@ BENCHMARKS = (
     ["cluster"],
     ["portfolio_cost"],
     ["family"],
+    ["ensemble_speed"],
     ["report", "--wide", "--history"],
     ["nightly", "--wide", "--history"],
 )
