@@ -3,9 +3,11 @@
 import importlib
 import io
 import os
+import signal
 import sys
 from argparse import Namespace
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -45,14 +47,21 @@ def main(argv: list[str] | None = None) -> int:
     return status
 
 
-def _on_record(args: Namespace) -> AbstractContextManager[object]:
-    """A run that fails before its flow starts, as on its settings, is a failed run all the same."""
+@contextmanager
+def _on_record(args: Namespace) -> Iterator[None]:
+    """A run that ends before its flow starts, as on its settings or a SIGTERM, is on record too."""
     if (flow := {"run": "nightly", "backfill": "backfill"}.get(args.command)) is None:
-        return nullcontext()
+        yield
+        return
     from flows.outcome import concluded
     from schemas.run import Run
 
-    return concluded(args.dir, Run(run_id=str(uuid4()), flow=flow), _print_error)
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with concluded(args.dir, Run(run_id=str(uuid4()), flow=flow), _print_error):
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 def _fail(message: str, status: int) -> int:

@@ -1,6 +1,7 @@
 """What the team and a monitor hear of a night. Both are one web server on loopback."""
 
 import signal
+import threading
 from urllib.parse import unquote
 
 import polars as pl
@@ -110,6 +111,27 @@ def test_a_cancelled_first_night_is_told_and_in_status(tmp_path, team):
         assert "waiting for it" in command.stderr.readline()
         command.send_signal(signal.SIGTERM)
         command.communicate(timeout=120)
+    (message,) = team.heard()
+    assert "the nightly run was cancelled" in message
+    assert "cancelled" in mill("status", status=1).out
+
+
+def test_a_night_that_is_stopped_before_its_flow_starts_is_told_too(tmp_path, team):
+    mill, asked = Mill(tmp_path), threading.Event()
+    mill.configure(team.settings + SOURCES)
+
+    def slow_server(*_):
+        asked.set()
+        command.wait(120)
+        return []
+
+    with web_server(slow_server) as address:
+        environment = without_server(PREFECT_API_URL=f"http://{address}/api")
+        with mill.spawn("run", env=environment) as command:
+            assert asked.wait(120)
+            command.send_signal(signal.SIGTERM)
+            command.communicate(timeout=120)
+    assert command.returncode == 128 + signal.SIGTERM
     (message,) = team.heard()
     assert "the nightly run was cancelled" in message
     assert "cancelled" in mill("status", status=1).out
