@@ -28,6 +28,7 @@ MODELS = [
     {"variance": "gjr", "arch_lags": 2, "ar": 1, "ma": 1, "distribution": "skewt"},
     {"variance": "egarch", "distribution": "t"},
     {"variance": "egarch", "arch_lags": 3, "garch_lags": 2, "ma": 3, "distribution": "ged"},
+    {"variance": "egarch", "arch_lags": 19, "garch_lags": 0},
     {"variance": "aparch", "constant": False, "garch_lags": 0},
     {"variance": "aparch", "arch_lags": 2, "ar": 3, "ma": 2, "d": 1, "distribution": "skewt"},
 ]

@@ -167,6 +167,20 @@ def test_a_start_with_no_likelihood_is_not_verified(windows_of, indices):
     assert not degenerate[0]
 
 
+def test_arma_of_a_high_order_is_verified_on_short_windows(windows_of, indices):
+    # In about one in four, the best candidate creeps along a valley by the unit circle.
+    years = [returns[at : at + 250] for returns in indices.values() for at in range(0, 1500, 250)]
+    assert general.fit(Model(ar=5, ma=5), windows_of(*years))[0].converged.all()
+
+
+def test_an_egarch_that_magnifies_its_start_is_passed_over(windows_of, indices):
+    model, windows = Model(variance="egarch", garch_lags=3), windows_of(indices["CAC"][60:120])
+    fit, _ = general.fit(model, windows)
+    nudged = replace(fit, presample=fit.presample * (1 + 1e-9))
+    first, second = (project(model, each, windows).volatility[0] for each in (fit, nudged))
+    assert second == pytest.approx(first, rel=1e-8)
+
+
 def test_an_integrated_fit_of_any_order_sums_to_exactly_1(windows_of, indices):
     growing = indices["CAC"][:800] * np.exp(np.arange(800) / 200)
     for model in (Model(arch_lags=3, garch_lags=2), Model(variance="gjr", arch_lags=2)):

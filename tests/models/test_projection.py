@@ -225,3 +225,10 @@ def test_tails_integrate_the_density(name, distribution, shape, fit_of):
     *quantiles, shortfall = tail_quantiles(model, fit_of(model, [0, 0.1, 0.1, 0.8, *shape]))[0]
     assert [below(edge, 0) for edge in quantiles] == pytest.approx([0.05, 0.025, 0.01])
     assert shortfall == pytest.approx(below(quantiles[1], 1) / 0.025)
+
+
+def test_an_explosive_mean_is_forecast_as_a_random_walk(fit_of, windows_of):
+    model = Model(returns="none", ar=1, variance="constant")
+    ahead = project(model, fit_of(model, [0.0, 1.02, 4.0]), windows_of(np.arange(100.0)))
+    assert ahead.mean[0] == pytest.approx(1.02 * 99)
+    assert ahead.horizon_volatility[0] == pytest.approx(2 * np.sqrt([5, 10, 21, 63, 252]))

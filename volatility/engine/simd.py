@@ -238,10 +238,10 @@ def power_of_two(_: Any, lanes: Any) -> Emission:
 
 
 @primitive
-def flip(_: Any, lanes: Any) -> Emission:
-    """The lanes in reverse order."""
-    order = list(range(lanes.count))[::-1]
-    return lanes, lambda _, builder, vector: emit_pick(builder, vector, vector, order)
+def advance(_: Any, lanes: Any, following: Any) -> Emission:
+    """Move each value down one lane; the bottom lane of `following` enters at the top."""
+    order = list(range(1, lanes.count + 1))
+    return lanes, lambda _, builder, vector, rest: emit_pick(builder, vector, rest, order)
 
 
 def emit_total(context: Any, builder: Any, vector: Any, lanes: LanesType) -> Any:

@@ -22,7 +22,7 @@ from volatility.arrays import Floats
 from volatility.engine.general.coordinates import LARGEST_PARTIAL
 from volatility.engine.parameters import LEAST_OMEGA
 from volatility.models.general import Regression
-from volatility.models.recursion import recurse
+from volatility.models.recursion import recurse, with_roots_within
 from volatility.models.specification import LARGEST_SKEW, POWERS
 from volatility.models.terms import positions
 
@@ -110,9 +110,8 @@ class JointModel(ARCHModel):
     def _stationary(self, start: Floats) -> Floats:
         """arch refuses a start outside the constraints, and a price level's root may just be."""
         ar = positions(self._model.terms, "ar")
-        largest = np.abs(np.roots(np.append(1.0, -start[ar]))).max(initial=0.0)
-        if self._model.ma and largest > 0.999:
-            start[ar] *= (0.999 / largest) ** np.arange(1, len(ar) + 1)
+        if self._model.ma:
+            start[ar] = with_roots_within(start[None, ar], 0.999)[0]
         return start
 
     @cached_property

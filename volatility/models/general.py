@@ -14,7 +14,7 @@ from volatility.engine.general.rows import in_order, row_lengths, scratch_rows
 from volatility.engine.inference import ERRORS, NYBLOM, ROBUST_ERRORS
 from volatility.engine.newton import SHARE
 from volatility.engine.parameters import round_persistence
-from volatility.engine.search import DEGENERATE
+from volatility.engine.search import DEGENERATE, DOMINANT
 from volatility.engine.windows import plain_arrays, read_only
 from volatility.models.specification import bounds_of, layout_of
 from volatility.models.starts import starts
@@ -56,7 +56,8 @@ def fit(model: Model, windows: Windows, guesses: Floats | None = None) -> tuple[
     vectors[:, fitting.SUMMARY, fitting.DEVIANCE] = DEGENERATE
     for index, work, count, peak in _prepared(model, windows, vectors, guesses):
         fitting.to_points(layout, bounds, guesses[index])
-        plan = guesses[index], means, always
+        # An outlier ties the best mean to the variance, so no start may borrow from another.
+        plan = guesses[index], means if peak < DOMINANT else 0, always
         fitting.fit_window(
             work, count, peak, layouts, bounds, plan, vectors[index], matrices[index]
         )

@@ -11,7 +11,7 @@ from volatility.engine.compilation import entry
 from volatility.engine.elementary import exponential
 from volatility.formulas.news_impact import MEAN_SIZE
 from volatility.models import distributions
-from volatility.models.recursion import padded, recurse
+from volatility.models.recursion import largest_root, padded, recurse
 from volatility.models.terms import TermValues
 
 # E exp(a |z|) is infinite for Student's t, so forecasts count no shock as larger than this.
@@ -53,11 +53,8 @@ class LogVariance:
     def long_run_variance(self) -> Floats:
         """The forecasts' limit, for persistence below 1."""
         news = self._drift(self._alpha, self._gamma).sum(axis=1)
-        convexity, lags = self._future_shocks(_LONG_RUN_LAGS)[2], self._beta.shape[1]
-        # Later terms fall with the square of the slowest root.
-        companions = np.tile(np.eye(lags, k=-1), (len(news), 1, 1))
-        companions[:, :1] = self._beta[:, None]
-        decay = np.abs(np.linalg.eigvals(companions)).max(axis=1, initial=0.0) ** 2
+        convexity = self._future_shocks(_LONG_RUN_LAGS)[2]
+        decay = largest_root(self._beta) ** 2  # of the later terms
         spread = convexity.sum(axis=1) + convexity[:, -1] * decay / (1 - decay)
         return np.asarray(np.exp((self._omega + news) / (1 - self.persistence()) + spread))
 

@@ -9,7 +9,7 @@ from volatility.compilation import compiled
 from volatility.models import ewma, general
 from volatility.models.estimation import is_first_order
 from volatility.models.persistence import variance_equation
-from volatility.models.recursion import recurse
+from volatility.models.recursion import recurse, with_roots_within
 from volatility.models.reversion import revert
 from volatility.models.terms import TermValues
 
@@ -62,7 +62,8 @@ def _expected_variances(
 def _shock_weights(model: Model, fits: TermValues) -> Floats:
     """What a unit shock adds to the cumulative return, or to the level, 0, 1, ... sessions on."""
     impulses = np.column_stack((np.ones(len(fits.values)), fits.lags("ma")))
-    weights = recurse(impulses, fits.lags("ar"), _STEPS)
+    # A price that has soared can fit a root of 1.02, which would grow a shock 150-fold in a year.
+    weights = recurse(impulses, with_roots_within(fits.lags("ar"), 1.0), _STEPS)
     for _ in range(model.d + (model.returns != "none")):
         weights = np.cumsum(weights, axis=1)
     return weights

@@ -13,6 +13,20 @@ def recurse(inputs: Floats, feedback: Floats, steps: int) -> Floats:
     return outputs
 
 
+def largest_root(feedback: Floats) -> Floats:
+    """By row, the factor by which that recursion's slowest part grows or fades in a step."""
+    companions = np.tile(np.eye(feedback.shape[1], k=-1), (len(feedback), 1, 1))
+    companions[:, :1] = np.nan_to_num(feedback[:, None])
+    return np.asarray(np.abs(np.linalg.eigvals(companions)).max(axis=1, initial=0.0))
+
+
+def with_roots_within(feedback: Floats, limit: float) -> Floats:
+    """Each row, with all its roots shrunk alike if the largest is past the limit."""
+    shrinkage = limit / np.maximum(largest_root(feedback), limit)
+    powers = np.float_power(shrinkage[:, None], np.arange(1, feedback.shape[1] + 1))
+    return np.asarray(feedback * powers)
+
+
 def padded(values: Floats, length: int) -> Floats:
     """Each row, then zeros."""
     result = np.zeros((len(values), length))

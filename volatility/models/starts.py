@@ -8,7 +8,7 @@ from schemas.settings.model import Model
 from volatility.arrays import Floats
 from volatility.models.terms import positions
 
-_Memory = tuple[float, float, int | None]  # total alpha, total beta, and beta's only lag
+_Memory = tuple[float, float, int | None]  # total alpha, total beta, and the last one's only lag
 
 # The usual case, short memory and very long memory each have their optima.
 _MEMORIES = ((0.08, 0.88), (0.25, 0.35), (0.015, 0.98))
@@ -32,6 +32,9 @@ def starts(model: Model) -> tuple[Floats, int, int]:
         # Memory that skips to one lag is often an optimum of its own.
         memories.append((*_MEMORIES[0], -1))
         wider += [(*_MEMORIES[0], lag) for lag in range(model.garch_lags - 1)]
+    elif model.garch_lags == 0 and model.arch_lags > 1:
+        # So is a response at one lag alone, to an outlier that came that long after another.
+        wider += [(0.3, 0.0, lag) for lag in range(model.arch_lags)]
     means = _mean_starts(model)
     table = [mean + _variance_start(model, *usual) for mean in means]
     table += [means[0] + _variance_start(model, *memory) for memory in memories + wider]
@@ -49,7 +52,8 @@ def _mean_starts(model: Model) -> list[Floats]:
 
 
 def _variance_start(model: Model, alpha: float, beta: float, lag: int | None) -> Floats:
-    """Alpha is spread evenly over its lags, and so is beta unless it is given one."""
+    """Alpha and beta are spread evenly over their lags. A given lag takes all of beta, or in ARCH
+    all of alpha."""
     if model.garch_lags == 0:
         alpha, beta = 3 * alpha, 0.0
     totals = {"omega": 1 - alpha - beta, "alpha": alpha, "beta": beta}
@@ -59,7 +63,7 @@ def _variance_start(model: Model, alpha: float, beta: float, lag: int | None) ->
     vector = np.zeros(len(model.terms))
     for stem, total in totals.items():
         places = positions(model.terms, stem)
-        if stem == "beta" and lag is not None:
+        if stem == ("beta" if model.garch_lags else "alpha") and lag is not None:
             places = places[[lag]]
         vector[places] = total / max(len(places), 1)
     return vector

@@ -19,6 +19,7 @@ from volatility.engine.general.layout import (
     COUNTED,
     FORWARD,
     NO_LAG,
+    ONE_LAG,
     ONE_ROW,
     ONES,
     SHOCK,
@@ -49,10 +50,15 @@ def _find_paths(
     """Fill the paths, and `early` with the derivatives of the presample and of its state."""
     keep_compact()
     paths, size = layout.paths, layout.weights
-    for i in range(layout.free_means):
-        source, lag = (COLUMNS + i, 0) if i < layout.columns else (SHOCK, i - layout.columns + 1)
+    filtered = min(layout.free_means, layout.columns + 1)
+    for i in range(filtered):
+        source, lag = (COLUMNS + i, 0) if i < layout.columns else (SHOCK, 1)
         add_product(work, paths[BY_SHOCK, i], ZERO, -1.0, source, lag, ONES, NO_LAG)
-    recurse(work, paths[BY_SHOCK, 0], layout.free_means, layout.ma_feedback, FORWARD)
+    recurse(work, paths[BY_SHOCK, 0], filtered, layout.ma_feedback, FORWARD)
+    for i in range(filtered, layout.free_means):  # each ma's path is the last one's, a session late
+        add_product(
+            work, paths[BY_SHOCK, i], ZERO, 1.0, paths[BY_SHOCK, i - 1], ONE_LAG, ONES, NO_LAG
+        )
     for i in range(layout.free_means):
         early[0, i] = 2 * dot(work, SHOCK, paths[BY_SHOCK, i], COUNTED) / count
         early[1, i] = before[1] * early[0, i]
@@ -165,4 +171,4 @@ def score_moments(work: Floats, layout: Layout, products: Floats, drift: Floats)
         for i in range(size):
             for j in range(i + 1):
                 moments[i, j] = dot(work, first + i, first + j, COUNTED)
-        recurse(work, first, size, (ONES, ONE_ROW, NO_LAG), FORWARD)
+        recurse(work, first, size, (ONES, ONE_LAG, NO_LAG), FORWARD)

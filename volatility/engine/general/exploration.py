@@ -13,22 +13,22 @@ from volatility.engine.newton import copy_point, persistence
 from volatility.engine.search import DOMINANT, WEAK_MEMORY, reacts
 
 # Start x coordinate; how many of the first starts vary the mean, and how many every window needs.
-# The others vary the variance. If none varies the mean, each start is taken whole.
+# The others vary the variance, a short memory first. If none varies the mean, each start is taken whole.
 Plan = tuple[Floats, int, int]
 
 _OTHER_MEMORY = 0.05  # of persistence
 
 
 @inner
-def _is_clear(size: int, bounds: Floats, candidates: Floats, worst_start: float) -> bool:
-    """Whether the candidates react to shocks, agree on the memory and stand out from the starts."""
+def _is_clear(size: int, bounds: Floats, candidates: Floats, short_start: float) -> bool:
+    """Whether the candidates react to shocks, agree on the memory and stand out from a short one."""
     least, most, flat = math.inf, -math.inf, True
     for index in range(len(candidates)):
         if not reacts(size, bounds, candidates[index]):
             return False
         memory = persistence(size, bounds, candidates[index])
         least, most = min(least, memory), max(most, memory)
-        flat &= worst_start < candidates[index, size] + WEAK_MEMORY
+        flat &= short_start < candidates[index, size] + WEAK_MEMORY
     return not flat and most - least < _OTHER_MEMORY
 
 
@@ -50,13 +50,13 @@ def explore(
     """Fill `room` with candidates, and count them."""
     count, work, layout, jacobian, width, ceiling = problem
     starts, means, always = plan
-    found, worst_start = np.intp(0), -math.inf
+    found, short_start = np.intp(0), -math.inf
     for index in range(len(starts)):
         known, candidate = room[:found], room[found]
         if (
             index == always
             and peak < DOMINANT
-            and _is_clear(layout.size, bounds, known, worst_start)
+            and _is_clear(layout.size, bounds, known, short_start)
         ):
             break
         copy_point(layout.size, starts[index], candidate)
@@ -68,7 +68,7 @@ def explore(
             new, opening = descend(
                 bounds, (count, work, held, jacobian, width, ceiling), known, candidate
             )
-            worst_start = max(worst_start, opening)
+            short_start = opening if index == means else short_start
             if not new:
                 continue
         found += descend(bounds, problem, known, candidate)[0]

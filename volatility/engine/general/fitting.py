@@ -43,6 +43,7 @@ _ROUNDING = 0.3  # of the mean's standard error
 _ROUNDING_FOR_ERRORS = 4  # times as wide, so that the curvature does not hang on a few shocks
 _ROUNDING_ERROR = 0.03  # of deviance; where rounding matters more than this, it is narrowed
 _NARROWINGS = 2
+_SECOND_CHANCES, _SET_ASIDE = 6, 1e9
 _COLLAPSED = 1e-6  # of the window's variance
 
 _choose = chooser(deviance)
@@ -133,19 +134,21 @@ def fit_window(
     found = explore(
         bounds, (count, work, layout, jacobian, width, math.inf), held, plan, peak, room
     )
-    while found:
+    for _ in range(len(room) + _SECOND_CHANCES + _NARROWINGS):
         problem = count, work, layout, jacobian, width, math.inf
         rounded, chosen = _choose(size, bounds, layout.omega, problem, room[:found], trial, hessian)
         if chosen < 0:
             break
         ceiling = math.inf if width == SHARP else -math.inf
         exact = deviance(trial, gradient, hessian, count, work, layout, jacobian, SHARP, ceiling)
+        chaotic = is_chaotic(work, count, layout)
         if rounded == DEGENERATE or _has_collapsed(work, count, layout, trial):
             exact = rounded = DEGENERATE
-        elif math.isnan(rounded) or is_chaotic(work, count, layout):
+        elif chaotic or math.isnan(rounded):
             if narrowings:
                 break
-            room[chosen, size] = math.inf  # it is no estimate, but the next best may be
+            # It is no estimate, but the next best may be. Failing that, its polish goes on.
+            room[chosen, size] += math.inf if chaotic else _SET_ASIDE
             continue
         if narrowings and not exact < value:
             break

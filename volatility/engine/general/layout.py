@@ -31,7 +31,7 @@ BENDS = SLOPES + VARIABLES  # its second derivatives, as a packed lower triangle
 BEND_ROWS = BENDS + np.cumsum(np.arange(VARIABLES))  # where each variable's begin
 RESPONSES = BENDS + VARIABLES * (VARIABLES + 1) // 2  # a recursion's, to an impulse at each lag
 COLUMNS = RESPONSES + 20  # the model's own rows start here
-NO_LAG, ONE_ROW, NO_TERM, FORWARD, BACKWARD = np.array([0, 1, -1, 1, -1])
+NO_LAG, ONE_LAG, ONE_ROW, NO_TERM, FORWARD, BACKWARD = np.array([0, 1, 1, -1, 1, -1])
 
 
 class Layout(NamedTuple):

@@ -57,7 +57,7 @@ def pass_on(values: simd.Lanes, direction: int) -> simd.Lanes:
     """Each stretch's value, moved to the next stretch in that direction. Zero enters."""
     if direction > 0:
         return simd.shift(values, 1, 0.0)
-    return simd.flip(simd.shift(simd.flip(values), 1, 0.0))
+    return simd.advance(values, simd.if_positive(values, 0.0, 0.0))
 
 
 @inner

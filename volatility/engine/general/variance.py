@@ -28,7 +28,14 @@ from volatility.engine.general.layout import (
     Layout,
 )
 from volatility.engine.general.recursion import recurse
-from volatility.engine.general.rows import FIRST_PLACE, LANES, add_product, fill, next_place
+from volatility.engine.general.rows import (
+    FIRST_PLACE,
+    LANES,
+    add_product,
+    fill,
+    next_place,
+    pass_on,
+)
 
 SHARP = 1e-30  # a width that rounds nothing, yet keeps the logarithm of a zero shock finite
 MEAN_SIZE = math.sqrt(2 / math.pi)  # E|z| for the normal; as in arch, omega absorbs any other's
@@ -38,7 +45,6 @@ _LIMIT = _RANGE / 2 * _FINENESS
 _REACH = math.ceil(_LIMIT)
 _EXPONENTIALS = np.exp(np.arange(-_REACH, _REACH + 1) / _FINENESS)
 _TAYLOR = tuple(_FINENESS**-k / math.factorial(k) for k in range(1, 5))
-_RING = 31  # a mask, for places in a ring that outlasts the longest lag
 
 
 @inlined
@@ -112,6 +118,21 @@ def _find_news(work: Floats, variance: int, delta: float, width: float) -> None:
             _store(work, NEWS + 6, t, second, variance > GJR)
 
 
+@inlined
+def _moved_up(later: simd.Bundle) -> simd.Bundle:
+    """Three vectors' values as one queue, without its first."""
+    return simd.advance(later[0], later[1]), simd.advance(later[1], later[2]), pass_on(later[2], -1)
+
+
+@inlined
+def _add_later(later: simd.Bundle, lagged: Floats, sources: tuple[float, ...]) -> simd.Bundle:
+    for kind in range(3):
+        first, second = simd.load(lagged, (kind, 2)), simd.load(lagged, (kind, 2 + LANES))
+        weights = first, second, simd.load(lagged, (kind, 2 + 2 * LANES))
+        later = simd.add_scaled(later, sources[kind], weights)
+    return later
+
+
 @fused
 def _run_egarch(
     work: Floats, count: int, layout: Layout, weights: Floats, before: float, width: float
@@ -124,7 +145,8 @@ def _run_egarch(
     simd.keep_compact()
     for t in range(0, work.shape[1], LANES):
         simd.store(work, (SPARE, t), rounded_size(simd.load(work, (SHOCK, t)), width)[0])
-    lagged, later = simd.stack_matrix(3, _RING), simd.stack_vector(_RING + 1)
+    lagged = simd.stack_matrix(3, 2 + 3 * LANES)  # alpha, gamma and beta by lag
+    later = simd.repeat(simd.spread(work, 0.0), 3)  # what is due to the sessions after the next
     for i in range(layout.omega + 1, layout.size):
         kind = min((i - layout.omega - 1) // layout.arch_lags, 2)
         lagged[kind, layout.lags[i]] = weights[i]
@@ -148,19 +170,17 @@ def _run_egarch(
             place, t = next_place(work, place), t + 1
             known = simd.element(work, (STATE, place)) + drift
             if memory > 1:
-                known += later[t & _RING]
-                later[t & _RING] = 0.0
-                excess, z = size * coarse * fine - MEAN_SIZE, shock * coarse * fine
-                for lag in range(1, memory):
-                    news = lagged[0, lag + 1] * excess + lagged[1, lag + 1] * z
-                    later[(t + lag) & _RING] += news + lagged[2, lag + 1] * state
+                known += simd.lane(later[0], 0)
+                sources = size * coarse * fine - MEAN_SIZE, shock * coarse * fine, state
+                later = _add_later(_moved_up(later), lagged, sources)
             response = per_state * (alpha1 * size + gamma1 * shock)
             y = (per_state * known + beta1 * y) + (response * coarse) * fine
     inside &= abs(y) <= _LIMIT
     work[STATE, place] = before + min(max(y / per_state, -_RANGE), _RANGE)
-    for t in range(count + 1, count + memory):
+    for _ in range(1, memory):
         place = next_place(work, place)
-        work[STATE, place] += later[t & _RING]
+        work[STATE, place] += simd.lane(later[0], 0)
+        later = _moved_up(later)
     return bool(inside)
 
 
