@@ -71,6 +71,7 @@ def layout_of(model: Model, held_mean: bool = False) -> Layout:
         held_back=model.held_back,
         columns=columns,
         arch_lags=len(alpha),
+        garch_lags=len(beta),
         memory=int(lags.max()),
         partials=int(model.ma > 0),
         omega=omega,

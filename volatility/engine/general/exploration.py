@@ -13,23 +13,24 @@ from volatility.engine.newton import copy_point, persistence
 from volatility.engine.search import DOMINANT, WEAK_MEMORY, reacts
 
 # Start x coordinate; how many of the first starts vary the mean, and how many every window needs.
-# The others vary the variance, a short memory first. If none varies the mean, each start is taken whole.
+# The others vary the variance, a short memory first. With 0 for the mean, each is taken whole.
 Plan = tuple[Floats, int, int]
 
-_OTHER_MEMORY = 0.05  # of persistence
+_OTHER_MEMORY, _SHORT_MEMORY = 0.05, 0.7  # of persistence
 
 
 @inner
-def _is_clear(size: int, bounds: Floats, candidates: Floats, short_start: float) -> bool:
-    """Whether the candidates react to shocks, agree on the memory and stand out from a short one."""
-    least, most, flat = math.inf, -math.inf, True
+def _is_clear(layout: Layout, bounds: Floats, candidates: Floats, short_start: float) -> bool:
+    """Whether the candidates react, agree on a long memory and stand out from a short one."""
+    size, least, most, flat = layout.size, math.inf, -math.inf, True
     for index in range(len(candidates)):
         if not reacts(size, bounds, candidates[index]):
             return False
         memory = persistence(size, bounds, candidates[index])
         least, most = min(least, memory), max(most, memory)
         flat &= short_start < candidates[index, size] + WEAK_MEMORY
-    return not flat and most - least < _OTHER_MEMORY
+    short = layout.garch_lags > 0 and least < _SHORT_MEMORY
+    return not (flat or short) and most - least < _OTHER_MEMORY
 
 
 @inner
@@ -53,11 +54,7 @@ def explore(
     found, short_start = np.intp(0), -math.inf
     for index in range(len(starts)):
         known, candidate = room[:found], room[found]
-        if (
-            index == always
-            and peak < DOMINANT
-            and _is_clear(layout.size, bounds, known, short_start)
-        ):
+        if index == always and peak < DOMINANT and _is_clear(layout, bounds, known, short_start):
             break
         copy_point(layout.size, starts[index], candidate)
         if found and means:

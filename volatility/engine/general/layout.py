@@ -46,6 +46,7 @@ class Layout(NamedTuple):
     held_back: int
     columns: int  # mu, ar and x terms; the ma terms follow, then omega
     arch_lags: int
+    garch_lags: int
     memory: int  # the longest lag in the variance
     partials: int  # whether ar and ma have partial autocorrelations as coordinates
     omega: int
