@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -184,6 +185,17 @@ def test_a_historical_project_gets_no_advice_to_catch_up(awkward):
     assert "The prices are historical" in said
     assert "The newest forecast" not in said
     assert "--as-of today" not in said + awkward("status", status=1).out
+
+
+def test_a_project_that_has_fallen_behind_is_told_to_run(mill):
+    start = np.busday_offset(date.today(), -50, "backward").item()
+    mill("run", mill.write(simulated_prices(days=40, start=start)))
+    mill("report")
+    for said in words(source(mill)), " ".join(mill("status", status=1).out.split()):
+        assert "sessions old. Check the schedule and the sources. volmill run" in said
+        assert "--as-of" not in said
+    assert "historical" not in words(source(mill))
+    assert re.search(r'<p id="age"[^>]* data-built="20', source(mill))
 
 
 def test_a_portfolio_has_a_page(awkward):

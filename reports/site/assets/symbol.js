@@ -17,12 +17,12 @@ async function showSymbol({ snapshot, built, text, numbers }) {
     tell(`This page, built ${built}, shows other results than the front page, built ${contents.built}. "volmill report" brings all pages up to date.`);
   }
   showChoices();
+  dispatchEvent(new Event("filled"));
   // The browser looked for the place before it existed.
   const [{ type }] = performance.getEntriesByType("navigation");
   const left = type !== "navigate" && sessionStorage.getItem(location.href);
   if (left) scrollTo(0, left);
   else byId(location.hash.slice(1))?.scrollIntoView();
-  dispatchEvent(new Event("filled"));
 }
 
 addEventListener("pagehide", () => sessionStorage.setItem(location.href, scrollY));
