@@ -13,10 +13,8 @@ from warehouse.snapshots.manifest import Manifest, Part, declarations_digest
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 
 
-def create_views(
-    connection: duckdb.DuckDBPyConnection, snapshot: Path, manifest: Manifest, private: bool = False
-) -> None:
-    """One view for each table. What an earlier release did not write is NULL, or has no rows."""
+def view_definitions(snapshot: Path, manifest: Manifest, private: bool = False) -> dict[str, str]:
+    """Each table's CREATE VIEW. What an earlier release did not write is NULL, or has no rows."""
     queries = {name: [_files_of(snapshot / name, parts)] for name, parts in manifest.parts.items()}
     if manifest.declarations != declarations_digest():
         from schemas.tables.base import sql_type
@@ -28,9 +26,11 @@ def create_views(
             )
             no_rows = f"SELECT {', '.join(nulls)} WHERE false"
             queries.setdefault(table.__table__, []).insert(0, no_rows)
-    for name, parts in queries.items():
-        if private or not name.startswith(PRIVATE_PREFIX):
-            connection.execute(f'CREATE VIEW "{name}" AS {" UNION ALL BY NAME ".join(parts)}')
+    return {
+        name: f'CREATE VIEW "{name}" AS {" UNION ALL BY NAME ".join(parts)}'
+        for name, parts in queries.items()
+        if private or not name.startswith(PRIVATE_PREFIX)
+    }
 
 
 def _files_of(folder: Path, parts: list[Part]) -> str:
@@ -54,7 +54,8 @@ def ensure_views(snapshot: Path, manifest: Manifest) -> None:
     try:
         with duckdb.connect(partial, config=config) as connection:
             connection.execute("BEGIN")
-            create_views(connection, snapshot, manifest)
+            for statement in view_definitions(snapshot, manifest).values():
+                connection.execute(statement)
             connection.execute("COMMIT")
             connection.execute("CHECKPOINT")  # closing would hide a failure to write
     except (duckdb.OperationalError, duckdb.FatalException) as error:  # such as a full disk
