@@ -8,7 +8,6 @@ symbols whose inputs have only grown.
 from dataclasses import replace
 from datetime import date
 
-import numpy as np
 import polars as pl
 
 from schemas.settings.model import Model
@@ -101,10 +100,11 @@ def _expected(
     symbols = sorted({*spans["symbol"], *model.other_symbols})
     if spans.is_empty() or (prices := store.read(symbols, date.max)).is_empty():
         return Forecasts.no_rows().select(*ROW, "fingerprint")
-    keys = prices.select(
-        pl.col("symbol").cast(pl.String), model=pl.lit(model.name), as_of="date"
-    ).with_columns(fingerprints(model, Histories(prices), context, np.arange(prices.height)))
-    return within(keys.filter(pl.col("as_of") >= spans["first"].min()), spans).select(keys.columns)
+    keys = prices.select("symbol", as_of="date").with_row_index("row")
+    keys = keys.filter(pl.col("as_of") >= spans["first"].min())
+    keys = within(keys.cast({"symbol": pl.String}).with_columns(model=pl.lit(model.name)), spans)
+    stamps = fingerprints(model, Histories(prices), context, keys["row"].cast(pl.Int64).to_numpy())
+    return keys.select(*ROW, stamps)
 
 
 def _compare(
