@@ -11,7 +11,8 @@ from zoneinfo import ZoneInfo
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import FlowRun, State
-from prefect.runtime import deployment, flow_run
+from prefect.context import FlowRunContext
+from prefect.runtime import flow_run
 
 from flows.job import Job
 from flows.outcome import conclude_crashed
@@ -108,7 +109,8 @@ def check_addresses(settings: Settings) -> None:
 
 def _scheduled_date(project: Project) -> date | None:
     """A deployment's run belongs to the day that it was meant for, however late it starts."""
-    if deployment.id is None:
+    context = FlowRunContext.get()  # prefect.runtime would ask the server for the deployment
+    if not (context and context.flow_run and context.flow_run.deployment_id):
         return None
     zone = ZoneInfo(project.settings.timezone)
     scheduled: date = flow_run.scheduled_start_time.astimezone(zone).date()

@@ -1,12 +1,11 @@
 """What a Dask worker is asked to do. The scheduler imports this too, so it is kept light."""
 
 import pickle
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
-from flows.tuning import tuned_imports
+from flows.tuning import tuned_import
 
 _BEHIND_THE_NUMBERS = ("volmill", "arch", "numba", "numpy", "polars", "scipy")
 
@@ -26,11 +25,4 @@ def check_versions(expected: Mapping[str, str]) -> None:
 def compute(pickled: bytes, expected: Mapping[str, str]) -> Any:
     """Compute a batch from its pickled inputs. Workers come and go, so each is checked."""
     check_versions(expected)
-    return _compute_batch()(pickle.loads(pickled))
-
-
-@cache
-def _compute_batch() -> Callable[[Any], Any]:
-    with tuned_imports():
-        from volatility.batches.compute import compute_batch
-    return compute_batch
+    return tuned_import("volatility.batches.compute").compute_batch(pickle.loads(pickled))

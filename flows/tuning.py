@@ -2,9 +2,11 @@
 
 import ctypes
 import gc
+import importlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import sys
+from contextlib import suppress
+from types import ModuleType
 
 _ENVIRONMENT = {
     # Batches fill the cores already, and BLAS's idle threads spin.
@@ -19,9 +21,10 @@ _MALLOC_OPTIONS = {-1: 256 << 20, -2: 64 << 20, -3: 32 << 20}
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # numba and Prefect go on importing well into a run
 
 
-@contextmanager
-def tuned_imports() -> Iterator[None]:
-    """Import a flow, or what a worker runs, inside this. The user's own variables stand."""
+def tuned_import(name: str) -> ModuleType:
+    """Import a flow's module, or what a worker runs. The user's own variables stand."""
+    if name in sys.modules:
+        return importlib.import_module(name)  # which waits, if another thread is still at it
     os.environ.update(_ENVIRONMENT | os.environ)
     with suppress(AttributeError):  # macOS has no such function
         for option, size in _MALLOC_OPTIONS.items():
@@ -29,8 +32,17 @@ def tuned_imports() -> Iterator[None]:
     # Imports make millions of objects and no garbage; searching them is slow, at exit too.
     gc.disable()
     try:
-        yield
+        return _import_in_large_frame(name)
     finally:
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
+
+
+def _import_in_large_frame(name: str) -> ModuleType:
+    return importlib.import_module(name)
+
+
+# CPython maps 16 kB of stack whenever a call passes the end of the last piece, and unmaps it on
+# return: 27,000 times in these imports. A large frame gets a piece with as much room again.
+_import_in_large_frame.__code__ = _import_in_large_frame.__code__.replace(co_stacksize=1 << 16)

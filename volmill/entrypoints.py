@@ -9,12 +9,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from flows.tuning import tuned_imports
+from flows.tuning import tuned_import
 from volmill.prefect_setup import log_errors_plainly
 
-with tuned_imports():
-    from flows.backfill import backfill
-    from flows.nightly import nightly
+nightly = tuned_import("flows.nightly").nightly
+backfill = tuned_import("flows.backfill").backfill
 
 __all__ = ["backfill", "nightly"]
 

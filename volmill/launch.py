@@ -1,15 +1,17 @@
 """Run a flow from the command line."""
 
-import importlib
 import logging
 import signal
 import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from flows.parameters import check_dask_extra, check_not_future, check_range, chosen_models
-from flows.tuning import tuned_imports
+from flows.tuning import tuned_import
 from schemas.errors import DamageError, VolmillError
 from schemas.settings.project import Project
 from volmill.connection import prepare_connection
@@ -53,10 +55,10 @@ def _check(name: str, project: Project, parameters: dict[str, Any]) -> None:
 
 
 def _load_flow(name: str) -> Any:
-    if (module := f"flows.{name}") not in sys.modules:
-        with tuned_imports():
-            importlib.import_module(module)
-    return getattr(sys.modules[module], name)
+    flow = getattr(tuned_import(f"flows.{name}"), name)
+    # Prefect's own way to show parameters in the UI imports FastAPI, a twentieth of a short run.
+    flow.serialize_parameters = partial(to_jsonable_python, serialize_unknown=True)
+    return flow
 
 
 def _print_outcome(project: Project, run_id: str) -> None:
