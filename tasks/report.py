@@ -67,5 +67,8 @@ def _read_overview(results: Results, project: Project) -> Overview:
         traffic_lights=queries.read_traffic_lights(results),
         recent_alerts=queries.read_recent_alerts(results, (state.as_of or date.max) - RECENT),
         history=queries.read_history(results, series),
-        portfolios=read_portfolios(results),
+        portfolios=[
+            queries.without_revised_pnl(results, risk, project.settings.portfolios)
+            for risk in read_portfolios(results)
+        ],
     )

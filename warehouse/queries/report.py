@@ -6,8 +6,9 @@ from datetime import date
 
 import polars as pl
 
-from schemas.report import SymbolBatch, Universe
+from schemas.report import PortfolioRisk, SymbolBatch, Universe
 from schemas.settings.model import Model
+from schemas.settings.portfolio import Portfolio
 from volatility.formulas.outcomes import as_now_known
 from warehouse.queries.by_key import read_among
 from warehouse.queries.fit_summaries import published_models
@@ -67,6 +68,13 @@ _FORECASTS = """
            value_at_risk_95, value_at_risk_99, status
     FROM forecasts
 """
+_REVISED_SESSIONS = """
+    SELECT DISTINCT f.as_of FROM portfolio_forecasts f
+    JOIN revised_returns r ON (r.model, r.date) = (f.model, f.as_of)
+    LEFT JOIN portfolio_contributions c
+        ON (c.portfolio, c.as_of, c.symbol) = (f.portfolio, f.previous_date, r.symbol)
+    WHERE f.portfolio = ? AND (c.symbol IS NOT NULL OR list_contains(?::VARCHAR[], r.symbol))
+"""
 _PRICES = "SELECT symbol, date, close, adj_close FROM prices"
 _PATHS = "SELECT * EXCLUDE (as_of) FROM conditional_volatility"
 _COEFFICIENTS = "SELECT symbol, model, as_of, term, estimate, robust_std_error FROM coefficients"
@@ -106,6 +114,17 @@ def read_history(results: Results, series: pl.DataFrame) -> pl.DataFrame:
     """
     lists = {f"{name}s": series[name].to_list() for name in (*_SERIES, "source")}
     return results.query(_HISTORY, lists)
+
+
+def without_revised_pnl(
+    results: Results, risk: PortfolioRisk, configured: Sequence[Portfolio]
+) -> PortfolioRisk:
+    """Without each P&L that holds a return which was later revised, as in the backtests."""
+    name = risk.latest["portfolio"]
+    rates = [s for book in configured if book.name == name for s in book.exchange_rates.values()]
+    revised = results.query(_REVISED_SESSIONS, [name, rates])["as_of"].implode()
+    pnl = pl.when(~pl.col("as_of").is_in(revised)).then("pnl")
+    return replace(risk, history=risk.history.with_columns(pnl))
 
 
 def read_symbol_batches(
