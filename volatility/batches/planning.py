@@ -13,7 +13,7 @@ from volatility.models import fit_cost
 
 # Costs are in fits of the default model. A batch is a second or two of one core's time.
 BATCH_COST = 16_000
-BATCH_PRICES = 2_000_000
+BATCH_PRICES = 1_600_000
 _SESSIONS_PER_DAY = 5 / 7
 _SESSIONS_PER_REFIT = {"daily": 1, "weekly": 5, "monthly": 21}
 

@@ -94,10 +94,11 @@ class Update:
                 rows = rows.join(wanted, on=ROW, how="semi", maintain_order="left")
             self.draft.append(each, rows)
         if table is Forecasts:
-            stamps = computed.select(*ROW, "fingerprint")
-            restamped = same.join(stamps, on=stamps.columns, how="anti").update(stamps, on=ROW)
-            self._restamped.append(restamped.select(ROW))
-            self.draft.append(table, restamped)
+            if same.height:
+                stamps = computed.select(*ROW, "fingerprint")
+                restamped = same.join(stamps, on=stamps.columns, how="anti").update(stamps, on=ROW)
+                self._restamped.append(restamped.select(ROW))
+                self.draft.append(table, restamped)
             self.remove(Outdated, keys)
             self.rescore(new)
             self.run.n_forecasts += new.height
