@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from volatility.arrays import Floats
-from volatility.confidence_set import elimination_p_values
 from volatility.formulas.outcomes import (
     NEXT_RETURN,
     SCORED_HORIZONS,
@@ -87,7 +86,9 @@ def confidence_set(losses: Floats, sessions: int) -> list[float]:
 
     The rows are dates, and the horizon makes each share returns with the next `sessions` - 1.
     """
-    from scipy import special  # slow to import, and one model alone needs no comparison
+    # These take longer to import than the rest of the command runs.
+    from arch.bootstrap import MCS
+    from scipy import special
 
     # The test divides by the spread of each difference, so equal columns go in once.
     same = np.isclose(losses[:, :, None], losses[:, None, :], _ROUNDING, _ROUNDING).all(axis=0)
@@ -95,7 +96,9 @@ def confidence_set(losses: Floats, sessions: int) -> list[float]:
     if len(distinct) == 1:
         return [1.0] * len(places)
     block = max(isqrt(len(losses)), 2 * sessions)
-    p_values = elimination_p_values(losses[:, distinct], block, _RESAMPLES, _SEED)[places]
+    test = MCS(losses[:, distinct], size=0.05, reps=_RESAMPLES, block_size=block, seed=_SEED)
+    test.compute()
+    p_values = test.pvalues["Pvalue"].loc[places].to_numpy()
     # From few blocks the variance is rough and too low, and chance passes for a real difference
     # three times too often. Student's t, with the bootstrap's degrees of freedom, allows for that.
     b = block / len(losses)

@@ -3,11 +3,9 @@ import re
 import numpy as np
 import polars as pl
 import pytest
-from arch.bootstrap import MCS
 
 from reports.text.comparison import format_comparison
 from volatility.comparison import compare_models, confidence_set
-from volatility.confidence_set import elimination_p_values
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -90,15 +88,3 @@ def test_chance_seldom_passes_for_a_difference_over_few_overlapping_horizons():
     monthly = np.lib.stride_tricks.sliding_window_view(daily, 21, axis=1).mean(axis=-1)
     # At the level of 5%, 5 are expected, with a deviation of 2.2.
     assert sum(min(confidence_set(losses, 21)) < 0.05 for losses in monthly) <= 9
-
-
-@pytest.mark.parametrize(("dates", "models", "block"), [(60, 2, 7), (300, 3, 42), (700, 6, 26)])
-def test_the_confidence_set_is_that_of_arch(dates, models, block):
-    random = np.random.default_rng(dates)
-    losses = random.chisquare(2, (dates, 1)) + random.normal(0, 1, (dates, models))
-    losses += random.normal(0, dates**-0.5, models)
-    reference = MCS(losses, size=0.05, reps=500, block_size=block, seed=3)
-    reference.compute()
-    expected = reference.pvalues["Pvalue"].sort_index().to_list()
-    assert 0 < min(expected) < 1
-    assert elimination_p_values(losses, block, 500, 3).tolist() == expected
