@@ -20,9 +20,10 @@ _CURRENT = ~pl.col("status").is_in(["stale", "unavailable"])
 _CAUSES = {
     "change_from_market": "the market",
     "change_from_refit": "the refit",
-    "change_from_revisions": "revised prices",
+    "change_from_revisions": "revisions or decisions",
 }
-_LARGEST_PART = pl.max_horizontal(pl.col(part).abs() for part in _CAUSES)
+_DIRECTION = pl.col("volatility_change").sign()
+_LARGEST_PART = pl.max_horizontal(pl.col(part) * _DIRECTION for part in _CAUSES)
 
 # In percent. A stale row's last change is not tonight's.
 CHANGE = (
@@ -30,9 +31,9 @@ CHANGE = (
     .then(100 * (pl.col("volatility") / pl.col("previous_volatility") - 1))
     .alias("change")
 )
-# The largest of the change's published parts.
+# The published part that did most to make the change. A larger one may have worked against it.
 CAUSE = pl.coalesce(
-    pl.when(pl.col(part).abs() == _LARGEST_PART).then(pl.lit(name))
+    pl.when(pl.col(part) * _DIRECTION == _LARGEST_PART, _LARGEST_PART > 0).then(pl.lit(name))
     for part, name in _CAUSES.items()
 ).alias("cause")
 

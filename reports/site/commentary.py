@@ -1,7 +1,8 @@
 """What a fit's numbers mean, in plain sentences. Backticks mark a setting or a command."""
 
-import math
 from collections.abc import Iterator
+
+import numpy as np
 
 from reports.site.labels import figure, fixed
 from reports.site.model_charts import FEWEST_RETURNS
@@ -26,21 +27,22 @@ def advice(tab: ModelTab) -> list[str]:
     if not tab.used_fit or not tab.diagnostics:
         return []
     failed = {(row["test"], row["series"]) for row in tab.diagnostics if row["fails"]}
-    return list(_suggestions(tab, failed)) or [
-        "No diagnostic test rejects the model at the 5% level."
-    ]
+    if not failed:
+        return ["No diagnostic test rejects the model at the 5% level."]
+    return list(_suggestions(tab, failed))
 
 
 def _clustering(tab: ModelTab) -> Iterator[str]:
     if len(tab.returns) < FEWEST_RETURNS:
         return
-    squares = tab.returns**2
-    statistic = ljung_box(lag_products(squares, _LAGS), len(squares), _LAGS)
-    if not math.isfinite(statistic):
-        return
+    # In the squares, one crash would hide any clustering of the rest.
+    sizes = np.abs(tab.returns)
+    ordered = np.sort(sizes)
+    ranks = (ordered.searchsorted(sizes, "left") + ordered.searchsorted(sizes, "right")) / 2
+    statistic = ljung_box(lag_products(ranks, _LAGS), len(ranks), _LAGS)
     without = ", without what is in doubt," * bool(tab.doubtful.any())
     evidence = (
-        f"Ljung-Box Q({_LAGS}) of the squared {tab.moves}{without} is {statistic:,.1f}; "
+        f"Ljung-Box Q({_LAGS}) of the {tab.moves}' ranks by size{without} is {statistic:,.1f}; "
         f"chance rarely passes {_CHI_SQUARED_95:.1f}"
     )
     if statistic > _CHI_SQUARED_95:
@@ -83,15 +85,17 @@ def _level(tab: ModelTab) -> Iterator[str]:
     now, usual = (figure(x, tab.unit) for x in (tab.latest["volatility"], tab.long_run))
     if abs(excess) < _ABOUT_EQUAL:
         yield f"The forecast, {now} a day, is close to the long-run {usual}."
-    else:
+        return
+    text = (
+        f"The forecast, {now} a day, is {fixed(100 * abs(excess), 0)}% "
+        f"{'above' if excess > 0 else 'below'} the long-run {usual}"
+    )
+    if tab.sums_shocks and (year := tab.latest["volatility_252d"]):
         # An ill-determined long run is not where the forecasts go, so they tell the course.
-        eases = (tab.latest["volatility_252d"] or math.inf) < 252**0.5 * tab.latest["volatility"]
-        side, course = "above" if excess > 0 else "below", "ease" if eases else "rise"
+        eases = year < 252**0.5 * tab.latest["volatility"]
         link = "so" if eases == (excess > 0) else "yet"
-        yield (
-            f"The forecast, {now} a day, is {fixed(100 * abs(excess), 0)}% {side} the "
-            f"long-run {usual}, {link} the model expects volatility to {course}."
-        )
+        text += f", {link} the model expects volatility to {'ease' if eases else 'rise'}"
+    yield f"{text}."
 
 
 def backtest_findings(tab: ModelTab) -> Iterator[str]:
@@ -131,8 +135,9 @@ def _suggestions(tab: ModelTab, failed: set[tuple[str, str]]) -> Iterator[str]:
         change = 'quantiles = "empirical"' if model.variance == "ewma" else 'distribution = "t"'
         remedy = "" if safe and model.variance == "ewma" else f" Try `{change}`."
         yield f"The residuals are not normal. VaR {note}.{remedy}"
-    if ("ljung_box", "residuals") in failed and model.variance != "ewma":
-        yield f"The residuals are autocorrelated (Ljung-Box). Try `ar = {model.ar + 1}`."
+    if ("ljung_box", "residuals") in failed:
+        remedy = "" if model.variance == "ewma" else f" Try `ar = {model.ar + 1}`."
+        yield f"The residuals are autocorrelated (Ljung-Box).{remedy}"
     dynamic = model.variance not in ("constant", "ewma")
     if ("ljung_box", "squared_residuals") in failed or "arch_lm" in tests:
         change = f"arch_lags = {model.arch_lags + 1}" if dynamic else 'variance = "garch"'

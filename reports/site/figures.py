@@ -1,5 +1,7 @@
 """Plotly figures as plain data. Importing Plotly's Python would cost more than the whole report."""
 
+import html
+import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
@@ -8,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reports.site.chart_data import Edge, Precise
+from reports.text.formatting import printable
 
 Trace = dict[str, Any]
 Figure = dict[str, Any]
@@ -24,14 +27,19 @@ _FEW_POINTS = 20
 _LONGEST_GAP = np.timedelta64(45, "D")  # longer than between monthly refits
 
 
-def figure(traces: Iterable[Trace], x: str | None, y: str | None, **layout: Any) -> Figure:
+def label(text: str) -> str:
+    """Text that stays text, in short lines. Plotly reads tags in its labels."""
+    return "<br>".join(html.escape(row, quote=False) for row in textwrap.wrap(printable(text), 44))
+
+
+def figure(traces: Iterable[Trace], x: str | None, y: str, **layout: Any) -> Figure:
     """Traces under titled axes; with no title, x is the date. `layout` may add to either axis."""
     data = list(traces)
-    across = {"title": {"text": x}} if x else {"type": "date", "hoverformat": "%Y-%m-%d"}
+    across = {"title": {"text": label(x)}} if x else {"type": "date", "hoverformat": "%Y-%m-%d"}
     defaults = {"hovermode": "closest" if x else "x unified", "showlegend": len(data) > 1}
     axes = {
         "xaxis": across | layout.get("xaxis", {}),
-        "yaxis": {"title": {"text": y}} | layout.get("yaxis", {}),
+        "yaxis": {"title": {"text": label(y)}} | layout.get("yaxis", {}),
     }
     return {"data": data, "layout": defaults | layout | axes}
 

@@ -48,6 +48,7 @@ def front_page(overview: Overview) -> dict[str, Any]:
         "reasons": not_ok.sort(-pl.col("len").cast(pl.Int64), "reason").to_dicts(),
         "models": {name: describe(model) for name, model in universe.models.items()},
         "units": units,
+        "of_logs": any(model.returns == "log" for model in universe.models.values()),
         "rises": moved.filter(pl.col("change") > 0).head(_MOVERS_SHOWN).to_dicts(),
         "falls": moved.filter(pl.col("change") < 0).head(_MOVERS_SHOWN).to_dicts(),
         "sources": [_source(rows, overview.history) for rows in cross_sections(universe)],

@@ -1,8 +1,6 @@
 """A symbol's charts over time."""
 
-import html
 import math
-import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,13 +20,13 @@ from reports.site.figures import (
     dots,
     figure,
     joined,
+    label,
     levels,
     line,
     unbroken,
 )
 from reports.site.model_tab import Columns, ModelTab
 from reports.site.statistical_tests import Row
-from reports.text.formatting import printable
 
 MOST_FITS_DRAWN = 500
 _LOG_SCALE_FROM, _MANY_DECADES = 20, 1e4  # the highest price over the lowest
@@ -50,14 +48,14 @@ def price_chart(prices: Columns, alerts: Sequence[Row]) -> Figure | None:
         ("Adjusted close", prices["adj_close"]) if adjusted else ("Close", prices["close"])
     )
     traces = joined([line(name, dates[p], Precise(values[p]), BLUE)] for p in unbroken(dates))
-    for state, (label, color, size) in _ALERT_MARKS.items():
+    for state, (title, color, size) in _ALERT_MARKS.items():
         if own := [alert for alert in alerts if alert["state"] == state]:
             days = np.array([alert["date"] for alert in own], dates.dtype)
             at = (dates.searchsorted(days, "right") - 1).clip(0)
             style = {"color": color, "size": size, "symbol": "diamond"}
             traces.append(
-                dots(label, days, Precise(values[at]), color, marker=style)
-                | {"text": [_label(alert["evidence"]) for alert in own]}
+                dots(title, days, Precise(values[at]), color, marker=style)
+                | {"text": [label(alert["evidence"]) for alert in own]}
                 | {"hovertemplate": "%{text}<extra></extra>"}
             )
     axis = {"hoverformat": ",.7~g"}
@@ -66,11 +64,6 @@ def price_chart(prices: Columns, alerts: Sequence[Row]) -> Figure | None:
         scale = {"type": "log"} | ({"dtick": "D2"} if few_decades else {"exponentformat": "e"})
         return figure(traces, None, f"{name}, log scale", yaxis=axis | scale)
     return figure(traces, None, name, yaxis=axis)
-
-
-def _label(text: str) -> str:
-    """Plotly reads tags in its labels."""
-    return "<br>".join(html.escape(row, quote=False) for row in textwrap.wrap(printable(text), 44))
 
 
 def returns_chart(tab: ModelTab) -> Figure | None:

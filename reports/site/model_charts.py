@@ -31,10 +31,7 @@ def term_structure_chart(tab: ModelTab) -> Figure | None:
         line("Forecast", horizons, per_session, BLUE, 2)
         | {"customdata": totals, "hovertemplate": hover}
     ]
-    # With lags in the mean, the sum of the returns has another limit than that of the shocks.
-    plain_mean = not (tab.model.held_back or tab.model.ma or tab.model.x)
-    is_limit = plain_mean and tab.model.returns != "none"
-    if is_limit and tab.long_run and tab.long_run < 4 * per_session.max():
+    if tab.sums_shocks and tab.long_run and tab.long_run < 4 * per_session.max():
         traces.append(levels("Long run", horizons, tab.long_run))
     return figure(
         traces,
@@ -48,7 +45,8 @@ def term_structure_chart(tab: ModelTab) -> Figure | None:
 
 def news_impact_chart(tab: ModelTab) -> Figure | None:
     """What the next session's shock would do to the volatility after it."""
-    if not tab.used_fit or tab.is_ensemble:  # whose response depends on the range and volume too
+    # The ensemble responds to the range and volume too, and a raised forecast to EWMA.
+    if not tab.used_fit or tab.is_ensemble or tab.latest["reason"] == "unresponsive":
         return None
     volatility = tab.latest["volatility"]
     shocks = volatility * np.linspace(-_LARGEST_SHOCK, _LARGEST_SHOCK, 101)

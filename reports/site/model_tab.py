@@ -56,6 +56,12 @@ class ModelTab:
         return self.model.variance == "ensemble"
 
     @property
+    def sums_shocks(self) -> bool:
+        """Whether a horizon's volatility is that of its shocks. Lags in the mean rescale it."""
+        model = self.model
+        return not (model.held_back or model.ma or model.x or model.returns == "none")
+
+    @property
     def is_held(self) -> bool:
         """Whether the forecast is an old one."""
         return bool(self.latest["status"] == "stale")

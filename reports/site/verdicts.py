@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from datetime import date
 
-from reports.site.labels import STATUSES, change, figure, fixed, signed
+import numpy as np
+
+from reports.site.labels import STATUSES, change, figure, signed
 from reports.site.model_tab import ModelTab
 from reports.text.backtests import WANTED_FORECASTS
 from reports.text.formatting import counted, printable
@@ -16,6 +18,7 @@ _PARTS = {
     "change_from_market": "The market: the last return",
     "change_from_refit": "The refit: new coefficients",
 }
+_LARGE_LOG_RETURN = 10  # percent: from here it visibly differs from the change in price
 _NOISE = 1e-6  # of a part of the change, over the volatility
 _TIE = 1e-9  # two names for one model differ by no more
 
@@ -52,8 +55,14 @@ def why_it_moved(tab: ModelTab) -> list[str]:
     noun = tab.moves.removesuffix("s")
     if move is None:
         return [moved, f"Screening found no {noun} for {day}, as after a gap or a bad price."]
-    size = f", or {fixed(abs(move) / before, 1)} times the volatility before it" if before else ""
-    return [moved, f"The last {noun}, on {day}, was {signed(move, unit)}{size}."]
+    amount = signed(move, unit)
+    if tab.model.returns == "log":
+        noun = "log return"
+        if abs(move) >= _LARGE_LOG_RETURN:
+            amount += f" (the price went to {figure(np.exp(move / 100))}x)"
+    if before:
+        amount += f", or {figure(abs(move) / before, digits=2)} times the volatility before it"
+    return [moved, f"The last {noun}, on {day}, was {amount}."]
 
 
 def parts_of_change(tab: ModelTab) -> dict[str, str]:

@@ -57,7 +57,7 @@ def describe_change(latest: dict[str, Any]) -> str:
             money(latest[name], True)
             for name in ("value_at_risk_change", "change_from_trades", "change_from_market")
         )
-        text += f"; 99% VaR {total}, of which trades {trades} and market {market}"
+        text += f"; 99% VaR {total}, of which trades {trades} and market or revisions {market}"
     return f"{text}."
 
 

@@ -2,7 +2,7 @@
 
 _REASONS = {
     "short_history": "the history is too short",
-    "illiquid": "the price moves too rarely",
+    "illiquid": "the price hardly moves",
     "no_clustering": "the fit found no clustering",
     "unresponsive": "the model is far below EWMA, so it is raised to a third of that",
     "not_converged": "the fit reached no verified optimum",
@@ -19,11 +19,12 @@ _REASONS = {
     "no_prices": "no price has arrived",
     "not_run": "the newest prices are not fitted yet",
     "delisted": "the symbol is delisted",
-    # Of portfolios.
+    # Of portfolios. The share that follows includes the positions of any worse status.
     "no_forecast": "positions have no forecast",
     "stale_positions": "positions hold an old forecast",
-    "suspect_positions": "positions have a price in doubt",
-    "fallback_positions": "another forecast stands in for positions",
+    "suspect_positions": "positions have a price in doubt or an old forecast",
+    "fallback_positions": "positions have a forecast that is not ok",
+    "no_shared_sessions": "the positions share no past sessions",
     "bad_positions": "the positions cannot be read",
     "failed": "an unexpected error stopped the portfolio",
 }

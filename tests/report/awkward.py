@@ -51,7 +51,11 @@ x_lags = [0]
 name = "book"
 positions = "book.csv"
 """
-BOOK = "date,symbol,value\n2021-01-04,AAA,3000000\n2021-01-04,<b>,-400000\n"
+CURRENCY = "<A HREF='X'>USD</A>"
+BOOK = f"""date,symbol,value,currency
+2021-01-04,AAA,3000000,{CURRENCY}
+2021-01-04,<b>,-400000,{CURRENCY}
+"""
 
 
 def awkward_prices():

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from reports.site.build import address
 from tests.harness import wait_until
-from tests.report.awkward import HOSTILE, LONG, charts, source
+from tests.report.awkward import CURRENCY, HOSTILE, LONG, charts, source
 
 DRAWN = """() => document.querySelector('h1')
     && [...document.querySelectorAll('.chart:not(.drawn)')].every(chart => !chart.offsetWidth)"""
@@ -128,6 +128,11 @@ def test_every_odd_symbol_stays_text_and_opens(visit):
         page.goto(target)
         expect(page.locator("h1")).to_have_text(symbol)
         assert page.title() == f"{symbol} · volmill"
+
+
+def test_a_books_currency_stays_text_on_an_axis(visit):
+    page = drawn(visit("portfolios/book.html"))
+    expect(page.locator("[data-chart=portfolio] .ytitle")).to_have_text(f"P&L, {CURRENCY}")
 
 
 @pytest.mark.parametrize(

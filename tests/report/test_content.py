@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 from arch.univariate import GeneralizedError, Normal, SkewStudent, StudentsT
+from scipy.stats import rankdata
 from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.tsa.stattools import acf
 
@@ -64,8 +65,8 @@ def test_autocorrelations_and_clustering_agree_with_statsmodels(awkward):
     plain, _, squared, _ = charts(page, "autocorrelation")[:4]
     assert plain["Returns"]["y"] == as_drawn(acf(returns, nlags=25)[1:])
     assert squared["Squared returns"]["y"] == as_drawn(acf(returns**2, nlags=25)[1:])
-    statistic = acorr_ljungbox(returns**2, [10])["lb_stat"].item()
-    assert f"large moves (Ljung-Box Q(10) of the squared returns is {statistic:.1f};" in words(page)
+    statistic = acorr_ljungbox(rankdata(returns**2), [10])["lb_stat"].item()
+    assert f"(Ljung-Box Q(10) of the returns' ranks by size is {statistic:.1f};" in words(page)
 
 
 def test_the_forecast_charts_follow_the_fitted_equation(awkward):

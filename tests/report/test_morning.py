@@ -7,10 +7,11 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import rankdata
 from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.tsa.stattools import acf
 
-from reports.universe import with_source_names
+from reports.universe import CAUSE, with_source_names
 from schemas.report import Universe
 from schemas.settings.project import Project
 from schemas.settings.top_level import Settings
@@ -57,9 +58,27 @@ def test_a_page_says_why_its_forecast_moved(mill):
     expected = [row["previous_volatility"], *parts, row["volatility"]]
     assert list(map(float, figures)) == as_drawn(expected, 3)
     move = 100 * np.log(prices["close"][-1] / prices["close"][-2])
-    assert f"The last return, on {prices['date'][-1]}, was {move:+#.3g}%" in said
-    cause = ["revised prices", "the market", "the refit"][np.abs(parts).argmax()]
+    assert f"The last log return, on {prices['date'][-1]}, was {move:+#.3g}%, or" in said
+    cause = ["revisions or decisions", "the market", "the refit"][np.abs(parts).argmax()]
     assert f"mostly from {cause}." in said
+
+
+def test_a_part_that_worked_against_the_change_is_not_its_cause():
+    parts = pl.DataFrame(
+        [(-0.10, 0.07, 0.06), (0.10, -0.06, -0.07), (-0.10, 0.07, 0.0), (0.0, 0.0, 0.0)],
+        [f"change_from_{part}" for part in ("market", "refit", "revisions")],
+        orient="row",
+    )
+    causes = parts.with_columns(volatility_change=pl.sum_horizontal(pl.all())).select(CAUSE)
+    assert causes["cause"].to_list() == ["the refit", "revisions or decisions", "the market", None]
+
+
+def test_a_large_log_return_is_not_taken_for_the_change_in_price(mill):
+    closes = (prices := simulated_prices(["AAA"], days=60))["close"]
+    mill("run", mill.write(prices.with_columns(closes.scatter(59, 0.47 * closes[-2]))))
+    mill("report")
+    assert "was -75.5% (the price went to 0.470x), or" in words(source(mill, "AAA"))
+    assert "a log return of -69% is a halving" in words(section(source(mill), "changes"))
 
 
 def test_the_better_model_has_the_lower_loss_on_the_same_sessions(awkward):
@@ -141,13 +160,25 @@ def test_a_doubtful_return_hides_no_clustering(awkward):
     closes = awkward.sql("SELECT close FROM prices WHERE symbol = 'JUMP' ORDER BY date")["close"]
     squares = np.delete(100 * np.diff(np.log(closes.to_numpy())), -3) ** 2
     page = source(awkward, "JUMP")
-    statistic = acorr_ljungbox(squares, [10])["lb_stat"].item()
+    statistic = acorr_ljungbox(rankdata(squares), [10])["lb_stat"].item()
     assert "Volatility clusters" in words(page)
     assert f"without what is in doubt, is {statistic:.1f};" in words(page)
     drawn = charts(page, "autocorrelation")[2]["Squared returns"]["y"]
     assert drawn == as_drawn(acf(squares, nlags=25)[1:])
     assert max(charts(page, "qq")[0]["Residuals"]["y"]) < 5
     assert charts(page, "bands")[0]["In doubt"]["x"] == [str(DAYS[-3])]
+
+
+def test_nor_does_one_that_was_accepted(mill):
+    prices = simulated_prices(["AAA"], days=900)
+    prices = prices.with_columns(pl.col("close") / (1 + (pl.int_range(pl.len()) >= 500)))
+    mill("run", mill.write(prices))
+    mill("accept", "AAA", prices["date"][500])
+    mill("run")
+    mill("report")
+    squares = np.diff(np.log(prices["close"].to_numpy())) ** 2
+    assert acorr_ljungbox(squares, [10])["lb_pvalue"].item() > 0.05
+    assert "Volatility clusters" in words(source(mill, "AAA"))
 
 
 def test_after_a_decision_the_pages_ask_for_a_run(awkward, tmp_path):
