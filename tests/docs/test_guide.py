@@ -26,6 +26,9 @@ def test_the_guide_leads_to_a_night_that_reports_its_failure(mill, monkeypatch):
     (message,) = team.heard()
     assert "its newest price is of 2018-12-31" in message
     assert (mill.folder / "report/index.html").exists()
+    assert set(mill.table("latest")["status"]) == {"stale"}
+    mill("undo")
+    assert set(mill.table("latest")["status"]) == {"ok"}
 
 
 def follow_the_guide(mill):
