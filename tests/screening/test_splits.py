@@ -60,6 +60,12 @@ def test_the_week_after_settles_a_doubt(traded):
     assert with_swings(wider, 0.1).findings(905) == [(900, "huge_move", "kept")]
 
 
+@pytest.mark.parametrize("value", [12, 15, 20])
+def test_volume_alone_does_not_make_a_calm_halving_real(traded, value):
+    case = fall(traded, 0.5, value).scale(1.1, 900, 901, ["high"])
+    assert case.findings() == [(900, "huge_move", "filter_only")]
+
+
 def test_a_fall_of_a_third_on_news_is_real_after_a_quarter(traded):
     case = fall(traded, 0.68, value=12).scale(1.08, 900, 901, ["high"])
     assert case.findings(962) == [(900, "huge_move", "filter_only")]
@@ -108,7 +114,12 @@ def test_with_closes_alone_a_split_on_a_day_of_ten_percent_stays_in_doubt(aapl, 
     assert case.status(970) == ("suspect", "unsettled_move")
 
 
-def test_a_move_that_fits_no_split_and_never_came_back_is_real(aapl):
+def test_with_closes_alone_a_calm_fall_that_fits_no_split_stays_in_doubt(aapl):
+    """It may be a demerger."""
+    assert aapl.scale(0.58, 900).status(1250) == ("suspect", "unsettled_move")
+
+
+def test_a_move_that_fits_no_split_and_never_came_back_is_real_if_swings_follow(aapl):
     case = aapl.scale(0.58, 900).scale(np.exp(0.05 * np.array([1, 0, 1, 0, 1])), 901, 906)
     assert case.findings(962) == [(900, "huge_move", "filter_only")]
     assert case.findings(963) == [(900, "huge_move", "kept")]
