@@ -1,9 +1,9 @@
 """How the VaR of random books held up on real prices, beside three other methods.
 
-python -m benchmarks.portfolios DIR [--tuning] [--books N] [--every N]
+python -m benchmarks.portfolios DIR [--tuning] [--india] [--books N] [--every N]
 
-DIR is as for benchmarks.panels. The constants were chosen with --tuning: one half of the symbols,
-in odd years. Without it, this takes the other half, and reports all years and the even ones.
+DIR is as for benchmarks.panels. The book's filter was chosen with --tuning: one half of the
+symbols, in odd years. Without it, this takes the other half. --india draws the stocks from the NSE.
 skfolio is compared if it is installed. A mixed book is held only once coins have a history.
 `error` is the standard error of `breaches`, with each date as one observation.
 """
@@ -30,14 +30,16 @@ from volatility.portfolios.holdings import DatedRows
 from volatility.portfolios.paths import Paths
 from volatility.portfolios.refiltering import Refilter, with_fits
 from volatility.portfolios.simulation import simulate
+from volatility.portfolios.stresses import screened_paths
 from volatility.price_batch import PriceBatch
 from volatility.screening import Context
 
 MODEL = Model(refit="monthly")  # a twentieth of the cost of daily refits
 YEARS, FIRST_MIXED = range(2013, 2023), 2019
 # The most symbols of each panel, and the usual size of a position in them.
-PANELS = {"sp500": (500, 1.0), "fx": (12, 3.0), "crypto": (10, 0.3), "oil": (2, 0.7)}
+PANELS = {"stocks": (500, 1.0), "fx": (12, 3.0), "crypto": (10, 0.3), "oil": (2, 0.7)}
 LEVEL, HISTORY = 0.01, 500
+MOST_TRADED = 100  # of the NSE's stocks
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,32 @@ class Book:
     values: Floats
 
 
-def read_prices(folder: Path, held_out: bool) -> pl.DataFrame:
+def read_india(folder: Path, held_out: bool) -> pl.DataFrame:
+    """The most traded stocks' closes, rebuilt from screened returns, so that no split is a loss."""
+    prices, context = read_half(folder, "nse_raw", held_out=held_out)
+    traded = prices.group_by("symbol").agg(value=(pl.col("close") * pl.col("volume")).sum())
+    prices = prices.join(traded.top_k(MOST_TRADED, by="value"), "symbol", "semi")
+    batch = PriceBatch(prices.sort("symbol", "date"), context)
+    names = batch.screen.histories.symbols
+    returns = screened_paths(batch, names).returns
+    return pl.concat(
+        pl.DataFrame({"date": returns.days[start:stop], "move": returns.values[start:stop]}).select(
+            pl.col("date").cast(pl.Date), symbol=pl.lit(name), close=pl.col("move").cum_sum().exp()
+        )
+        for name, start, stop in zip(names, returns.start, returns.stop, strict=True)
+    )
+
+
+def read_prices(folder: Path, held_out: bool, india: bool = False) -> pl.DataFrame:
     """Sorted by symbol and date. Oil has two symbols, so both halves use both."""
     frames = []
     for name, (most, _) in PANELS.items():
         halves = (False, True) if name == "oil" else (held_out,)
-        prices = pl.concat(read_half(folder, name, held_out=half)[0] for half in halves)
+        if name == "stocks" and india:
+            prices = read_india(folder, held_out)
+        else:
+            file = "sp500" if name == "stocks" else name
+            prices = pl.concat(read_half(folder, file, held_out=half)[0] for half in halves)
         chosen = prices["symbol"].unique().sort().shuffle(seed=0).head(most)
         frames.append(
             prices.filter(pl.col("symbol").is_in(chosen.to_list())).select(
@@ -77,13 +99,13 @@ def draw_books(panels: np.ndarray, listed: np.ndarray, year: int, count: int) ->
 
     for _ in range(count):
         sizes = random.lognormal(0, 0.5, 30)
-        yield Book("long-only", np.sort(some("sp500", 30)), sizes)
-        yield Book("short", np.sort(some("sp500", 30)), -sizes)
-        yield Book("four names", np.sort(some("sp500", 4)), sizes[:4])
+        yield Book("long-only", np.sort(some("stocks", 30)), sizes)
+        yield Book("short", np.sort(some("stocks", 30)), -sizes)
+        yield Book("four names", np.sort(some("stocks", 4)), sizes[:4])
         sides = np.append(sizes[:15] / sizes[:15].sum(), -sizes[15:] / sizes[15:].sum())
-        yield Book("market-neutral", np.sort(some("sp500", 30)), random.permutation(sides))
+        yield Book("market-neutral", np.sort(some("stocks", 30)), random.permutation(sides))
         if year >= FIRST_MIXED:
-            counts = {"sp500": 10, "fx": 3, "crypto": 3, "oil": 1}
+            counts = {"stocks": 10, "fx": 3, "crypto": 3, "oil": 1}
             symbols = np.sort(np.concatenate([some(*each) for each in counts.items()]))
             usual = np.array([PANELS[panel][1] for panel in panels[symbols]])
             signs = random.choice([1, 1, -1], len(symbols))
@@ -108,7 +130,7 @@ def one_year(prices: pl.DataFrame, year: int, books: int, every: int) -> pl.Data
 
     panels = names.str.split(":").list.first().to_numpy()
     wide = prices.pivot("symbol", index="date", values="close").sort("date")
-    is_open = pl.any_horizontal(pl.col(names.filter(panels == "sp500").to_list()).is_not_null())
+    is_open = pl.any_horizontal(pl.col(names.filter(panels == "stocks").to_list()).is_not_null())
     wide = wide.with_columns(is_open=is_open).fill_null(strategy="forward").filter("is_open")
     days, closes = wide["date"].to_physical().to_numpy(), wide.select(names.to_list()).to_numpy()
     returns = np.nan_to_num(closes[1:] / closes[:-1] - 1)  # row t follows days[t]
@@ -181,16 +203,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--india", action="store_true")
     parser.add_argument("--books", type=int, default=12, help="of each kind, drawn anew each year")
     parser.add_argument("--every", type=int, default=1, help="score a book on one session in N")
     options = parser.parse_args()
-    prices = read_prices(options.folder, held_out=not options.tuning)
+    prices = read_prices(options.folder, not options.tuning, options.india)
     years = [year for year in YEARS if year % 2 or not options.tuning]
     results = pl.concat(one_year(prices, year, options.books, options.every) for year in years)
     with pl.Config(tbl_rows=-1, float_precision=3):
         print(summarise(results))
-        if not options.tuning:
-            print("Even years", summarise(results.filter(pl.col("year") % 2 == 0)))
 
 
 if __name__ == "__main__":

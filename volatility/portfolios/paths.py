@@ -1,6 +1,6 @@
 """Many symbols' dated returns and standardised shocks, as they were known on one date."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -25,12 +25,13 @@ class PathGroup:
     owners: Ints  # each path's symbol, by its number
     returns: Windows  # plain log returns
     shocks: Floats
+    volatilities: Floats  # in percent, beside the shocks
     shock_stops: Ints
 
     def take(self, which: Ints) -> Self:
         """Some of the paths."""
-        own = self.owners[which], self.returns.take(which), self.shocks, self.shock_stops[which]
-        return type(self)(*own)
+        shared, stops = (self.shocks, self.volatilities), self.shock_stops[which]
+        return type(self)(self.owners[which], self.returns.take(which), *shared, stops)
 
 
 @dataclass(frozen=True)
@@ -78,20 +79,25 @@ class Paths:
 
     def returns_on(self, edges: Ints) -> Floats:
         """Symbol x period: the return after each date of `edges` up to the next; NaN for none."""
-        return self._align(edges, shocks=False)
+        return self._align(edges, None)
 
     def shocks_on(self, edges: Ints) -> Floats:
         """The same of shocks. Several in one period count as one, of the same variance."""
-        return self._align(edges, shocks=True)
+        return self._align(edges, lambda group: group.shocks)
 
-    def _align(self, edges: Ints, shocks: bool) -> Floats:
+    def volatilities_on(self, edges: Ints) -> Floats:
+        """The same of the volatilities, in percent, that those shocks are measured in."""
+        return self._align(edges, lambda group: group.volatilities)
+
+    def _align(self, edges: Ints, filtered: Callable[[PathGroup], Floats] | None) -> Floats:
+        """The returns, or what is `filtered` from them."""
         aligned = np.full((self.size, len(edges) - 1), np.nan)
         periods = edges.searchsorted(np.arange(edges[0] + 1, edges[-1] + 1)) - 1
         for owners, days, start, stop, group in self._arrays():
-            values = group.shocks if shocks else group.returns.values
-            stops = group.shock_stops if shocks else stop
+            values = filtered(group) if filtered else group.returns.values
+            stops = group.shock_stops if filtered else stop
             arrays = owners, days, start, stop, _fixed(values), stops - stop
-            _add_by_period(*arrays, periods, edges[0] + 1, shocks, aligned)
+            _add_by_period(*arrays, periods, edges[0] + 1, filtered is not None, aligned)
         return aligned
 
     def _arrays(self) -> Iterator[tuple[Ints, Days, Ints, Ints, PathGroup]]:

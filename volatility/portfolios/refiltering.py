@@ -76,4 +76,5 @@ class Refilter:
         shocks = residuals(model, fits, windows)
         start = windows.stop - np.diff(shocks.bounds)
         returns = Windows(self._logs[logs], windows.days, start, windows.stop)
-        return PathGroup(self._owners[at], returns, shocks.standardized, shocks.bounds[1:])
+        filtered = shocks.standardized, shocks.volatility
+        return PathGroup(self._owners[at], returns, *filtered, shocks.bounds[1:])

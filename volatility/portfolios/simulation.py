@@ -16,6 +16,7 @@ from volatility.models.distributions import LEVELS, SHORTFALL
 from volatility.portfolios import calendars
 from volatility.portfolios.book_filter import scenario_scales
 from volatility.portfolios.exposures import Exposures
+from volatility.portfolios.overshoot import overshoot_factor
 from volatility.portfolios.paths import Paths, as_log
 from volatility.portfolios.scenarios import fill_gaps
 
@@ -51,22 +52,35 @@ def simulate(
     edges = calendars.period_edges(sessions, TAIL_WINDOW)
     shocks = paths.shocks_on(edges)
     fill_gaps(shocks, exposures)
-    scales = scenario_scales(shocks, exposures)
+    past = _past_exposures(book, paths, edges, volatility)
+    scales = scenario_scales(shocks, exposures) * overshoot_factor(shocks, past)
     total, volatilities = _volatility(book, shocks, scales, volatility / 100)
 
-    shocks *= scales
     shocks *= volatility[:, None]
     shocks += mean[:, None]
     returns = book.by_position(as_log(shocks, model.returns))
     np.expm1(returns.clip(max=np.log(1e6), out=returns), out=returns)
+    # The scales are the book's, and say nothing of one symbol's moves. In logs they would compound.
+    drifts = book.by_position(mean / 100)
+    returns *= scales
+    returns += np.outer(drifts, 1 - scales)
+    returns.clip(min=-1, out=returns)
     # A symbol's allowance is for what its own fit has missed, which averages out over many.
     concentration = np.sum(exposures**2) / (np.sum(np.abs(exposures)) ** 2 or 1)
     allowance = 1 - (1 - allowance_of(model)) * concentration
-    expected = float(book.by_factor(book.values) @ mean / 100)
+    expected = float(book.values @ drifts)
     losses, shortfalls = _tail(book.values, returns, expected, total, allowance)
     figures = {"volatility": total, "n_scenarios": len(edges) - 1} | losses
     figures["ewma_volatility"] = _riskmetrics(book, paths, sessions)
     return Risk(figures, volatilities, shortfalls)
+
+
+def _past_exposures(book: Exposures, paths: Paths, edges: Ints, volatility: Floats) -> Floats:
+    """Factor x scenario: today's value times the volatility then, or today's in a gap."""
+    exposures = paths.volatilities_on(edges)
+    np.copyto(exposures, volatility[:, None], where=np.isnan(exposures))
+    exposures *= book.by_factor(book.values)[:, None] / 100
+    return exposures
 
 
 def _volatility(

@@ -71,7 +71,7 @@ def screened_paths(batch: PriceBatch, symbols: pl.Series) -> PathGroup:
     path = batch.screen.returns_at(histories.bounds[1:] - 1, "log", 0).path
     returns = Windows(as_log(path.values, "log"), path.days, path.start, path.stop)
     owners = symbols.search_sorted(histories.symbols).to_numpy().astype(np.int64)
-    return PathGroup(owners, returns, np.zeros(0), path.stop)
+    return PathGroup(owners, returns, np.zeros(0), np.zeros(0), path.stop)
 
 
 def _growth(book: Exposures, paths: Paths, volatility: Floats, edges: Ints) -> Floats:

@@ -129,7 +129,7 @@ class PathReader:
 
     def _read_stored(self, symbols: list[str]) -> list[PathGroup]:
         model, numbered, groups = self._inputs.model, self._holdings.symbols, []
-        columns = "symbol", "date", "daily_return", "std_residual"
+        columns = "symbol", "date", "daily_return", "std_residual", "volatility"
         for rows in self._inputs.draft.member_files(ConditionalVolatility, model.name, symbols):
             own = rows.select(columns).collect(engine="in-memory")
             runs = own["symbol"].rle().struct.unnest()
@@ -138,7 +138,8 @@ class PathReader:
             days = own["date"].to_physical().to_numpy()
             returns = Windows(values, days, stops - runs["len"].to_numpy(), stops)
             owners = numbered.search_sorted(runs["value"]).to_numpy().astype(np.int64)
-            groups.append(PathGroup(owners, returns, own["std_residual"].to_numpy(), stops))
+            filtered = own["std_residual"].to_numpy(), own["volatility"].to_numpy()
+            groups.append(PathGroup(owners, returns, *filtered, stops))
         return groups
 
     def _refilter(self, forecasts: pl.DataFrame) -> Refilter:
