@@ -68,7 +68,7 @@ def _read_overview(results: Results, project: Project) -> Overview:
         recent_alerts=queries.read_recent_alerts(results, (state.as_of or date.max) - RECENT),
         history=queries.read_history(results, series),
         portfolios=[
-            queries.without_revised_pnl(results, risk, project.settings.portfolios)
+            queries.with_outcomes(results, risk, project.settings.portfolios)
             for risk in read_portfolios(results)
         ],
     )

@@ -27,7 +27,6 @@ from reports.text.portfolios import (
     top_contributors,
 )
 from schemas.report import PortfolioRisk
-from volatility.formulas.outcomes import SCORED_STATUSES
 
 _MONEY = {"hoverformat": ",.0f"}
 
@@ -55,10 +54,8 @@ def portfolio_page(risk: PortfolioRisk) -> dict[str, Any]:
 
 def _pnl_chart(history: pl.DataFrame, title: str) -> Figure | None:
     """Each session's P&L over the VaR that was published before it."""
-    follows = pl.col("previous_date") == pl.col("as_of").shift()
-    scored = pl.col("status").is_in(SCORED_STATUSES).shift()
-    limit = pl.when(follows, scored).then(-pl.col("value_at_risk_99").shift())
-    rows = history.select("as_of", "pnl", limit=limit).drop_nulls()
+    session, limit = pl.col("as_of").shift(-1), -pl.col("value_at_risk_99")
+    rows = history.select(session, "outcome", limit).drop_nulls()
     if rows.height < FEWEST_DATES:
         return None
     dates, pnl, limits = (column.to_numpy() for column in rows)

@@ -246,18 +246,19 @@ def test_a_portfolio_has_a_page(awkward):
     assert f"Basel zone: {zone} The 99% VaR was breached {breaches} time" in words(page)
 
 
-def test_a_bad_price_is_no_breach_in_a_portfolios_chart(mill):
+@pytest.mark.parametrize("factor", [0.01, 100])
+def test_a_bad_price_is_no_breach_and_no_limit_in_a_portfolios_chart(mill, factor):
     prices = simulated_prices(days=320)
     days = prices["date"].unique().sort()
     is_bad = (pl.col("symbol") == "AAA") & (pl.col("date") == days[-5])
-    mill.write(prices.with_columns(pl.col("close") / pl.when(is_bad).then(100).otherwise(1)))
+    mill.write(prices.with_columns(pl.col("close") * pl.when(is_bad).then(factor).otherwise(1)))
     mill.configure('[[portfolios]]\npositions = "book.csv"')
     (mill.folder / "book.csv").write_text("date,symbol,value\n2021-01-04,AAA,1000000\n")
     mill("backfill", mill.folder / "prices.csv", "--start", days[-20], "--end", days[-1])
     mill("report")
     chart = charts(source(mill), "portfolio")[0]
     assert str(days[-5]) not in chart["P&L"]["x"]
-    assert min(chart["P&L"]["y"]) > -100_000
+    assert min(*chart["P&L"]["y"], *chart["99% VaR"]["y"]) > -100_000
     tests = mill.table("portfolio_backtests").filter(test="kupiec", measure="value_at_risk_99")
     assert len(chart["P&L"]["x"]) == tests["n_obs"].item()
 

@@ -13,7 +13,7 @@ def backtest_portfolio(
 ) -> pl.DataFrame:
     """The rows of `portfolio_backtests`, from one portfolio's `portfolio_forecasts`.
 
-    A P&L that holds a return which was later revised is not scored.
+    A P&L that holds a since revised return is not scored, nor is a VaR made from a false one.
     """
     lacking = set(SCORED_COLUMNS) - {*forecasts.columns, "symbol", "daily_return"}
     series = forecasts.with_columns(
@@ -33,7 +33,7 @@ def backtest_portfolio(
         revised_returns.join(days, on=["model", "date"])
         .join(held, on=["symbol", "positions_date"], how="semi")
         .group_by("model", "date", symbol="portfolio")
-        .agg(daily_return=pl.lit(None, pl.Float64), unscored_through=pl.lit(None, pl.Date))
+        .agg(daily_return=pl.lit(None, pl.Float64), unscored_through=pl.max("unscored_through"))
     )
     scored = as_now_known(series.select(SCORED_COLUMNS).sort(ROW), revised)
     tests, _ = update_backtests(scored, BacktestTallies.no_rows())

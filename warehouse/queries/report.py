@@ -9,7 +9,7 @@ import polars as pl
 from schemas.report import PortfolioRisk, SymbolBatch, Universe
 from schemas.settings.model import Model
 from schemas.settings.portfolio import Portfolio
-from volatility.formulas.outcomes import as_now_known
+from volatility.formulas.outcomes import NEXT_RETURN, as_now_known
 from warehouse.queries.by_key import read_among
 from warehouse.queries.fit_summaries import published_models
 from warehouse.queries.results import Results
@@ -69,11 +69,14 @@ _FORECASTS = """
     FROM forecasts
 """
 _REVISED_SESSIONS = """
-    SELECT DISTINCT f.as_of FROM portfolio_forecasts f
+    SELECT f.portfolio AS symbol, f.model, f.as_of AS date, NULL::DOUBLE AS daily_return,
+           max(unscored_through) AS unscored_through
+    FROM portfolio_forecasts f
     JOIN revised_returns r ON (r.model, r.date) = (f.model, f.as_of)
     LEFT JOIN portfolio_contributions c
         ON (c.portfolio, c.as_of, c.symbol) = (f.portfolio, f.previous_date, r.symbol)
     WHERE f.portfolio = ? AND (c.symbol IS NOT NULL OR list_contains(?::VARCHAR[], r.symbol))
+    GROUP BY f.portfolio, f.model, f.as_of
 """
 _PRICES = "SELECT symbol, date, close, adj_close FROM prices"
 _PATHS = "SELECT * EXCLUDE (as_of) FROM conditional_volatility"
@@ -116,15 +119,15 @@ def read_history(results: Results, series: pl.DataFrame) -> pl.DataFrame:
     return results.query(_HISTORY, lists)
 
 
-def without_revised_pnl(
+def with_outcomes(
     results: Results, risk: PortfolioRisk, configured: Sequence[Portfolio]
 ) -> PortfolioRisk:
-    """Without each P&L that holds a return which was later revised, as in the backtests."""
+    """With `outcome` in its history: the P&L that followed a row, if the backtests score it."""
     name = risk.latest["portfolio"]
     rates = [s for book in configured if book.name == name for s in book.exchange_rates.values()]
-    revised = results.query(_REVISED_SESSIONS, [name, rates])["as_of"].implode()
-    pnl = pl.when(~pl.col("as_of").is_in(revised)).then("pnl")
-    return replace(risk, history=risk.history.with_columns(pnl))
+    series = risk.history.with_columns(symbol="portfolio", daily_return="pnl")
+    known = as_now_known(series, results.query(_REVISED_SESSIONS, [name, rates]))
+    return replace(risk, history=risk.history.hstack(known.select(outcome=NEXT_RETURN)))
 
 
 def read_symbol_batches(
