@@ -115,3 +115,12 @@ def test_two_different_series_are_not_joined(ingester, walk):
         ingester.amend(renames={"A": "B"})
     assert ingester.closes().equals(rows)
     assert ingester.store.last_run() == "run1"
+
+
+@pytest.mark.parametrize("days", [[3, 8, 12, 20, 41], [0, *range(2, 60, 3)]])
+def test_scattered_corrections_under_the_new_name_cut_nothing_off(ingester, rows, days):
+    wrong_by = 1.01 + ROW % 7 / 100 + ROW / 1000
+    corrected = rows.with_columns(CLOSE * pl.when(ROW.is_in(days)).then(wrong_by).otherwise(1))
+    assert ingester.deliver("fixes.csv", corrected[sorted(days)]).errors == []
+    ingester.deliver("other.csv", named(rows[99].with_columns(CLOSE * 3), "ZED"))
+    assert_frame_equal(ingester.closes(), corrected)

@@ -38,6 +38,7 @@ def split_additions(
         to_reconcile.append(
             new["rank"].filter(others | (bars & (old["origin_id"] != new["origin_id"]).to_numpy()))
         )
+    to_reconcile.append(_late_after_rebasing(single, is_new, batch))
     ranks = pl.concat([each.cast(pl.Int32) for each in to_reconcile]).unique().implode()
     in_doubt = pl.col("rank").is_in(ranks)
     bar_rows = single[np.flatnonzero(new_bar)]
@@ -71,6 +72,19 @@ def _differ(old: pl.DataFrame, new: pl.DataFrame, columns: list[str]) -> Flags:
         was, now = old[name].to_numpy(), new[name].to_numpy()
         differs |= differ(was, now) | (np.isnan(was) & ~np.isnan(now))
     return differs
+
+
+def _late_after_rebasing(rows: pl.DataFrame, is_new: Flags, batch: pl.DataFrame) -> pl.Series:
+    """The ranks with a new row among the stored ones, which may be on an earlier basis."""
+    rebased = batch.with_row_index("rank").filter(
+        pl.col("earlier_bases").is_not_null(), pl.col("delivered_from") < pl.col("last_date")
+    )
+    if rebased.is_empty():
+        return rows["rank"].clear()
+    new = (
+        rows.select(pl.col("rank").cast(pl.UInt32), "date").filter(is_new).join(rebased, on="rank")
+    )
+    return new.filter(pl.col("date").is_between("first_date", "last_date"))["rank"]
 
 
 def _between_downloads(rows: pl.DataFrame, batch: pl.DataFrame) -> pl.Series:

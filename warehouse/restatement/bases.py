@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from warehouse.restatement.comparison import differ, mends_a_jump
-from warehouse.restatement.history import ADJUSTED, CLOSE, History, Indices
+from warehouse.restatement.comparison import Floats
+from warehouse.restatement.history import History
 
 ALL_DAYS = np.iinfo(np.int32).max
-SAME_BASIS = 1e-4  # relative; a re-based price was rounded again
+SAME_BASIS = 1e-4  # relative
 BASES_KEPT = 40  # ten years of quarterly dividends
 
 
@@ -29,50 +29,44 @@ class Scaling:
 
 @dataclass
 class EarlierBases:
-    """The column and factor that bring each of a symbol's earlier bases onto the stored one.
+    """What brings each of a symbol's earlier bases onto the stored one.
 
-    A file of a day or two cannot show its basis. Read again after a split, it would pass for a
-    correction.
+    Each reaches `through` the last day that can have been quoted on that basis.
     """
 
-    factors: list[tuple[int, float]] = field(default_factory=list)
+    scalings: list[Scaling] = field(default_factory=list)
 
     @classmethod
     def parse(cls, text: str | None) -> Self:
         """From `symbols.earlier_bases`."""
-        return cls([(column, factor) for column, factor in json.loads(text or "[]")])
+        return cls([Scaling(*each) for each in json.loads(text or "[]")])
 
     def text(self) -> str | None:
         """For `symbols.earlier_bases`."""
-        return json.dumps(self.factors[-BASES_KEPT:]) if self.factors else None
+        kept = [(each.column, each.factor, each.through) for each in self.scalings[-BASES_KEPT:]]
+        return json.dumps(kept) if kept else None
 
-    def add(self, scaling: Scaling) -> None:
-        """Note the basis of rows that this scaling brought onto the stored one."""
-        if not self._knows(scaling.column, scaling.factor):
-            self.factors.append((scaling.column, float(scaling.factor)))
+    def add(self, scaling: Scaling, last_day: int, tolerance: float = SAME_BASIS) -> None:
+        """Note the basis from which this scaling brought rows that end on `last_day`."""
+        column, through = scaling.column, int(min(scaling.through, last_day))
+        for index, known in enumerate(self.scalings):
+            if known.column == column and abs(scaling.factor / known.factor - 1) < tolerance:
+                self.scalings[index] = Scaling(column, known.factor, max(known.through, through))
+                return
+        self.scalings.append(Scaling(column, float(scaling.factor), through))
 
-    def follow(self, rebasing: Scaling) -> None:
-        """The stored rows have moved to a new basis."""
-        self.factors = [
-            (column, float(factor * rebasing.factor) if column == rebasing.column else factor)
-            for column, factor in self.factors
+    def follow(self, rebasing: Scaling, last_day: int) -> None:
+        """A download up to `last_day` has moved the stored rows to a new basis."""
+        self.scalings = [
+            Scaling(each.column, float(each.factor * rebasing.factor), each.through)
+            if each.column == rebasing.column
+            else each
+            for each in self.scalings
         ]
-        self.add(rebasing)
+        self.add(rebasing, last_day)
 
-    def repeated(self, stored: History, at: Indices, rows: History) -> list[Scaling]:
-        """The scalings under which `rows` only repeat the stored ones `at` their days, if any."""
-        scalings = []
-        for column in (CLOSE, ADJUSTED) if self.factors else ():
-            prices, new = stored.values[:, column], rows.values[:, column]
-            old = prices[at]
-            if not differ(old, new).any():
-                continue
-            neighbours = np.append(prices[: at[0]][-1:], prices[at[-1] + 1 :][:1])
-            mends = any(mends_a_jump(old[0], new[0], price) for price in neighbours)
-            if mends or not new.all() or not all(self._knows(column, r) for r in old / new):
-                return []
-            scalings.append(Scaling(column, old[0] / new[0]))
-        return scalings
-
-    def _knows(self, column: int, factor: float) -> bool:
-        return any(c == column and abs(factor / f - 1) < SAME_BASIS for c, f in self.factors)
+    def factors(self, column: int, day: int) -> Floats:
+        """Those that a price of this day may need."""
+        return np.array(
+            [s.factor for s in self.scalings if s.column == column and day <= s.through]
+        )

@@ -42,14 +42,14 @@ def leading_factor(old: Floats, new: Floats) -> Factor | None:
     if not differ(old, new)[usable].any():
         return None
     ratios = new[usable] / old[usable]
-    tick = _tick(old[usable]), _tick(new[usable])
+    ticks = tick(old[usable]), tick(new[usable])
     # Early prices may be too coarse to show a small factor, so the whole overlap speaks first.
     for candidate in (np.median(ratios), 1.0, np.median(ratios[:LEADING_DAYS])):
         if abs(candidate - 1) <= NOISE:
             if 2 * np.count_nonzero(~differ(old, new)[lead]) > len(lead):
                 return None
             continue
-        rounding = tick[0] * candidate + tick[1]
+        rounding = ticks[0] * candidate + ticks[1]
         agrees = usable & (np.abs(new - candidate * old) <= NOISE * np.abs(new) + rounding)
         # The first day that is as it was ends the factor's reach, unless rounding hides it there.
         moved = np.abs(new - candidate * old) <= np.abs(new - old)
@@ -58,6 +58,11 @@ def leading_factor(old: Floats, new: Floats) -> Factor | None:
         if 2 * np.count_nonzero(agrees[lead]) > len(lead) and _most_moved(old, new, agrees):
             return Factor(float(np.abs(new[agrees]).sum() / np.abs(old[agrees]).sum()), agrees)
     return None
+
+
+def is_scattered(places: NDArray[np.intp]) -> bool:
+    """Whether ascending rows are at most half of those that they span, as corrections are."""
+    return bool(2 * len(places) <= places[-1] - places[0])
 
 
 def mends_a_jump(old: float, new: float, neighbour: float) -> bool:
@@ -72,9 +77,9 @@ def moves_apart(old: Floats, new: Floats) -> bool:
     """Whether the day-to-day moves are unrelated: no factor or handful of corrections does that."""
     if len(old) < DAYS_FOR_A_FACTOR or 2 * np.count_nonzero(differ(old, new)) <= len(old):
         return False
-    rounding = _tick(old) + _tick(new)
+    rounding = tick(old) + tick(new)
     if (old > 0).all() and (new > 0).all():
-        rounding = float(_tick(old) / np.median(old) + _tick(new) / np.median(new))
+        rounding = float(tick(old) / np.median(old) + tick(new) / np.median(new))
         old, new = np.log(old), np.log(new)
     old_moves, new_moves = np.diff(old), np.diff(new)
     usual = max(np.median(np.abs(old_moves)), np.median(np.abs(new_moves)))
@@ -92,7 +97,7 @@ def _most_moved(old: Floats, new: Floats, agrees: Flags) -> bool:
     return bool(2 * np.count_nonzero(differ(old, new)[agrees]) > np.count_nonzero(agrees))
 
 
-def _tick(prices: Floats) -> float:
+def tick(prices: Floats) -> float:
     """The last decimal place that the prices were rounded to; 0 if none shows."""
     for decimals in range(2, 7):
         scaled = prices * 10.0**decimals

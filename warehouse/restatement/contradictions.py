@@ -11,6 +11,7 @@ from warehouse.restatement.comparison import (
     LARGE_MOVE,
     Flags,
     distance,
+    is_scattered,
     leading_factor,
     mends_a_jump,
     moves_apart,
@@ -73,7 +74,6 @@ def _contradiction(
     ):
         return None
     gap = distance(old, new)
-    scattered = 2 * len(at) <= at[-1] - at[0]  # as a file of corrections is
     if len(at) < DAYS_FOR_A_FACTOR:
         # A whole series that only touches the stored one must meet it there.
         touches = len(incoming) > DAYS_FOR_A_FACTOR and incoming.origins[0] not in stored.origins
@@ -91,7 +91,7 @@ def _contradiction(
         explained = factor and factor.agrees.sum() >= DAYS_FOR_A_FACTOR and np.ptp(old) > 0
         unexplained_gap = gap > LARGE_MOVE and not explained
         foreign = moves_apart(old, new) or unexplained_gap
-    elif scattered or np.ptp(old) == 0:  # corrections, perhaps of a frozen price
+    elif is_scattered(at) or np.ptp(old) == 0:  # corrections, perhaps of a frozen price
         foreign = False
     else:
         # The fewer the days, the further apart the two must be.

@@ -13,6 +13,7 @@ from warehouse.restatement.comparison import (
     DAYS_FOR_ANOTHER_SERIES,
     Factor,
     Flags,
+    Floats,
     differ,
     leading_factor,
     mends_a_jump,
@@ -28,6 +29,7 @@ from warehouse.restatement.history import (
 )
 
 OVERRULED_COLUMNS = (*VALUE_COLUMNS, "sent_close")
+_ROUNDED_FACTOR = 1e-3  # relative; by how much two downloads may show one factor differently
 
 
 def _as_overruled(rows: History) -> History:
@@ -68,17 +70,22 @@ class Restatement:
         return at, shared
 
     def apply(self, incoming: History, *, may_rebase: bool = True) -> Flags:
-        """Take in one download's rows. Returns which of them lost to a newer origin's."""
+        """Take in one download's rows. Returns which of them lost to a newer origin's.
+
+        Without `may_rebase`, only the factor of an earlier re-basing counts as one.
+        """
         at, shared = self.overlap(incoming)
         lost, self.longest_dispute = np.zeros(len(incoming), bool), 0
         if len(at):
-            if may_rebase and len(at) < DAYS_FOR_A_FACTOR:
-                for scaling in self.earlier_bases.repeated(self.history, at, incoming[shared]):
-                    scaling.apply(incoming)
             prevails = self._prevails(incoming, at, shared)
             explained = np.zeros((len(at), 2), bool)
-            for column in (CLOSE, ADJUSTED) if may_rebase else ():
-                explained[:, column] = self._align(column, incoming, at, shared, prevails)
+            for column in CLOSE, ADJUSTED:
+                old, new = self.history.values[at, column], incoming.values[shared, column]
+                factor = leading_factor(old, new)
+                if factor and (may_rebase or self._is_earlier_basis(factor, column, incoming)):
+                    explained[:, column] = self._align(
+                        factor, column, incoming, at, shared, prevails
+                    )
             lost[shared] = self._correct(incoming[shared], at, prevails, explained)
         elif len(self.history):
             self._align_without_overlap(incoming)
@@ -89,18 +96,31 @@ class Restatement:
             self.history = joined[np.argsort(joined.days, kind="stable")]
         return lost
 
-    def rebase(self, scaling: Scaling) -> None:
-        """Put the stored rows on another basis."""
+    def sent_before(self, place: int, origin: int) -> Floats | None:
+        """What the origin gave for the day of that stored row, on the stored basis, if anything."""
+        if self.history.origins[place] == origin:
+            return np.asarray(self.history.values[place])
+        lost = (self.overruled.days == self.history.days[place]) & (
+            self.overruled.origins == origin
+        )
+        return np.asarray(self.overruled.values[lost][0, :-1]) if lost.any() else None
+
+    def rebase(self, scaling: Scaling, download: History) -> None:
+        """Put the stored rows on the basis of a download."""
         for rows in (self.history, self.overruled):
             scaling.apply(rows)
         self.rebasings.append(scaling)
-        self.earlier_bases.follow(scaling)
+        self.earlier_bases.follow(scaling, download.days.max())
 
     def scale_incoming(self, incoming: History, scaling: Scaling) -> None:
         """Put an older download's rows on the stored basis."""
         scaling.apply(incoming)
         self.incoming_scalings.append(scaling)
-        self.earlier_bases.add(scaling)
+        self.earlier_bases.add(scaling, incoming.days.max(initial=0))
+
+    def _is_earlier_basis(self, factor: Factor, column: int, incoming: History) -> bool:
+        known = self.earlier_bases.factors(column, incoming.days[0])
+        return bool((np.abs(known * factor.value - 1) < _ROUNDED_FACTOR).any())
 
     def _prevails(self, incoming: History, at: Indices, shared: Indices) -> Flags:
         new, old = incoming[shared], self.history[at]
@@ -114,18 +134,23 @@ class Restatement:
         now, then, stored = new.values[rows], self.overruled.values[lost], old.values[rows]
         says_more = differ(then[:, BARS], now[:, BARS]).any(axis=1)
         says_more &= ~differ(stored[:, CLOSE], now[:, CLOSE])
-        repeats = ~differ(then[:, -1], now[:, CLOSE]) & ~says_more
+        repeats = ~differ(then[:, [CLOSE, -1]], now[:, [CLOSE]]).all(axis=1) & ~says_more
         prevails[rows[repeats & (old.origins != new.origins)[rows]]] = False
         return prevails
 
     def _align(
-        self, column: int, incoming: History, at: Indices, shared: Indices, prevails: Flags
+        self,
+        factor: Factor,
+        column: int,
+        incoming: History,
+        at: Indices,
+        shared: Indices,
+        prevails: Flags,
     ) -> Flags:
         """Bring both onto the newer one's basis. Returns the shared days that a factor explains."""
         stored = self.history
         old, new = stored.values[at, column], incoming.values[shared, column]
-        factor = leading_factor(old, new)
-        if factor is None or not self._is_plausible(factor, column, incoming, at, shared):
+        if not self._is_plausible(factor, column, incoming, at, shared):
             return np.zeros(len(at), bool)
         last = factor.through
         # Where later days are as they were, the vendor has adjusted for an event after the fact.
@@ -140,9 +165,9 @@ class Restatement:
         self._take_over(at[marker : marker + 1], incoming.origins[shared[marker : marker + 1]])
         if partial and not any(revision[0] == through for revision in self.revisions):
             self._record(stored[at[last : last + 1]], incoming[shared[last : last + 1]])
-        self.rebase(Scaling(column, factor.value, through))
+        self.rebase(Scaling(column, factor.value, through), incoming)
         if column == CLOSE and np.isnan(incoming.values[:, ADJUSTED]).all():
-            self.rebase(Scaling(ADJUSTED, factor.value, through))
+            self.rebase(Scaling(ADJUSTED, factor.value, through), incoming)
         return factor.agrees
 
     def _is_plausible(
@@ -181,7 +206,7 @@ class Restatement:
         if 0 < start[ADJUSTED] < start[CLOSE] * (1 - NOISE):
             scaling = Scaling(ADJUSTED, start[ADJUSTED] / start[CLOSE], earlier.days[-1])
             if earlier is self.history:
-                self.rebase(scaling)
+                self.rebase(scaling, incoming)
             else:
                 self.scale_incoming(incoming, scaling)
 

@@ -42,11 +42,21 @@ class MergeState:
         redated = pl.col("calendar").ne_missing(source.calendar)
         self.misread = set(unchanged.filter(pl.col("new_layout") | redated)["origin_id"])
         self.rewritten = set(files.filter(pl.col("rewritten") | reread)["origin_id"])
+        self._unchanged = dict(
+            files.select("origin_id", ~pl.col("rewritten") & ~pl.col("new_layout")).iter_rows()
+        )
         self.withheld = Withheld(database, self.origins.earlier["origin_id"], let_in=reread)
         self.log = ChangeLog(database, run_id)
         self.result = IngestResult()
         self.rejected = [pl.DataFrame(schema=REJECTIONS)]
         self.refused: set[int] = set()
+
+    def is_inherited(self, origin: Origin) -> bool:
+        """Whether a file is as it was when a store since rebuilt or migrated took its rows."""
+        before = self.origins.before(origin.origin_id)
+        if self.live or before is None or before.final_date is not None:
+            return False
+        return bool(self._unchanged.get(origin.origin_id, origin.modified <= before.modified))
 
     def reject(self, rows: pl.DataFrame, reason: str | pl.Expr) -> None:
         """Reject rows that have `symbol_id` and `origin_id`."""

@@ -17,6 +17,7 @@ from warehouse.restatement.download_order import in_turn
 from warehouse.restatement.history import History, frame_of, slices
 from warehouse.restatement.merge_state import MergeState
 from warehouse.restatement.renames import OLDEST_NAME_FIRST, Name, share_basis
+from warehouse.restatement.short_files import to_stored_basis
 from warehouse.store import price_writes
 from warehouse.store.price_rows import among, in_groups, stored_rows
 from warehouse.store.symbols import is_removed, summarise
@@ -110,6 +111,7 @@ def _restate(merge: MergeState, name: Name, incoming: History) -> Flags:
     symbol, removed, before = name.symbol, name.removed, name.restatement
     stored, origin = before.history, merge.origins[int(incoming.origins[0])]
     misread, guessed = origin.origin_id in merge.misread, symbol in merge.delivery.guessed_symbols
+    to_stored_basis(before, incoming, inherited=merge.is_inherited(origin))
     at, shared = before.overlap(incoming)
     judged = ~is_removed(stored.dates[at], removed)
     if misread:
@@ -121,8 +123,9 @@ def _restate(merge: MergeState, name: Name, incoming: History) -> Flags:
         or origin.origin_id in stored.origins
         or is_removed(stored.dates, removed).any()
     )
+    may_rebase = not (misread and merge.new_layout)  # a calendar changes no price
     why = attempt(
-        before, incoming, at, shared, guessed=guessed and not continues, may_rebase=not misread
+        before, incoming, at, shared, guessed=guessed and not continues, may_rebase=may_rebase
     )
     if not isinstance(why, str):
         name.restatement, lost = why

@@ -6,7 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from warehouse.restatement.comparison import DAYS_FOR_A_FACTOR, DAYS_FOR_ANOTHER_SERIES, Flags
+from warehouse.restatement.comparison import (
+    DAYS_FOR_A_FACTOR,
+    DAYS_FOR_ANOTHER_SERIES,
+    Flags,
+    is_scattered,
+)
 from warehouse.restatement.contradictions import attempt
 from warehouse.restatement.corrections import Restatement
 from warehouse.restatement.history import History
@@ -60,14 +65,20 @@ def join(names: Sequence[Name], empty: History) -> tuple[History, list[str]]:
 
 
 def _corrections(earlier: Restatement, rows: History) -> Flags:
-    """The rows that came under a later name, a few at a time, to correct an earlier name's."""
+    """The rows, few or scattered, that came under a later name to correct an earlier name's."""
     at, shared = earlier.overlap(rows)
     _, origin_of, sizes = np.unique(rows.origins, return_inverse=True, return_counts=True)
     few = sizes[origin_of[shared]] <= DAYS_FOR_A_FACTOR
+    scattered = np.zeros(len(rows), bool)
+    for origin in np.unique(origin_of[shared[~few]]):
+        own = origin_of[shared] == origin
+        scattered[shared[own]] = own.sum() == sizes[origin] and is_scattered(at[own])
+    few |= scattered[shared]
     pairs = zip(earlier.history.origins[at[few]], rows.origins[shared[few]], strict=True)
     corrects = np.zeros(len(rows), bool)
     corrects[shared[few]] = [not earlier.overrides(int(old), int(new)) for old, new in pairs]
-    return corrects & (np.count_nonzero(corrects) < DAYS_FOR_ANOTHER_SERIES)
+    places = at[corrects[shared]]
+    return corrects & (len(places) < DAYS_FOR_ANOTHER_SERIES or scattered | is_scattered(places))
 
 
 def share_basis(names: Sequence[Name], incoming: Sequence[History]) -> None:
@@ -85,4 +96,4 @@ def share_basis(names: Sequence[Name], incoming: Sequence[History]) -> None:
         # Enough days in common show the factor, and tell its rounding from corrections.
         if len(name.restatement.overlap(rows)[0]) < DAYS_FOR_A_FACTOR:
             for scaling in joined.rebasings:
-                name.restatement.rebase(scaling)
+                name.restatement.rebase(scaling, sent)

@@ -22,7 +22,8 @@ def withdraw_misread(
         )
         if delivered is not None:
             confirmed = misread.join(delivered, on=KEY, how="semi")
-            if "adj_close" in misread.columns and "adj_close" not in delivered.columns:
+            lacks_adjusted = "adj_close" in misread.columns and "adj_close" not in delivered.columns
+            if lacks_adjusted and merge.new_layout:
                 confirmed = confirmed.filter(pl.col("adj_close").is_null())
             misread = misread.join(confirmed, on=KEY, how="anti")
         _withdraw(merge, misread.select(stored.columns))
