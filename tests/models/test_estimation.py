@@ -173,6 +173,14 @@ def test_arma_of_a_high_order_is_verified_on_short_windows(windows_of, indices):
     assert general.fit(Model(ar=5, ma=5), windows_of(*years))[0].converged.all()
 
 
+def test_no_optimum_at_beta_0_is_missed(windows_of, indices):
+    """ARCH is GARCH with beta = 0, so it cannot fit better."""
+    starts = range(0, 1600, 10)
+    windows = windows_of(*(series[at : at + 120] for series in indices.values() for at in starts))
+    garch, arch = (general.fit(Model(ar=1, garch_lags=lags), windows)[0] for lags in (1, 0))
+    assert (garch.log_likelihood > arch.log_likelihood - 0.01).all()
+
+
 def test_an_egarch_that_magnifies_its_start_is_passed_over(windows_of, indices):
     model, windows = Model(variance="egarch", garch_lags=3), windows_of(indices["CAC"][60:120])
     fit, _ = general.fit(model, windows)
