@@ -4,7 +4,7 @@ _REASONS = {
     "short_history": "the history is too short",
     "illiquid": "the price hardly moves",
     "no_clustering": "the fit found no clustering",
-    "unresponsive": "the model is far below EWMA, so it is raised to a third of that",
+    "unresponsive": "the model is far below EWMA, so it is raised to a floor",
     "not_converged": "the fit reached no verified optimum",
     "missing_regressor": "the regressor's prices are missing",
     "missing_market": "the index has no recent prices, so the ensemble does without it",

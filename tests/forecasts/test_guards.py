@@ -46,3 +46,15 @@ def test_a_move_whose_acceptance_would_change_the_coefficients_keeps_the_row_sus
     matters = (undecided["volatility"] / accepted - 1).abs() > 0.05
     assert matters.any()
     assert undecided["reason"].eq_missing("unsettled_move").to_list() == matters.to_list()
+
+
+def test_a_model_with_no_memory_does_not_forecast_next_to_nothing(forecasts):
+    # Each return's size foretells the next, so omega is tiny. Then the price all but stands still.
+    sizes = 0.6 * np.exp(1.5 * np.cos(np.arange(-599, 1) / 30))
+    returns = sizes * np.random.default_rng(0).choice([-1, 1], 600)
+    returns[-1] = 0.001
+    prices = simulated_prices(["AAA"], days=600)
+    prices = prices.with_columns(close=100 * np.exp(np.cumsum(returns) / 100))
+    row = forecasts(prices, np.s_[-1:], garch_lags=0).row(0, named=True)
+    assert (row["status"], row["reason"], row["method"]) == ("fallback", "unresponsive", "garch")
+    assert row["volatility"] == pytest.approx(min(returns.std(), row["ewma_volatility"]) / 10, 0.01)

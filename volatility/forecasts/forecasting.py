@@ -19,6 +19,8 @@ MATERIAL_SHARE = 0.05  # an unsettled move that shifts the forecast by more make
 # A fit with next to no alpha1 can stay calm through a crash, so no forecast falls below this.
 # A switch to EWMA itself would be a step, and three times too high after most lone jumps.
 LEAST_SHARE_OF_EWMA = 1 / 3
+# Where many returns are 0, a fit can expect next to nothing after one more.
+LEAST_SHARE_OF_SHOCKS = 1 / 10
 # By horizon, the sessions' worth of what that floor adds, which fades as EWMA's weights do.
 _FADING = (1 - 0.94 ** np.array(HORIZONS)) / (1 - 0.94)
 
@@ -78,7 +80,8 @@ def forecast(
     )
 
     # With these two the model still makes the figures.
-    fallbacks["unresponsive"] = _raise_to_floor(figures, floor_share(model) * benchmark)
+    usual = np.append(fitted.estimates.presample, np.nan)[fit, None]
+    fallbacks["unresponsive"] = _raise_to_floor(figures, floor(model, benchmark, usual))
     fallbacks["missing_market"] = samples.lacks_market[at]
     by_ewma = ~by_model & _is_usable(benchmark)
     figures[~by_model] = np.nan
@@ -131,10 +134,16 @@ def _no_clustering(model: Model, fits: Estimates) -> Flags:
     return ignores_shocks(model.fitted, fits) & (model.variance != "ensemble")
 
 
-def floor_share(model: Model) -> float:
-    """Of EWMA. A model with a short memory, or whose mean explains much, may be far below it."""
+def floor(model: Model, ewma: Floats, mean_squared_shock: Floats) -> Floats:
+    """The least volatility that is published.
+
+    A model with a short memory, or whose mean explains much, may rightly be far below EWMA, but
+    not below its own window's shocks as well.
+    """
     remembers = model.variance != "constant" and model.garch_lags > 0
-    return LEAST_SHARE_OF_EWMA if remembers and model.x is None and model.returns != "none" else 0.0
+    if remembers and model.x is None and model.returns != "none":
+        return LEAST_SHARE_OF_EWMA * ewma
+    return np.asarray(LEAST_SHARE_OF_SHOCKS * np.minimum(ewma, np.sqrt(mean_squared_shock)))
 
 
 def _raise_to_floor(figures: Floats, floors: Floats) -> Flags:
