@@ -1,7 +1,8 @@
 """Fixtures for the tests of the store and of the live sources."""
 
 import os
-from datetime import date
+import shutil
+from datetime import date, datetime
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ import pytest
 
 from schemas.decisions import Amendments
 from schemas.settings.project import Project
+from schemas.tables.prices import PriceRevisions, RejectedPrices
 from tasks.ingest import ingest
 from warehouse.store.price_store import PriceStore
 
@@ -51,6 +53,14 @@ class Ingester:
     def deliver(self, name, content, age=0):
         self.write(name, content, age)
         return self.run(name)
+
+    def rebuild_store(self):
+        published = self.table("prices")
+        self.store.__exit__()
+        shutil.rmtree(self.folder / "data")
+        self.store = PriceStore(self.folder / "data" / "prices.duckdb")
+        records = RejectedPrices.no_rows(), PriceRevisions.no_rows()
+        self.store.recover([published], *records, datetime.fromtimestamp(self.clock), {})
 
     def prices(self, *symbols):
         rows = self.store.read(symbols or self.store.symbols()["symbol"].to_list(), date.max)

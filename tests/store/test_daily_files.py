@@ -1,13 +1,7 @@
 """A file of one day cannot show its basis, yet stays on the stored one after a re-basing."""
 
-import shutil
-from datetime import datetime
-
 import polars as pl
 import pytest
-
-from schemas.tables.prices import PriceRevisions, RejectedPrices
-from warehouse.store.price_store import PriceStore
 
 ROW = pl.int_range(pl.len())
 PRICES = pl.col("close", "adj_close")
@@ -78,15 +72,14 @@ def test_corrections_apply_and_outlast_a_file_that_is_saved_again(ingester, vers
     check(ingester, right)
 
 
-def test_a_rebuilt_store_learns_their_basis_again(ingester, versions):
+@pytest.mark.parametrize("renames", [{}, {"AAA": "NOW"}])
+def test_a_rebuilt_store_learns_their_basis_again(ingester, versions, renames):
     quoted, now = versions
-    published = ingester.table("prices")
-    ingester.store.__exit__()
-    shutil.rmtree(ingester.folder / "data")
-    ingester.store = PriceStore(ingester.folder / "data" / "prices.duckdb")
-    records = RejectedPrices.no_rows(), PriceRevisions.no_rows()
-    ingester.store.recover([published], *records, datetime.fromtimestamp(ingester.clock), {})
+    ingester.amend(renames=renames)
+    ingester.rebuild_store()
     ingester.write("prices/7.csv", raised(quoted, 7)[7])
     result = ingester.run("prices")
     assert (result.errors, result.prices_revised) == ([], 1)
+    check(ingester, raised(now, 7))
+    assert ingester.run("prices", reread=True).prices_revised == 0
     check(ingester, raised(now, 7))

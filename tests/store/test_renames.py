@@ -124,3 +124,12 @@ def test_scattered_corrections_under_the_new_name_cut_nothing_off(ingester, rows
     assert ingester.deliver("fixes.csv", corrected[sorted(days)]).errors == []
     ingester.deliver("other.csv", named(rows[99].with_columns(CLOSE * 3), "ZED"))
     assert_frame_equal(ingester.closes(), corrected)
+
+
+def test_the_old_name_still_corrects_its_days_in_a_rebuilt_store(ingester, rows):
+    ingester.deliver("window.csv", rows[80:].with_columns(CLOSE / 2))
+    ingester.rebuild_store()
+    assert ingester.run("zed.csv", "abc.csv", "window.csv").errors == []
+    corrected = rows.with_columns(CLOSE * pl.when(ROW == 30).then(1.06).otherwise(1))
+    assert ingester.deliver("zed.csv", named(corrected[:60], "ZED")).errors == []
+    assert_frame_equal(ingester.closes(), corrected.with_columns(CLOSE / 2))

@@ -92,9 +92,13 @@ class Restatement:
         new = np.ones(len(incoming), bool)
         new[shared] = False
         if new.any():
-            joined = History.joined([self.history, incoming[new]])
-            self.history = joined[np.argsort(joined.days, kind="stable")]
+            self.insert(incoming[new])
         return lost
+
+    def insert(self, rows: History) -> None:
+        """Add rows of days that the history lacks."""
+        joined = History.joined([self.history, rows])
+        self.history = joined[np.argsort(joined.days, kind="stable")]
 
     def sent_before(self, place: int, origin: int) -> Floats | None:
         """What the origin gave for the day of that stored row, on the stored basis, if anything."""

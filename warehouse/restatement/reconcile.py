@@ -16,7 +16,7 @@ from warehouse.restatement.corrections import OVERRULED_COLUMNS, Restatement
 from warehouse.restatement.download_order import in_turn
 from warehouse.restatement.history import History, frame_of, slices
 from warehouse.restatement.merge_state import MergeState
-from warehouse.restatement.renames import OLDEST_NAME_FIRST, Name, share_basis
+from warehouse.restatement.renames import OLDEST_NAME_FIRST, Name, hand_back, share_basis
 from warehouse.restatement.short_files import to_stored_basis
 from warehouse.store import price_writes
 from warehouse.store.price_rows import among, in_groups, stored_rows
@@ -98,6 +98,7 @@ def _restate_all(
             rows = [sent[part][owners[sent[part]] == each] for each in ids]
             incoming = [deliveries[each] for each in rows]
             if len(names) > 1:
+                hand_back(names, incoming)
                 share_basis(names, incoming)
             for name, own_rows, own in zip(names, rows, incoming, strict=True):
                 if len(own):
@@ -159,7 +160,9 @@ def _write(
 ) -> None:
     ids = pl.Series("symbol_id", list(restatements), pl.Int32)
     rows = frame_of({key: each.history for key, each in restatements.items()})
-    _replace(merge, stored, rows, delivered)
+    moved = stored.join(rows, on=price_writes.KEY, how="anti")  # to an earlier name
+    price_writes.delete(merge.log, moved)
+    _replace(merge, stored.join(moved, on=price_writes.KEY, how="anti"), rows, delivered)
     merge.symbols.recount(ids, rows)
     bases = pl.Series(
         [each.earlier_bases.text() for each in restatements.values()], dtype=pl.String

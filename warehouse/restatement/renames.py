@@ -81,6 +81,23 @@ def _corrections(earlier: Restatement, rows: History) -> Flags:
     return corrects & (len(places) < DAYS_FOR_ANOTHER_SERIES or scattered | is_scattered(places))
 
 
+def hand_back(names: Sequence[Name], incoming: Sequence[History]) -> None:
+    """Move the newest name's rows to the earlier name under which their own origin has them.
+
+    A store that was rebuilt from the published prices has all rows under the newest name.
+    """
+    newest = names[-1].restatement
+    for name, sent in zip(names[:-1], incoming, strict=False):
+        own, stored, rows = name.restatement, newest.history, name.shown(sent)
+        at, shared = newest.overlap(rows)
+        taken = np.isin(stored.days[at], np.append(incoming[-1].days, own.history.days))
+        moves = np.zeros(len(stored), bool)
+        moves[at] = (stored.origins[at] == rows.origins[shared]) & ~taken
+        if moves.any():
+            own.insert(stored[moves])
+            newest.history = stored[~moves]
+
+
 def share_basis(names: Sequence[Name], incoming: Sequence[History]) -> None:
     """Re-base all names, or their `incoming` rows of one origin, as that would one symbol.
 

@@ -59,8 +59,9 @@ def _align(
     bases, current, new = stored.earlier_bases, stored.history.values[place], row.values[0]
     sent = stored.sent_before(place, int(row.origins[0]))
     earlier = current if sent is None else sent
-    mends = any(mends_a_jump(current[CLOSE], new[CLOSE], price) for price in neighbours[:, CLOSE])
-    if mends or not earlier[CLOSE] * new[CLOSE] > 0:
+    mended = [mends_a_jump(current[CLOSE], new[CLOSE], price) for price in neighbours[:, CLOSE]]
+    # Beside a jump that is not its own, an origin's price fits the old basis on that side.
+    if (any(mended) and (sent is None or all(mended))) or not earlier[CLOSE] * new[CLOSE] > 0:
         return
     rounding = _rounding(earlier, new)
     if inherited and sent is not None:
