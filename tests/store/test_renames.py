@@ -133,3 +133,17 @@ def test_the_old_name_still_corrects_its_days_in_a_rebuilt_store(ingester, rows)
     corrected = rows.with_columns(CLOSE * pl.when(ROW == 30).then(1.06).otherwise(1))
     assert ingester.deliver("zed.csv", named(corrected[:60], "ZED")).errors == []
     assert_frame_equal(ingester.closes(), corrected.with_columns(CLOSE / 2))
+
+
+def test_daily_files_alone_stay_on_the_basis_of_a_rebuilt_store(ingester, walk):
+    rows = walk(15, "ZED")
+    for day in range(10):
+        ingester.write(f"prices/{day}.csv", rows[day].with_columns(CLOSE * 2))
+    for window in rows[6:12], rows[11:]:
+        ingester.write("prices/window.csv", window)
+        ingester.run("prices")
+    ingester.amend(renames={"ZED": "ABC"})
+    ingester.rebuild_store()
+    for reread in False, True:
+        assert ingester.run("prices", reread=reread).errors == []
+        assert_frame_equal(ingester.closes(), named(rows, "ABC"))

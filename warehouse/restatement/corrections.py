@@ -36,10 +36,6 @@ def _as_overruled(rows: History) -> History:
     return History(rows.days, np.column_stack([rows.values, rows.values[:, CLOSE]]), rows.origins)
 
 
-def _keys(rows: History) -> Indices:
-    return (rows.origins.astype(np.intp) << 32) + rows.days
-
-
 def _none() -> History:
     return History(
         np.empty(0, np.int32), np.empty((0, len(OVERRULED_COLUMNS))), np.empty(0, np.int32)
@@ -134,7 +130,7 @@ class Restatement:
         prevails: Flags = np.array([self.overrides(*divmod(p, 2**32)) for p in pairs.tolist()])[
             pair_of
         ]
-        _, rows, lost = np.intersect1d(_keys(new), _keys(self.overruled), return_indices=True)
+        _, rows, lost = np.intersect1d(new.keys, self.overruled.keys, return_indices=True)
         now, then, stored = new.values[rows], self.overruled.values[lost], old.values[rows]
         says_more = differ(then[:, BARS], now[:, BARS]).any(axis=1)
         says_more &= ~differ(stored[:, CLOSE], now[:, CLOSE])
@@ -251,15 +247,15 @@ class Restatement:
         old = self.history[rows]
         others = old.origins != origins
         if len(self.overruled):
-            winners = _keys(History(old.days, old.values, origins))[others]
-            self.overruled = self.overruled[~np.isin(_keys(self.overruled), winners)]
+            winners = History(old.days, old.values, origins).keys[others]
+            self.overruled = self.overruled[~np.isin(self.overruled.keys, winners)]
         rolled_out = old.days < np.array([self.first_day(each) for each in origins.tolist()])
         self._overrule(old[others | rolled_out])
         self.history.origins[rows] = origins
 
     def _overrule(self, rows: History) -> None:
         if len(rows):
-            others = self.overruled[~np.isin(_keys(self.overruled), _keys(rows))]
+            others = self.overruled[~np.isin(self.overruled.keys, rows.keys)]
             self.overruled = History.joined([others, _as_overruled(rows)])
 
     def _record(self, old: History, new: History) -> None:

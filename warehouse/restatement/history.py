@@ -73,6 +73,11 @@ class History:
         """The days as dates."""
         return self.days.astype("M8[D]")
 
+    @property
+    def keys(self) -> Indices:
+        """Each row's origin and day, as one number."""
+        return (self.origins.astype(np.intp) << 32) + self.days
+
     def frame(self, columns: Collection[str] = VALUE_COLUMNS) -> pl.DataFrame:
         """The inverse of `of`."""
         values = pl.DataFrame(

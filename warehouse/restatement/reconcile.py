@@ -92,13 +92,14 @@ def _restate_all(
             )
             names.append(Name(symbol, removed, restatement))
         sent = np.concatenate([numbers[sent_spans.get(each, slice(0))] for each in ids])
+        if len(names) > 1:
+            hand_back(names, [deliveries[sent_spans.get(each, slice(0))] for each in ids])
         held = np.concatenate([name.restatement.history.days for name in names])
         guessed = any(symbol in merge.delivery.guessed_symbols for symbol in spellings)
         for part in in_turn(deliveries[sent], held, ranks, one_by_one=guessed):
             rows = [sent[part][owners[sent[part]] == each] for each in ids]
             incoming = [deliveries[each] for each in rows]
             if len(names) > 1:
-                hand_back(names, incoming)
                 share_basis(names, incoming)
             for name, own_rows, own in zip(names, rows, incoming, strict=True):
                 if len(own):

@@ -88,11 +88,9 @@ def hand_back(names: Sequence[Name], incoming: Sequence[History]) -> None:
     """
     newest = names[-1].restatement
     for name, sent in zip(names[:-1], incoming, strict=False):
-        own, stored, rows = name.restatement, newest.history, name.shown(sent)
-        at, shared = newest.overlap(rows)
-        taken = np.isin(stored.days[at], np.append(incoming[-1].days, own.history.days))
-        moves = np.zeros(len(stored), bool)
-        moves[at] = (stored.origins[at] == rows.origins[shared]) & ~taken
+        own, stored = name.restatement, newest.history
+        taken = np.isin(stored.days, np.append(incoming[-1].days, own.history.days))
+        moves = np.isin(stored.keys, name.shown(sent).keys) & ~taken
         if moves.any():
             own.insert(stored[moves])
             newest.history = stored[~moves]

@@ -28,7 +28,7 @@ def to_stored_basis(stored: Restatement, incoming: History, *, inherited: bool) 
     An `inherited` file is as it was when its rows went into a store that kept no record of bases.
     """
     days = stored.history.days
-    if len(days) < 2:
+    if not len(days):
         return
     _, origin_of, sizes = np.unique(incoming.origins, return_inverse=True, return_counts=True)
     places = np.minimum(days.searchsorted(incoming.days), len(days) - 1)
