@@ -35,16 +35,29 @@ def test_noise_in_the_forecasts_does_not_raise_a_books_risk(forecasts):
     assert figures["value_at_risk_95"] == pytest.approx(1.645 * np.hypot.reduce(true[:, -1]), 0.1)
 
 
-def test_a_books_scale_does_not_compound_a_shorts_loss_nor_take_a_long_past_its_value(monkeypatch):
-    volatilities = np.full((SYMBOLS, SESSIONS + 1), 10.0)
-    returns = np.tile(10 * np.random.default_rng(3).standard_normal(SESSIONS), (SYMBOLS, 1))
+@pytest.fixture
+def in_step(monkeypatch):
+    """The risk of symbols that all make the same moves of 40% a day, under given scales."""
+    moves = 40 * np.sort(np.random.default_rng(3).standard_normal(SESSIONS))
 
-    def value_at_risk(scale, value):
-        monkeypatch.setattr(simulation, "scenario_scales", lambda *_: np.full(SESSIONS, scale))
-        return risk_of(returns, volatilities, value)["value_at_risk_99"]
+    def risk(scales, value):
+        monkeypatch.setattr(simulation, "scenario_scales", lambda *_: np.ones(SESSIONS) * scales)
+        return risk_of(np.tile(moves, (SYMBOLS, 1)), np.full((SYMBOLS, SESSIONS + 1), 40.0), value)
 
-    assert value_at_risk(3.0, -1.0) == pytest.approx(3 * value_at_risk(1.0, -1.0))
-    assert value_at_risk(9.0, 1.0) == pytest.approx(SYMBOLS)
+    return risk
+
+
+def test_a_books_scale_does_not_compound_a_shorts_loss_nor_take_a_long_past_its_value(in_step):
+    large, small = (in_step(scale, -1.0)["value_at_risk_99"] for scale in (0.9, 0.3))
+    assert large == pytest.approx(3 * small)
+    worst_doubled = np.where(np.arange(SESSIONS) < 15, 2.0, 0.5)
+    assert in_step(worst_doubled, 1.0)["value_at_risk_99"] == pytest.approx(SYMBOLS)
+
+
+def test_a_book_is_no_more_volatile_than_its_symbols_moving_as_one(in_step):
+    risk = in_step(2.2, 1.0)
+    assert risk["volatility"] == pytest.approx(0.4 * SYMBOLS)
+    assert risk["value_at_risk_99"] == pytest.approx(in_step(1.0, 1.0)["value_at_risk_99"])
 
 
 def test_a_frozen_spell_does_not_shrink_the_rest():

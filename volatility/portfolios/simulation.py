@@ -55,6 +55,10 @@ def simulate(
     past = _past_exposures(book, paths, edges, volatility)
     scales = scenario_scales(shocks, exposures) * overshoot_factor(shocks, past)
     total, volatilities = _volatility(book, shocks, scales, volatility / 100)
+    # No correlation takes a book's volatility above the sum of its symbols' own.
+    if total > (undiversified := float(np.abs(exposures).sum())):
+        share = undiversified / total
+        total, volatilities, scales = undiversified, volatilities * share, scales * share
 
     shocks *= volatility[:, None]
     shocks += mean[:, None]
@@ -66,7 +70,7 @@ def simulate(
     returns += np.outer(drifts, 1 - scales)
     returns.clip(min=-1, out=returns)
     # A symbol's allowance is for what its own fit has missed, which averages out over many.
-    concentration = np.sum(exposures**2) / (np.sum(np.abs(exposures)) ** 2 or 1)
+    concentration = np.sum(exposures**2) / (undiversified**2 or 1)
     allowance = 1 - (1 - allowance_of(model)) * concentration
     expected = float(book.values @ drifts)
     losses, shortfalls = _tail(book.values, returns, expected, total, allowance)
