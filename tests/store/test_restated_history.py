@@ -236,3 +236,15 @@ def test_a_price_that_was_halved_twice_can_be_corrected(ingester, walk):
     )
     ingester.deliver("correction.csv", rows[50])
     same(ingester.prices()["close"], rows["close"])
+
+
+@pytest.mark.parametrize("days", [3, 4, 5])
+def test_a_few_days_that_were_split_and_corrected_can_be_read_again(ingester, walk, days):
+    rows = walk()
+    split = rows.with_columns(CLOSE / 2)
+    final = split.with_columns(CLOSE * pl.when(ROW == 42).then(1.06).otherwise(1))
+    for number, part in enumerate([rows[:40], rows[40 : 40 + days], split[30:], final[42]]):
+        ingester.write(f"prices/{number}.csv", part)
+        assert ingester.run("prices").errors == []
+    assert ingester.run("prices", reread=True).errors == []
+    same(ingester.prices()["close"], final["close"])

@@ -1,4 +1,4 @@
-"""Files with one or two of a symbol's days, which cannot show their basis.
+"""Files with only a few of a symbol's days, which cannot show their basis.
 
 Read again or mended after a split or a dividend, such a file would pass for a correction, and put
 its prices back on the old basis.
@@ -11,6 +11,7 @@ from warehouse.restatement.bases import SAME_BASIS, EarlierBases, Scaling
 from warehouse.restatement.comparison import (
     DAYS_FOR_A_FACTOR,
     LARGE_MOVE,
+    LEADING_DAYS,
     Floats,
     differ,
     mends_a_jump,
@@ -35,7 +36,10 @@ def to_stored_basis(stored: Restatement, incoming: History, *, inherited: bool) 
     before, following = days[np.maximum(places - 1, 0)], days[places]
     fills_gap = (before < incoming.days) & (incoming.days < following)
     placed = (following == incoming.days) | (fills_gap & (following - before <= _LONGEST_GAP))
-    for index in np.flatnonzero(placed & (sizes[origin_of] < DAYS_FOR_A_FACTOR)):
+    # A few more days that are all stored show no basis either, once one has been corrected.
+    only_repeats = np.bincount(origin_of, following != incoming.days) == 0
+    short = (sizes < DAYS_FOR_A_FACTOR) | (only_repeats & (sizes <= LEADING_DAYS))
+    for index in np.flatnonzero(placed & short[origin_of]):
         row, place = incoming[index : index + 1], int(places[index])
         around = stored.history[max(place - 1, 0) : place + (1 if fills_gap[index] else 2)]
         neighbours = around[~np.isin(around.days, incoming.days)].values
