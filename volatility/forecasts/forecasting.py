@@ -21,7 +21,11 @@ MATERIAL_SHARE = 0.05  # an unsettled move that shifts the forecast by more make
 LEAST_SHARE_OF_EWMA = 1 / 3
 # Where many returns are 0, a fit can expect next to nothing after one more.
 LEAST_SHARE_OF_SHOCKS = 1 / 10
-# By horizon, the sessions' worth of what that floor adds, which fades as EWMA's weights do.
+# Above both of these, a model's forecasts proved three times too high, and EWMA's about right.
+MOST_TIMES_EWMA, MOST_TIMES_SHOCKS = 3, 1.5
+# The ensemble foresees earnings reports, and is right to go further.
+ENSEMBLE_MOST_TIMES_EWMA = 10
+# By horizon, the sessions' worth of what the floor adds, which fades as EWMA's weights do.
 _FADING = (1 - 0.94 ** np.array(HORIZONS)) / (1 - 0.94)
 
 # Columns of the matrix that `_filter` returns. The two after the volatility are what it would be
@@ -68,6 +72,9 @@ def forecast(
     series = model_returns(samples, fitted, at[usable], fit[usable])
     figures[usable] = _filter(model, fitted.estimates.take(fit[usable]), series)
     fallbacks["not_converged"] |= usable & ~_is_usable(figures)
+    usual = np.append(fitted.estimates.presample, np.nan)[fit, None]
+    # A cut to the ceiling would understate VaR: an inflated volatility has shrunken residuals.
+    fallbacks["implausible"] = (figures > ceiling(model, benchmark, usual))[:, _VOLATILITY]
     by_model = ~np.any(list(fallbacks.values()), axis=0)
 
     refitted = by_model & of_fit(fitted.unsettled)
@@ -80,7 +87,6 @@ def forecast(
     )
 
     # With these two the model still makes the figures.
-    usual = np.append(fitted.estimates.presample, np.nan)[fit, None]
     fallbacks["unresponsive"] = _raise_to_floor(figures, floor(model, benchmark, usual))
     fallbacks["missing_market"] = samples.lacks_market[at]
     by_ewma = ~by_model & _is_usable(benchmark)
@@ -144,6 +150,17 @@ def floor(model: Model, ewma: Floats, mean_squared_shock: Floats) -> Floats:
     if remembers and model.x is None and model.returns != "none":
         return LEAST_SHARE_OF_EWMA * ewma
     return np.asarray(LEAST_SHARE_OF_SHOCKS * np.minimum(ewma, np.sqrt(mean_squared_shock)))
+
+
+def ceiling(model: Model, ewma: Floats, mean_squared_shock: Floats) -> Floats:
+    """The highest volatility that is trusted.
+
+    No likelihood tests a fit's response to the newest shock, which in EGARCH is exponential. Nor
+    does it pin down the variance of a t whose shape is near 2. In a calm spell a model may rightly
+    be far above EWMA, but not far above its own window's shocks as well.
+    """
+    times = ENSEMBLE_MOST_TIMES_EWMA if model.variance == "ensemble" else MOST_TIMES_EWMA
+    return np.asarray(np.maximum(times * ewma, MOST_TIMES_SHOCKS * np.sqrt(mean_squared_shock)))
 
 
 def _raise_to_floor(figures: Floats, floors: Floats) -> Flags:
