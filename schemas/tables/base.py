@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from schemas.lean_pandera import pa
 
@@ -13,7 +15,6 @@ ROW = (*SERIES, "as_of")
 DECLARED: list[type["Table"]] = []  # read it as schemas.tables.catalog.TABLES, which fills it
 
 _SHORTEST_STRETCH = 3  # rows, on average, from which stretches cost less than rows
-_LARGEST = 1.7976931348623157e308
 _SQL_TYPES = {
     pl.String: "VARCHAR",
     pl.Date: "DATE",
@@ -31,7 +32,7 @@ def column(description: str, *, nullable: bool = False, **checks: Any) -> Any:
     return pa.Field(description=description, nullable=nullable, **checks)
 
 
-def number(description: str, *, nullable: bool = False, low: float = -_LARGEST) -> Any:
+def number(description: str, *, nullable: bool = False, low: float = -np.inf) -> Any:
     """A finite float of at least `low`, as `Table.numbers_in_range` checks."""
     return column(description, nullable=nullable, metadata={"low": low})
 
@@ -44,6 +45,12 @@ def sql_type(dtype: pl.DataType) -> str:
 def runs(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     """The `len` and `value` of each stretch of a column's equal neighbours; free for a constant."""
     return rows.select(pl.col(name).rle()).unnest(name)
+
+
+def repeated(values: pl.Series, counts: NDArray[np.integer]) -> pl.Series:
+    """Each of some dates, or of an Enum's values, that many times over."""
+    codes = pl.Series(values.name, np.repeat(values.to_physical().to_numpy(), counts))
+    return codes.cat.to(values.dtype) if values.dtype == pl.Enum else codes.cast(values.dtype)
 
 
 @dataclass(frozen=True)
@@ -88,18 +95,14 @@ class Table(pa.DataFrameModel):
 
     @pa.dataframe_check
     @classmethod
-    def numbers_in_range(cls, data: pa.PolarsData) -> pl.LazyFrame:
-        """One pass for all columns: a check for each would cost more than the fits do.
-
-        The upper bound refuses NaN and infinity, which a one-sided check lets through.
-        """
-        present = data.lazyframe.collect_schema()
-        in_range = [
-            pl.col(name).is_between(spec.metadata["low"], _LARGEST)
+    def numbers_in_range(cls, data: pa.PolarsData) -> bool:
+        """One check for all columns: one for each would cost more than the fits do."""
+        rows = data.lazyframe.collect(engine="in-memory")
+        return all(
+            _in_range(rows[name], spec.metadata["low"])
             for name, spec in cls.to_schema().columns.items()
-            if spec.metadata and name in present
-        ]
-        return data.lazyframe.select(pl.all_horizontal(True, *in_range).fill_null(True).all())
+            if spec.metadata and name in rows.columns
+        )
 
     @classmethod
     def no_rows(cls) -> pl.DataFrame:
@@ -109,8 +112,7 @@ class Table(pa.DataFrameModel):
     @classmethod
     def checked(cls, rows: pl.DataFrame) -> pl.DataFrame:
         """`rows`, once they have passed the declaration's checks and its key is unique."""
-        nulls = rows.null_count().row(0, named=True) if rows.width else {}
-        _schema(cls, frozenset(name for name, count in nulls.items() if count)).validate(rows)
+        (_checks_of_values(cls) if _fits(cls, rows) else cls.to_schema()).validate(rows)
         if cls.__key__ and not _plainly_unique(rows.select(cls.__key__)):
             pa.DataFrameSchema(unique=list(cls.__key__), name=cls.__table__).validate(rows)
         return rows
@@ -124,25 +126,36 @@ def _no_rows(table: type[Table]) -> pl.DataFrame:
     return pl.DataFrame(schema=table.polars_schema())
 
 
-def _schema(table: type[Table], with_nulls: frozenset[str]) -> pa.DataFrameSchema:
-    """The declaration, less pandera's query for NULLs in each column where polars counts none."""
-    declared = table.to_schema()
-    lacking = any(
-        not spec.nullable and spec.name in with_nulls for spec in declared.columns.values()
-    )
-    return declared if lacking else _without_null_checks(table)
+def _in_range(numbers: pl.Series, low: float) -> bool:
+    values = numbers.to_numpy()  # NULL becomes NaN, and neither is counted
+    return bool(np.count_nonzero(np.isfinite(values) & (values >= low)) == numbers.count())
+
+
+def _fits(table: type[Table], rows: pl.DataFrame) -> bool:
+    """Whether all columns are there, with their types and no NULL where none may be.
+
+    An Enum is text, with less to copy and compare.
+    """
+    declared, types = table.to_schema().columns, table.polars_schema()
+    fitting = {
+        own.name
+        for own in rows
+        if types.get(own.name) == (pl.String if own.dtype == pl.Enum else own.dtype)
+        and (declared[own.name].nullable or not own.has_nulls())
+    }
+    return len(fitting) == len(declared)
 
 
 @cache
-def _without_null_checks(table: type[Table]) -> pa.DataFrameSchema:
-    # That query also refuses NaN. In a `number`, so does the range.
-    spared = {
-        name: {"nullable": True}
-        for name, spec in table.to_schema().columns.items()
-        if spec.metadata or not spec.dtype.type.is_float()
+def _checks_of_values(table: type[Table]) -> pa.DataFrameSchema:
+    """What is left to check of rows that fit. pandera takes longer over a column than polars."""
+    declared = table.to_schema()
+    columns = {
+        name: pa.Column(checks=spec.checks, nullable=True)
+        for name, spec in declared.columns.items()
+        if spec.checks
     }
-    schema: pa.DataFrameSchema = table.to_schema().update_columns(spared)
-    return schema
+    return pa.DataFrameSchema(columns, checks=declared.checks, name=declared.name)
 
 
 def _declare_superseded(table: type[Table]) -> None:
@@ -166,6 +179,11 @@ def _plainly_unique(keys: pl.DataFrame) -> bool:
     if leading and falls.len() * _SHORTEST_STRETCH < keys.height:
         changes = [runs(keys, name)["len"].cum_sum()[:-1] for name in leading]
         edges = pl.concat([falls, *changes]).extend_constant(0, 1).unique()
-        if keys.select(pl.col(leading).gather(edges)).hash_rows().n_unique() == len(edges):
+        if _hashes_differ(keys.select(pl.col(leading).gather(edges))):
             return True
-    return keys.hash_rows().n_unique() == keys.height
+    return _hashes_differ(keys)
+
+
+def _hashes_differ(rows: pl.DataFrame) -> bool:
+    hashes = np.sort(rows.hash_rows().to_numpy())  # five times as quick as counting them
+    return bool((hashes[1:] != hashes[:-1]).all())

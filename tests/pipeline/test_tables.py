@@ -12,9 +12,10 @@ import pyarrow.parquet as pq
 import pytest
 from polars.testing import assert_frame_equal
 
-from schemas.tables.fits import Coefficients
+from schemas.tables.catalog import TABLES
+from schemas.tables.fits import Coefficients, Diagnostics
 from schemas.tables.heads import ConditionalVolatility
-from warehouse.snapshots.parquet import with_enums, write_table
+from warehouse.snapshots.parquet import joined, write_table
 
 SOUND = {"symbol": "A", "model": "m", "as_of": date(2024, 1, 2), "term": "mu", "estimate": -1.0}
 
@@ -44,6 +45,33 @@ def test_sound_rows_pass_with_their_nulls():
 def test_one_unsound_value_fails_the_table(fault):
     with pytest.raises(pandera.errors.SchemaError):
         Coefficients.checked(coefficients(**fault))
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda rows: rows.drop("std_error"),
+        lambda rows: rows.cast({"estimate": pl.Float32}),
+        lambda rows: rows.cast({"as_of": pl.String}),
+        lambda rows: rows.with_columns(as_of=pl.lit("x", pl.Enum(["x"]))),
+    ],
+)
+def test_a_missing_or_mistyped_column_fails_the_table(spoil):
+    with pytest.raises(pandera.errors.SchemaError):
+        Coefficients.checked(spoil(coefficients()))
+
+
+def test_a_columns_own_check_is_made():
+    test = {"test": "ljung_box", "series": "residuals", "statistic": 1.0, "p_value": 0.5}
+    rows = pl.DataFrame([SOUND | test | {"lag": 10}], schema=Diagnostics.polars_schema())
+    assert Diagnostics.checked(rows).height == 1
+    with pytest.raises(pandera.errors.SchemaError, match="lag"):
+        Diagnostics.checked(rows.with_columns(-pl.col("lag")))
+
+
+def test_every_float_is_declared_as_a_number_so_that_nan_is_refused():
+    columns = [spec for table in TABLES for spec in table.to_schema().columns.values()]
+    assert [c.name for c in columns if c.dtype.type.is_float() and not c.metadata] == []
 
 
 @pytest.mark.parametrize(
@@ -92,8 +120,8 @@ def test_a_key_is_enforced_across_long_stretches(stretches):
 def test_long_runs_of_text_are_plain_text_to_every_reader(tmp_path):
     symbols, file = ["b", "Z", "\u00c4", "10", "9", "b"], tmp_path / "paths.parquet"
     rows = paths(*((symbol, "m", 0, 45_000) for symbol in symbols))
-    assert with_enums(rows)["symbol"].dtype == pl.Enum
-    write_table(ConditionalVolatility, with_enums(rows), file)
+    assert joined([rows])["symbol"].dtype == pl.Enum
+    write_table(ConditionalVolatility, joined([rows]), file)
 
     assert_frame_equal(pl.read_parquet(file), rows)
     assert pq.read_schema(file).field("symbol").type == pa.large_string()
@@ -102,6 +130,14 @@ def test_long_runs_of_text_are_plain_text_to_every_reader(tmp_path):
         assert pl.scan_parquet(file).filter(symbol=symbol).collect().height == expected
         query = f"SELECT count(*) FROM '{file}' WHERE symbol = '{symbol}'"
         assert duckdb.sql(query).fetchall() == [(expected,)]
+
+
+@pytest.mark.parametrize("count", [10, 40_000])
+def test_pieces_with_different_enums_are_joined_as_their_text(count):
+    pieces = [paths((symbol, "m", 0, count)) for symbol in "BAC"]
+    mixed = [piece.cast({"symbol": pl.Enum([piece[0, "symbol"]])}) for piece in pieces[:2]]
+    rows = joined([*mixed, pieces[2]]).cast({pl.Enum: pl.String})
+    assert_frame_equal(rows, pl.concat(pieces), check_column_order=False)
 
 
 def test_validating_leaves_pandas_unloaded_but_importable():

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from schemas.settings.model import Model
-from schemas.tables.base import Tables
+from schemas.tables.base import Tables, repeated
 from schemas.tables.forecasts import Forecasts
 from schemas.tables.heads import ConditionalVolatility, Heads
 from volatility.arrays import Estimates, Ints, Windows
@@ -100,20 +100,22 @@ class _TableBuilder:
         """The in-sample path behind each head's forecast."""
         at = self.rows.searchsorted(rows)
         by_model, by_ewma = self.result.by_model[at], self.result.by_ewma[at]
+        keys = self.batch.keys(rows, self.model.name).drop("model")
+        keys = keys.cast({"symbol": pl.Enum(keys["symbol"])})
         fits, windows = self._model_path(at[by_model], self.result.fit[at[by_model]])
         changes = self.samples.changes.take(self._sample_at(at[by_ewma]))
         paths = pl.concat(
             [
-                self._path(rows[by_model], self.model, fits, windows),
-                self._path(rows[by_ewma], EWMA, ewma_estimates(changes.sample), changes.path),
+                _path(keys.filter(by_model), self.model, fits, windows),
+                _path(keys.filter(by_ewma), EWMA, ewma_estimates(changes.sample), changes.path),
             ]
         )
         if self.model.returns == "none":  # the model's path is of levels
             moves = self.batch.screen.returns_at(self.unfrozen_rows[at], "difference", 0).path
             paths = paths.drop("daily_return").join(
-                self._dated(rows, moves), ("symbol", "date"), "left", maintain_order="left"
+                _dated(keys, moves), ("symbol", "date"), "left", maintain_order="left"
             )
-        paths = paths.with_columns(model=pl.lit(self.model.name))
+        paths = paths.with_columns(model=pl.lit(self.model.name, pl.Enum([self.model.name])))
         return paths.select(ConditionalVolatility.polars_schema().names())
 
     def _sample_at(self, at: Ints) -> Ints:
@@ -123,19 +125,19 @@ class _TableBuilder:
         series = model_returns(self.samples, self.fitted, self._sample_at(at), fit)
         return self.fitted.estimates.take(fit), series.path
 
-    def _path(self, rows: Ints, model: Model, fits: Estimates, windows: Windows) -> pl.DataFrame:
-        shocks = residuals(model, fits, windows)
-        filtered = replace(windows, start=windows.stop - np.diff(shocks.bounds))
-        path = self._dated(rows, filtered).with_columns(
-            volatility=shocks.volatility, std_residual=shocks.standardized
-        )
-        return path.filter(pl.col("volatility").is_finite(), pl.col("std_residual").is_finite())
 
-    def _dated(self, rows: Ints, windows: Windows) -> pl.DataFrame:
-        """Every return of each row's window, with its date and that row's symbol and as_of."""
-        owners = np.repeat(np.arange(len(rows), dtype=np.uint32), windows.lengths)
-        keys = self.batch.keys(rows, self.model.name).drop("model")
-        return keys[owners].with_columns(
-            date=as_dates(windows.end_to_end(windows.days)),
-            daily_return=windows.end_to_end(windows.values),
-        )
+def _path(keys: pl.DataFrame, model: Model, fits: Estimates, windows: Windows) -> pl.DataFrame:
+    shocks = residuals(model, fits, windows)
+    filtered = replace(windows, start=windows.stop - np.diff(shocks.bounds))
+    path = _dated(keys, filtered).with_columns(
+        volatility=shocks.volatility, std_residual=shocks.standardized
+    )
+    return path.filter(path["volatility"].is_finite() & path["std_residual"].is_finite())
+
+
+def _dated(keys: pl.DataFrame, windows: Windows) -> pl.DataFrame:
+    """Every return of each window, with its date and that window's key."""
+    return pl.DataFrame([repeated(own, windows.lengths) for own in keys]).with_columns(
+        date=as_dates(windows.end_to_end(windows.days)),
+        daily_return=windows.end_to_end(windows.values),
+    )

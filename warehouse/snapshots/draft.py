@@ -16,7 +16,7 @@ from schemas.tables.catalog import TABLES
 from warehouse.layout import STAGING, newer_volmill, sync_to_disk
 from warehouse.snapshots import folders
 from warehouse.snapshots.manifest import Manifest, Part
-from warehouse.snapshots.parquet import with_enums, write_table
+from warehouse.snapshots.parquet import joined, write_table
 
 FULL_FILE_ROWS = 500_000
 MOST_SMALL_FILES = 8  # in one partition, before they are merged
@@ -202,11 +202,11 @@ class Draft:
         self._swap(table, old, [self._write(table, partition, rows)] if rows.height else [])
 
     def _write_buffer(self, table: type[Table], partition: str) -> None:
-        rows = pl.concat(self._buffers.pop((table, partition)))
-        self._pending.append((table, self._write(table, partition, rows)))
+        pieces = self._buffers.pop((table, partition))
+        self._pending.append((table, self._write(table, partition, *pieces)))
 
-    def _write(self, table: type[Table], partition: str, rows: pl.DataFrame) -> Part:
-        rows = with_enums(rows)
+    def _write(self, table: type[Table], partition: str, *pieces: pl.DataFrame) -> Part:
+        rows = joined(pieces)
         part = Part(name=f"{uuid4().hex}.parquet", partition=partition, rows=rows.height)
         if rows.height and "symbol" in table.__key__:
             symbols = runs(rows, "symbol")["value"].cast(pl.String).unique().sort().to_list()

@@ -5,13 +5,13 @@ import inspect
 import io
 import json
 import zlib
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from schemas.tables.base import Table, runs
+from schemas.tables.base import Table, repeated, runs
 
 ROW_GROUP_ROWS = 131_072  # small enough that a query for one symbol skips most of a file
 _MANY_ROWS, _SAMPLE_ROWS = 50_000, 2_000
@@ -45,15 +45,21 @@ def write_table(table: type[Table], rows: pl.DataFrame, path: Path) -> int:
     return zlib.crc32(encoded.getbuffer())
 
 
-def with_enums(rows: pl.DataFrame) -> pl.DataFrame:
-    """Text that comes in long runs, as Enums, which are written in a third of the time."""
-    texts = [name for name, dtype in rows.schema.items() if dtype == pl.String]
-    for name in texts if rows.height >= _MANY_ROWS else ():
-        if runs(rows.head(_SAMPLE_ROWS), name).height * _LONG_RUN > _SAMPLE_ROWS:
-            continue
-        lengths, values = runs(rows, name).select("len", "value")
-        if not values.has_nulls():
-            enum = pl.Enum(values.unique().sort())
-            codes = np.repeat(values.cast(enum).to_physical().to_numpy(), lengths.to_numpy())
-            rows = rows.with_columns(pl.Series(name, codes).cat.to(enum))
-    return rows
+def joined(pieces: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Pieces end to end, with text in long runs as Enums, written in a third of the time."""
+    texts = [name for name, dtype in pieces[0].schema.items() if dtype in (pl.String, pl.Enum)]
+    enums = [_as_enum(pieces, name) for name in texts if _has_long_runs(pieces, name)]
+    plain = (piece.drop(enum.name for enum in enums) for piece in pieces)
+    return pl.concat(piece.cast({pl.Enum: pl.String}) for piece in plain).with_columns(enums)
+
+
+def _has_long_runs(pieces: Sequence[pl.DataFrame], name: str) -> bool:
+    if sum(map(len, pieces)) < _MANY_ROWS or any(piece[name].has_nulls() for piece in pieces):
+        return False
+    return runs(pieces[0].head(_SAMPLE_ROWS), name).height * _LONG_RUN <= _SAMPLE_ROWS
+
+
+def _as_enum(pieces: Sequence[pl.DataFrame], name: str) -> pl.Series:
+    found = pl.concat(runs(piece, name).cast({"value": pl.String}) for piece in pieces)
+    values = found["value"].alias(name)
+    return repeated(values.cast(pl.Enum(values.unique().sort())), found["len"].to_numpy())

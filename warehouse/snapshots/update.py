@@ -81,8 +81,8 @@ class Update:
     def _add_dates(self, table: type[Table], batch: pl.DataFrame, details: Tables) -> None:
         computed = batch.join(self._recent[table], on=ROW, how="anti", maintain_order="left")
         keys = computed.select(ROW)
-        seen = pl.concat([self._recent[table], keys])
-        self._recent[table] = seen.group_by(SERIES).tail(_SHAREABLE_ROWS)
+        newest = keys["symbol"].ne_missing(keys["symbol"].shift(-_SHAREABLE_ROWS))
+        self._recent[table] = self._recent[table].vstack(keys.filter(newest))
         same = unchanged(computed, self.draft.lookup(table, keys))
         new = computed.join(same, on=ROW, how="anti", maintain_order="left")
         self.remove(table, new.select(ROW))
