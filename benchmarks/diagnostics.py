@@ -21,7 +21,7 @@ from benchmarks.fits import real_returns, rolling_windows
 from reports.text.formatting import format_table
 from schemas.settings.model import Model
 from volatility.arrays import Floats, Residuals, Windows
-from volatility.diagnostics import diagnose
+from volatility.diagnostics import diagnose, residual_statistics
 from volatility.forecasts.tail_risk import LEVELS, TAIL_WINDOW, empirical_tails
 from volatility.models import estimate, residuals
 
@@ -71,7 +71,7 @@ def costs(windows: Windows) -> dict[str, float]:
     z, volatility = shocks.standardized[:LENGTH], shocks.volatility[:LENGTH]
     return {
         "fit": seconds(lambda: estimate(model, windows)) / DATES,
-        "diagnostics": seconds(lambda: diagnose(shocks, fits)) / DATES,
+        "diagnostics": seconds(lambda: diagnose(residual_statistics(shocks), fits)) / DATES,
         "diagnostics by scipy and statsmodels": seconds(lambda: library_diagnostics(z, volatility)),
         "tails": seconds(lambda: empirical_tails(shocks)) / DATES,
         "tails by numpy": seconds(lambda: library_tails(z)),

@@ -9,7 +9,7 @@ from scipy import optimize, stats
 from statsmodels.stats.diagnostic import acorr_ljungbox, het_arch
 
 from volatility.arrays import Estimates
-from volatility.diagnostics import diagnose
+from volatility.diagnostics import diagnose, residual_statistics
 from volatility.diagnostics.nyblom import nyblom_p_values
 
 DATA = Path(__file__).parents[1] / "data"
@@ -23,7 +23,8 @@ def run(residuals, nyblom=None, std_errors=np.nan):
     count = len(residuals.bounds) - 1
     nyblom = np.full((count, 4), np.nan) if nyblom is None else np.array(nyblom)
     terms, errors = ("mu", "alpha1", "beta1"), np.full((count, 3), std_errors)
-    result = diagnose(residuals, Estimates(terms, errors, errors, errors, nyblom, *[None] * 5))
+    fits = Estimates(terms, errors, errors, errors, nyblom, *[None] * 5)
+    result = diagnose(residual_statistics(residuals), fits)
     assert result.statistics.shape == result.p_values.shape == (count, len(result.tests))
     assert not np.isinf(result.statistics).any()
     assert (np.isnan(result.statistics) == np.isnan(result.p_values)).all()

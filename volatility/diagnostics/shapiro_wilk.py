@@ -21,28 +21,32 @@ _SECOND_WEIGHT = (0.0, 0.042981, -0.293762, -1.752461, 5.682633, -3.582633)
 _MEAN = (-1.5861, -0.31082, -0.083751, 0.0038915)
 _LOG_DEVIATION = (-0.4803, -0.082676, 0.0030302)
 
-_SORTED_TOGETHER = 32  # windows; their copies stay in the processor's cache
+
+def shapiro_wilk(residuals: Residuals) -> Floats:
+    """W for each window; NaN outside FEWEST to MOST residuals."""
+    lengths = np.diff(residuals.bounds)
+    w = np.full(len(lengths), np.nan)
+    windows = np.flatnonzero((lengths >= FEWEST) & (lengths <= MOST))
+    if len(windows):
+        counts = lengths[windows]
+        # Single precision halves the cost of the sort, and moves W by under 1e-7.
+        ordered = np.empty((len(windows), counts.max()), np.float32)
+        _copy_padded(residuals.standardized, residuals.bounds[windows], counts, ordered)
+        ordered.sort()
+        distinct = np.array(sorted(set(counts.tolist())))
+        weights = np.concatenate([_weights(count) for count in distinct.tolist()])
+        firsts = (np.cumsum(distinct // 2) - distinct // 2)[distinct.searchsorted(counts)]
+        w[windows] = _squared_correlations(ordered, counts, weights, firsts)
+    return w
 
 
 @np.errstate(divide="ignore", over="ignore")
-def shapiro_wilk(residuals: Residuals) -> tuple[Floats, Floats]:
-    """W and its p-value for each window; NaN outside FEWEST to MOST residuals."""
-    lengths = np.diff(residuals.bounds)
-    w = np.full(len(lengths), np.nan)
-    testable = np.flatnonzero((lengths >= FEWEST) & (lengths <= MOST))
-    for first in range(0, len(testable), _SORTED_TOGETHER):
-        windows = testable[first : first + _SORTED_TOGETHER]
-        counts = lengths[windows]
-        # Single precision halves the cost of the sort, and moves W by under 1e-7.
-        ordered = np.full((len(windows), counts.max()), np.inf, np.float32)  # padding sorts last
-        for row, start, count in zip(ordered, residuals.bounds[windows], counts, strict=True):
-            row[:count] = residuals.standardized[start : start + count]
-        ordered.sort()
-        weights = np.concatenate([_weights(count) for count in counts.tolist()])
-        w[windows] = _squared_correlations(ordered, counts, weights, np.empty(len(windows)))
-    log_n = np.log(np.clip(lengths, FEWEST, MOST))
+def shapiro_wilk_p_values(w: Floats, counts: Floats) -> Floats:
+    """W's p-value, for windows of `counts` residuals."""
+    log_n = np.log(np.clip(counts, FEWEST, MOST))
     score = (np.log1p(-w) - polyval(log_n, _MEAN)) / np.exp(polyval(log_n, _LOG_DEVIATION))
-    return w, special.ndtr(-score)
+    p_values: Floats = special.ndtr(-score)
+    return p_values
 
 
 @cache  # 50 MB if every length up to MOST turns up
@@ -57,10 +61,22 @@ def _weights(n: int) -> Floats:
     return scores
 
 
+@compiled()
+def _copy_padded(values: Floats, starts: Ints, counts: Ints, rows: Singles) -> None:
+    """One window a row, filled up with infinity, which sorts last."""
+    for window in range(len(rows)):
+        source, row = values[starts[window] :], rows[window]
+        for t in range(counts[window]):
+            row[t] = source[t]
+        row[counts[window] :] = np.inf
+
+
 @compiled(fastmath=ANY_ORDER)
-def _squared_correlations(ordered: Singles, counts: Ints, weights: Floats, w: Floats) -> Floats:
+def _squared_correlations(ordered: Singles, counts: Ints, table: Floats, firsts: Ints) -> Floats:
+    """Each window's weights start at its place among `firsts` in `table`."""
+    w = np.empty(len(ordered))
     for window in range(len(ordered)):
-        x, n = ordered[window], counts[window]
+        x, n, weights = ordered[window], counts[window], table[firsts[window] :]
         median = np.float64(x[n // 2])
         total = squares = weighted = 0.0
         for t in range(n // 2):
@@ -69,7 +85,6 @@ def _squared_correlations(ordered: Singles, counts: Ints, weights: Floats, w: Fl
             total += low + high
             squares += low * low + high * high
             weighted += weights[t] * (high - low)
-        weights = weights[n // 2 :]
         variation = squares - total * total / n
         varies = variation > NEGLIGIBLE * n * median * median
         w[window] = min(weighted * weighted / variation, 1.0) if varies else np.nan

@@ -18,13 +18,17 @@ from volatility.diagnostics.moments import ANY_ORDER, NEGLIGIBLE
 _COEFFICIENTS = 4
 
 
-def sign_bias(residuals: Residuals) -> tuple[Floats, Floats]:
-    """Statistics and p-values, window x 4: |t| of c1, c2 and c3, then their Wald test."""
+def sign_bias(residuals: Residuals) -> Floats:
+    """Window x 4: |t| of c1, c2 and c3, then their Wald test."""
     statistics = np.full((len(residuals.bounds) - 1, 4), np.nan)
     _fill(residuals.standardized, residuals.volatility, residuals.bounds, statistics)
-    freedom = np.diff(residuals.bounds)[:, None] - 1.0 - _COEFFICIENTS
-    each = 2 * special.stdtr(freedom, -statistics[:, :3])
-    return statistics, np.column_stack([each, special.chdtrc(3, statistics[:, 3])])
+    return statistics
+
+
+def sign_bias_p_values(statistics: Floats, counts: Floats) -> Floats:
+    """Those statistics' p-values, for windows of `counts` residuals."""
+    each = 2 * special.stdtr(counts[:, None] - 1 - _COEFFICIENTS, -statistics[:, :3])
+    return np.column_stack([each, special.chdtrc(3, statistics[:, 3])])
 
 
 @compiled(fastmath=ANY_ORDER)

@@ -1,7 +1,5 @@
 """Estimates as rows of `fits`, `coefficients` and `diagnostics`."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 from scipy.special import ndtr
@@ -77,14 +75,11 @@ def _coefficients(keys: pl.DataFrame, fits: Estimates) -> pl.DataFrame:
     )
 
 
-def _diagnostics(keys: pl.DataFrame, chunks: Sequence[DiagnosticResults]) -> pl.DataFrame:
+def _diagnostics(keys: pl.DataFrame, results: DiagnosticResults) -> pl.DataFrame:
     schema = pl.Schema({"test": pl.String, "series": pl.String, "lag": pl.Int32})
-    labels = pl.DataFrame(list(chunks[0].tests), schema=schema, orient="row")
+    labels = pl.DataFrame(list(results.tests), schema=schema, orient="row")
     return (
         keys.join(labels, how="cross", maintain_order="left_right")
-        .with_columns(
-            statistic=finite(np.concatenate([chunk.statistics for chunk in chunks])),
-            p_value=finite(np.concatenate([chunk.p_values for chunk in chunks])),
-        )
+        .with_columns(statistic=finite(results.statistics), p_value=finite(results.p_values))
         .drop_nulls("statistic")
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from schemas.settings.model import Model
 from volatility.arrays import Days, Estimates, Flags, Floats, Ints, Windows
-from volatility.diagnostics import DiagnosticResults, diagnose
+from volatility.diagnostics import DiagnosticResults, diagnose, residual_statistics
 from volatility.forecasts.filters import residuals
 from volatility.forecasts.samples import Samples
 from volatility.forecasts.tail_risk import allowance_of, empirical_tails
@@ -28,7 +28,7 @@ class Fitted:
     with_moves: Estimates  # those fits, made again with such moves
     tails: Floats  # of the standardised shock, then of its negative; only for the diagnosed fits
     diagnosed: Flags
-    diagnostics: list[DiagnosticResults]  # of the diagnosed fits, in order
+    diagnostics: DiagnosticResults | None  # of the diagnosed fits, in order
 
     def find(self, rows: Ints) -> Ints:
         """The fit at each row; -1 where none was attempted."""
@@ -47,11 +47,11 @@ def fit_at(model: Model, samples: Samples, refit_rows: Ints, published: Ints) ->
     with_moves = estimate(model.fitted, paths.take(unsettled))
     shown = np.isin(rows, published)
     diagnosed = shown & np.isfinite(estimates.values).all(axis=1)
-    tails, diagnostics = np.full((len(rows), 8), np.nan), []
+    tails, statistics = np.full((len(rows), 8), np.nan), []
     for chunk in chunks(np.flatnonzero(diagnosed), windows):
         fits = estimates.take(chunk)
         shocks = residuals(model, fits, windows.take(chunk))
-        diagnostics.append(diagnose(shocks, fits))
+        statistics.append(residual_statistics(shocks))
         if model.quantiles == "empirical":
             tails[chunk] = empirical_tails(shocks, allowance_of(model), sides=2)
         else:
@@ -67,7 +67,7 @@ def fit_at(model: Model, samples: Samples, refit_rows: Ints, published: Ints) ->
         with_moves,
         tails,
         diagnosed,
-        diagnostics,
+        diagnose(np.vstack(statistics), estimates.take(diagnosed)) if statistics else None,
     )
 
 
