@@ -21,7 +21,7 @@ from tasks.plan import plan_range
 from volatility.batches.planning import Batch
 from warehouse.writer import Warehouse
 
-BATCHES_PER_WORKER = 3  # in a piece: the most that a kill loses, or a nightly run waits for
+BATCHES_PER_WORKER = 8  # in a piece: the most that a kill loses, or a nightly run waits for
 
 
 @flow(name="backfill", persist_result=False)

@@ -73,7 +73,7 @@ class Fitter:
         thresholds = head_thresholds(batches, head_dates(warehouse.draft))
         running: deque[tuple[Batch, Submitted]] = deque()
         covered = [Coverage.no_rows()]
-        with self.run.timing("fit"):
+        with self.run.timing("fit"), warehouse.store.scanning():
             for batch, threshold in zip(batches, thresholds, strict=True):
                 inputs = load_batch(warehouse, batch, context, threshold, self.recompute)
                 running.append((batch, self.workers.submit(inputs)))

@@ -15,9 +15,9 @@ _ENVIRONMENT = {
     # by thread. Each batch would then fault in, page by page, what the last one had just freed.
     "_RJEM_MALLOC_CONF": "narenas:1,oversize_threshold:0,dirty_decay_ms:10000",
 }
-# The same for numpy's buffers: glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD.
-# Dask starts its workers with the first so low that every array is mapped anew.
-_MALLOC_OPTIONS = {-1: 256 << 20, -2: 64 << 20, -3: 32 << 20}
+# The same for numpy's buffers: glibc's M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD and
+# M_ARENA_MAX. Dask starts its workers with the first so low that every array is mapped anew.
+_MALLOC_OPTIONS = {-1: 256 << 20, -2: 64 << 20, -3: 32 << 20, -8: 1}
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # numba and Prefect go on importing well into a run
 
 

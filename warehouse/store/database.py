@@ -16,7 +16,7 @@ from warehouse.snapshots.views import OFFLINE
 from warehouse.store.tables import TABLES, create_or_migrate
 
 MEMORY_LIMIT = "400MB"
-MOST_THREADS = 4  # each needs its share of that memory
+_THREADS = min(os.cpu_count() or 1, 4)  # each needs its share of that memory
 _SCAN_MEMORY = "64MB"
 STREAMED_ROWS = 100_000
 
@@ -72,13 +72,17 @@ class Database:
         self.run("COMMIT")
 
     @contextmanager
-    def small_cache(self) -> Iterator[None]:
-        """For a plain scan. A run reads each batch once, so its blocks' memory is better reused."""
-        self.run(f"SET memory_limit = '{_SCAN_MEMORY}'")
+    def for_scans(self) -> Iterator[None]:
+        """A small cache, since a run reads each batch once, and no thread but the caller's.
+
+        Whenever one of DuckDB's threads falls idle, or its limit changes, it hands all the
+        process's free memory back to the kernel, and the next batch has to fault it in again.
+        """
+        self.run(f"SET memory_limit = '{_SCAN_MEMORY}'; SET threads = 1")
         try:
             yield
         finally:
-            self.run(f"SET memory_limit = '{MEMORY_LIMIT}'")
+            self.run(f"SET memory_limit = '{MEMORY_LIMIT}'; SET threads = {_THREADS}")
 
     @contextmanager
     def reader(self) -> Iterator["Database"]:
@@ -151,7 +155,7 @@ def connect(path: Path, *, read_only: bool = False) -> Database:
         raise DamagedStoreError(path, "is missing, though its write-ahead log (.wal) is there")
     config: dict[str, Any] = OFFLINE | {
         "memory_limit": MEMORY_LIMIT,
-        "threads": min(os.cpu_count() or 1, MOST_THREADS),
+        "threads": _THREADS,
         "python_enable_replacements": False,
     }
     try:

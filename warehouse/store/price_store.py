@@ -44,6 +44,7 @@ class PriceStore:
         self._spool_folder = path.with_name(f"{path.name}.incoming")
         shutil.rmtree(self._spool_folder, ignore_errors=True)  # left by a killed run
         self._known: pl.DataFrame | None = None
+        self._is_scanning = False
         try:
             self._summarise_migrated()
         except BaseException:
@@ -173,6 +174,19 @@ class PriceStore:
         with self._database.reader() as database:
             yield from export_partitions(database, wanted)
 
+    @contextmanager
+    def scanning(self) -> Iterator[None]:
+        """Set DuckDB up once for a series of reads."""
+        if self._is_scanning:
+            yield
+            return
+        self._is_scanning = True
+        try:
+            with self._database.reader() as database, database.for_scans():
+                yield
+        finally:
+            self._is_scanning = False
+
     def read(self, symbols: Sequence[str], through: date, since: date = date.min) -> pl.DataFrame:
         """Prices from `since` up to `through`, sorted by symbol and date.
 
@@ -191,7 +205,7 @@ class PriceStore:
         batch = self._symbols().filter(pl.col("symbol").is_in(list(symbols)))
         ids = batch["symbol_id"]
         last = through if (batch["last_date"] > through).any() else date.max
-        with self._database.reader() as database, database.small_cache():
+        with self.scanning(), self._database.reader() as database:
             columns = [name for name in filled_columns(batch) if name not in left_out]
             rows = select_prices(database, ids, columns, since, last)
         rank_of = np.zeros(ids.to_numpy().max(initial=0) + 1, np.min_scalar_type(len(ids)))
