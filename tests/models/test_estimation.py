@@ -9,6 +9,7 @@ from dataclasses import fields, replace
 import numpy as np
 import psutil
 import pytest
+from scipy import signal, stats
 
 from schemas.settings.model import Model
 from volatility.models import (
@@ -179,6 +180,38 @@ def test_no_optimum_at_beta_0_is_missed(windows_of, indices):
     windows = windows_of(*(series[at : at + 120] for series in indices.values() for at in starts))
     garch, arch = (general.fit(Model(ar=1, garch_lags=lags), windows)[0] for lags in (1, 0))
     assert (garch.log_likelihood > arch.log_likelihood - 0.01).all()
+
+
+def aparch_log_likelihood(returns, mu, omega, alpha, gamma, beta, delta):
+    shocks = returns - mu
+    news = np.append(np.mean(shocks**2) ** 0.5, np.abs(shocks) - gamma * shocks)[:-1] ** delta
+    powers = signal.lfilter([1], [1, -beta], omega + alpha * news, zi=[beta * news[0]])[0]
+    return stats.norm.logpdf(shocks, scale=powers ** (1 / delta)).sum()
+
+
+@pytest.mark.parametrize(
+    ("index", "first", "count", "corner"),
+    [
+        ("CAC", 380, 250, (0.063, 0.789, 0.004, -0.999, 0, 4)),
+        ("FTSE", 620, 120, (-0.018, 0.858, 0.066, -0.999, 0, 0.5)),
+    ],
+)
+def test_aparch_finds_an_optimum_in_a_corner(index, first, count, corner, windows_of, indices):
+    returns = indices[index][first : first + count]
+    fit = estimate(Model(variance="aparch"), windows_of(returns))
+    assert fit.log_likelihood[0] > aparch_log_likelihood(returns, *corner) - 0.05
+
+
+def test_aparch_finds_the_best_mean_between_cusps(windows_of, indices):
+    years = [returns[at : at + 250] for returns in indices.values() for at in range(0, 1600, 40)]
+    fit = estimate(Model(variance="aparch"), windows_of(*years))
+    gaps = [
+        max(aparch_log_likelihood(year, mu + by, *rest) for by in np.linspace(-0.1, 0.1, 41)) - own
+        for year, (mu, *rest), own in zip(years, fit.values, fit.log_likelihood, strict=True)
+        if rest[-1] < 1
+    ]
+    assert len(gaps) > 20
+    assert max(gaps) < 0.01
 
 
 def test_an_egarch_that_magnifies_its_start_is_passed_over(windows_of, indices):

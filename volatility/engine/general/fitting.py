@@ -20,7 +20,7 @@ from volatility.engine.general.layout import (
 from volatility.engine.general.likelihood import deviance
 from volatility.engine.general.mean import SCALES, cut_window, load_window, standardise
 from volatility.engine.general.rows import FIRST_PLACE, dot, next_place
-from volatility.engine.general.variance import SHARP, early_state
+from volatility.engine.general.variance import SHARP, delta_of, early_state
 from volatility.engine.inference import Terms, infer
 from volatility.engine.newton import (
     LOWER,
@@ -43,6 +43,7 @@ _ROUNDING = 0.3  # of the mean's standard error
 _ROUNDING_FOR_ERRORS = 4  # times as wide, so that the curvature does not hang on a few shocks
 _ROUNDING_ERROR = 0.03  # of deviance; where rounding matters more than this, it is narrowed
 _NARROWINGS = 2
+_SHIFTS = (0.0, -0.5, 0.5, -1.1, 1.1, -1.8, 1.8)  # of mu, in its standard errors
 _SECOND_CHANCES, _SET_ASIDE = 6, 1e9
 _COLLAPSED = 1e-6  # of the window's variance
 
@@ -125,7 +126,7 @@ def fit_window(
     size, weights = layout.size, layout.weights
     point, hessian, jacobian = vectors[POINT], matrices[HESSIAN], matrices[JACOBIAN]
     room, trial, gradient = (
-        stack_matrix(len(plan[0]), size + 1),
+        stack_matrix(max(len(plan[0]), len(_SHIFTS)), size + 1),
         stack_vector(size),
         stack_vector(size),
     )
@@ -154,11 +155,16 @@ def fit_window(
             break
         value, used, width = exact, width, width / 4
         copy_point(size, trial, point)
-        if narrowings == _NARROWINGS or not abs(exact - rounded) > _ROUNDING_ERROR:
+        # Below a delta of 1 the kinks are cusps, and mu has an optimum between many a pair.
+        cusps = not narrowings and layout.constant and delta_of(layout, point) < 1
+        if narrowings == _NARROWINGS or not (cusps or abs(exact - rounded) > _ROUNDING_ERROR):
             break
-        copy_point(size, point, room[0])
         narrower = count, work, layout, jacobian, width, math.inf
-        found, narrowings = int(descend(bounds, narrower, room[:0], room[0])[0]), narrowings + 1
+        found, narrowings = 0, narrowings + 1
+        for index in range(len(_SHIFTS) if cusps and math.isfinite(value) else 1):
+            copy_point(size, point, room[found])
+            room[found, 0] += _SHIFTS[index] * widest / _ROUNDING
+            found += descend(bounds, narrower, room[:0], room[found])[0]
     vectors[SUMMARY, DEVIANCE] = value
     if not math.isfinite(value):
         return
