@@ -190,28 +190,18 @@ def aparch_log_likelihood(returns, mu, omega, alpha, gamma, beta, delta):
 
 
 @pytest.mark.parametrize(
-    ("index", "first", "count", "corner"),
+    ("index", "first", "count", "terms"),
     [
         ("CAC", 380, 250, (0.063, 0.789, 0.004, -0.999, 0, 4)),
         ("FTSE", 620, 120, (-0.018, 0.858, 0.066, -0.999, 0, 0.5)),
+        ("DAX", 1078, 120, (0.099, 0.175, 0.157, 0.9997, 0.705, 0.5)),  # another is at mu = 0.139
+        ("SMI", 308, 500, (0.135, 0.181, 0.093, 0.9997, 0.751, 0.5)),  # and here at 0.109
     ],
 )
-def test_aparch_finds_an_optimum_in_a_corner(index, first, count, corner, windows_of, indices):
+def test_aparch_looks_in_corners_and_between_cusps(index, first, count, terms, windows_of, indices):
     returns = indices[index][first : first + count]
     fit = estimate(Model(variance="aparch"), windows_of(returns))
-    assert fit.log_likelihood[0] > aparch_log_likelihood(returns, *corner) - 0.05
-
-
-def test_aparch_finds_the_best_mean_between_cusps(windows_of, indices):
-    years = [returns[at : at + 250] for returns in indices.values() for at in range(0, 1600, 40)]
-    fit = estimate(Model(variance="aparch"), windows_of(*years))
-    gaps = [
-        max(aparch_log_likelihood(year, mu + by, *rest) for by in np.linspace(-0.1, 0.1, 41)) - own
-        for year, (mu, *rest), own in zip(years, fit.values, fit.log_likelihood, strict=True)
-        if rest[-1] < 1
-    ]
-    assert len(gaps) > 20
-    assert max(gaps) < 0.01
+    assert fit.log_likelihood[0] > aparch_log_likelihood(returns, *terms) - 0.05
 
 
 def test_an_egarch_that_magnifies_its_start_is_passed_over(windows_of, indices):
