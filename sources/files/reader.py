@@ -18,7 +18,8 @@ from sources.files.layout.price_grid import Families, PriceGrid, open_tables, ta
 from sources.files.rows import read_rows
 
 SMALL_FILE_BYTES = 4_000_000
-BATCH_ROWS = 500_000
+CHUNK_ROWS = 500_000
+BATCH_ROWS = 1_000_000  # of small files; each delivery costs the store some forty queries
 
 
 def tables_in(file: InputFile, layout: FileFormat, families: Families) -> Iterator[PriceGrid]:
@@ -59,7 +60,8 @@ class _Batch:
     height: int = 0
 
     def admits(self, file: _SmallFile) -> bool:
-        if self.height >= BATCH_ROWS or file.rows.columns != self.files[0].rows.columns:
+        alike = file.rows.columns == self.files[0].rows.columns
+        if not alike or self.height + file.rows.height > BATCH_ROWS:
             return False
         if self.symbols.isdisjoint(file.symbols):
             return True
@@ -123,7 +125,7 @@ def _read_file(
         named = {series.symbol for series in table.plan.series if series.symbol}
         for rows in read_rows(table) if small else ():
             height += rows.height
-            if height > BATCH_ROWS:
+            if height > CHUNK_ROWS:
                 small = False
                 break
             frames.append(rows)
@@ -141,7 +143,7 @@ def _in_chunks(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     for frame in frames:
         waiting.append(frame)
         height += frame.height
-        if height >= BATCH_ROWS:
+        if height >= CHUNK_ROWS:
             yield pl.concat(waiting, how="diagonal")
             waiting, height = [], 0
     if waiting:

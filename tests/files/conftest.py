@@ -51,4 +51,4 @@ def small_blocks(monkeypatch):
     """Makes a file of a few lines take the way of a huge one."""
     monkeypatch.setattr("sources.files.formats.delimited.BLOCK_CHARACTERS", 200)
     monkeypatch.setattr("sources.files.reader.SMALL_FILE_BYTES", 0)
-    monkeypatch.setattr("sources.files.reader.BATCH_ROWS", 5)
+    monkeypatch.setattr("sources.files.reader.CHUNK_ROWS", 5)
