@@ -1,5 +1,6 @@
 """Merging the symbols whose delivered rows change, or may contradict, their stored history."""
 
+from collections.abc import Iterator
 from datetime import date
 from functools import cache
 
@@ -65,37 +66,16 @@ def _restate_all(
     delivered: pl.DataFrame,
 ) -> tuple[dict[int, Restatement], list[int]]:
     """Each symbol's restatement, and the delivered rows that lost to a newer origin's."""
-
-    @cache
-    def first_day(origin_id: int) -> int:
-        before = merge.origins.before(origin_id)
-        return (((before and before.first_date) or date.min) - date(1970, 1, 1)).days
-
-    histories, deliveries = History.of(stored), History.of(delivered)
-    losers = History.of(overruled, OVERRULED_COLUMNS)
-    stored_spans, loser_spans, sent_spans = slices(stored), slices(overruled), slices(delivered)
+    deliveries, spans, ranks = History.of(delivered), slices(delivered), merge.origins.ranks()
     owners, numbers = delivered["symbol_id"].to_numpy(), np.arange(delivered.height)
-    ranks = merge.origins.ranks()
     restatements: dict[int, Restatement] = {}
     lost_rows = []
-    series = symbols.group_by("series", maintain_order=True)
-    columns = series.agg("symbol_id", "symbol", "removed", "earlier_bases")
-    for _, ids, spellings, *settings in columns.iter_rows():
-        names = []
-        for symbol_id, symbol, removed, bases in zip(ids, spellings, *settings, strict=True):
-            restatement = Restatement(
-                histories[stored_spans.get(symbol_id, slice(0))],
-                merge.origins.overrides,
-                losers[loser_spans.get(symbol_id, slice(0))],
-                first_day,
-                EarlierBases.parse(bases),
-            )
-            names.append(Name(symbol, removed, restatement))
-        sent = np.concatenate([numbers[sent_spans.get(each, slice(0))] for each in ids])
+    for ids, names in _series(merge, symbols, stored, overruled):
+        sent = np.concatenate([numbers[spans.get(each, slice(0))] for each in ids])
         if len(names) > 1:
-            hand_back(names, [deliveries[sent_spans.get(each, slice(0))] for each in ids])
+            hand_back(names, [deliveries[spans.get(each, slice(0))] for each in ids])
         held = np.concatenate([name.restatement.history.days for name in names])
-        guessed = any(symbol in merge.delivery.guessed_symbols for symbol in spellings)
+        guessed = any(name.symbol in merge.delivery.guessed_symbols for name in names)
         for part in in_turn(deliveries[sent], held, ranks, one_by_one=guessed):
             rows = [sent[part][owners[sent[part]] == each] for each in ids]
             incoming = [deliveries[each] for each in rows]
@@ -106,6 +86,34 @@ def _restate_all(
                     lost_rows.extend(own_rows[_restate(merge, name, own)].tolist())
         restatements |= {each: name.restatement for each, name in zip(ids, names, strict=True)}
     return dict(sorted(restatements.items())), lost_rows
+
+
+def _series(
+    merge: MergeState, symbols: pl.DataFrame, stored: pl.DataFrame, overruled: pl.DataFrame
+) -> Iterator[tuple[list[int], list[Name]]]:
+    """Each series' names as they are stored, oldest first, with their symbol ids."""
+
+    @cache
+    def first_day(origin_id: int) -> int:
+        before = merge.origins.before(origin_id)
+        return (((before and before.first_date) or date.min) - date(1970, 1, 1)).days
+
+    histories, losers = History.of(stored), History.of(overruled, OVERRULED_COLUMNS)
+    stored_spans, loser_spans = slices(stored), slices(overruled)
+
+    def name(symbol_id: int, symbol: str, removed: str | None, bases: str | None) -> Name:
+        restatement = Restatement(
+            histories[stored_spans.get(symbol_id, slice(0))],
+            merge.origins.overrides,
+            losers[loser_spans.get(symbol_id, slice(0))],
+            first_day,
+            EarlierBases.parse(bases),
+        )
+        return Name(symbol, removed, restatement)
+
+    series = symbols.group_by("series", maintain_order=True)
+    for _, ids, *columns in series.agg("symbol_id", "symbol", "removed", "earlier_bases").rows():
+        yield ids, list(map(name, ids, *columns))
 
 
 def _restate(merge: MergeState, name: Name, incoming: History) -> Flags:
