@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 import polars as pl
+from joblib import cpu_count
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
@@ -49,7 +50,7 @@ def plan_night(warehouse: Warehouse, models: Sequence[Model], as_of: date) -> li
     for model in models:
         again = due_spans(covered(model, due.filter(model=model.name)), coverage)
         spans = merge_spans(pl.concat([again, nightly_spans(model, symbols, coverage)]))
-        batches += cut(model, spans, symbols)
+        batches += cut(model, spans, symbols, cpu_count())
     return batches
 
 
@@ -60,7 +61,7 @@ def plan_due(warehouse: Warehouse) -> list[Batch]:
     return [
         batch
         for name, model in defined_models(warehouse.draft).items()
-        for batch in cut(model, spans.filter(model=name), warehouse.store.symbols())
+        for batch in cut(model, spans.filter(model=name), warehouse.store.symbols(), cpu_count())
     ]
 
 
@@ -82,7 +83,7 @@ def plan_range(
         spans = backfill_spans(model, chosen, coverage, start, end)
         if published:
             spans = overlap(spans, coverage.filter(model=model.name))
-        batches += cut(model, spans, symbols)
+        batches += cut(model, spans, symbols, cpu_count())
     if models and not batches:
         raise VolmillError(
             f"These symbols and models have no price from {start} to {end}. "

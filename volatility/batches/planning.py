@@ -1,5 +1,6 @@
 """Which dates of which symbols a run computes, cut into batches of like cost."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -14,6 +15,7 @@ from volatility.models import fit_cost
 # Costs are in fits of the default model. A batch is a second or two of one core's time.
 BATCH_COST = 16_000
 BATCH_PRICES = 1_600_000
+_LEAST_COST = 500  # that is worth a batch of its own
 _SESSIONS_PER_DAY = 5 / 7
 _SESSIONS_PER_REFIT = {"daily": 1, "weekly": 5, "monthly": 21}
 
@@ -82,8 +84,11 @@ def backfill_spans(
     return spans.filter(pl.col("first") <= pl.col("last"))
 
 
-def cut(model: Model, spans: pl.DataFrame, symbols: pl.DataFrame) -> list[Batch]:
-    """Batches in order of year, then symbol, each bounded in time and memory."""
+def cut(model: Model, spans: pl.DataFrame, symbols: pl.DataFrame, cores: int) -> list[Batch]:
+    """Batches in order of year, then symbol, each bounded in time and memory.
+
+    Their number is about a multiple of `cores`, so that none idles while the last is computed.
+    """
     each_fit = fit_cost(model.fitted)
     day_cost = _SESSIONS_PER_DAY * (0.1 + each_fit / _SESSIONS_PER_REFIT[model.refit])
     longest = timedelta(days=max(1, int(BATCH_COST / day_cost)))
@@ -92,13 +97,17 @@ def cut(model: Model, spans: pl.DataFrame, symbols: pl.DataFrame) -> list[Batch]
     ]
     pieces.sort(key=lambda span: (span[1].year, span[0], span[1]))
     history = dict(symbols.select("symbol", "n_prices").iter_rows())
+    costs = [2 * each_fit + day_cost * (last - first).days for _, first, last, _ in pieces]
+    all_prices = sum(history[symbol] for symbol in {span[0] for span in pieces})
+    rounds = math.ceil(max(sum(costs) / BATCH_COST, all_prices / BATCH_PRICES, 1) / cores)
+    share = max(sum(costs) / (rounds * cores), _LEAST_COST)
     groups: list[list[_Span]] = []
     cost, prices, members = 0.0, 0, set[str]()
-    for span in pieces:
-        symbol, first, last, _ = span
-        own_cost = 2 * each_fit + day_cost * (last - first).days
+    for span, own_cost in zip(pieces, costs, strict=True):
+        symbol = span[0]
         own_prices = 0 if symbol in members else history[symbol]
-        if not groups or cost + own_cost > BATCH_COST or prices + own_prices > BATCH_PRICES:
+        too_large = cost + own_cost > BATCH_COST or prices + own_prices > BATCH_PRICES
+        if not groups or cost >= share or too_large:
             groups.append([])
             cost, prices, members, own_prices = 0, 0, set(), history[symbol]
         groups[-1].append(span)
