@@ -1,6 +1,9 @@
 """Exports to a real PostgreSQL server on loopback, and to SQLite."""
 
+import shutil
+from collections import Counter
 from contextlib import closing
+from datetime import date
 from urllib.parse import quote
 
 import adbc_driver_postgresql.dbapi as postgresql
@@ -12,7 +15,7 @@ import warehouse.exports.database
 from schemas.errors import RunFailedError, VolmillError
 from tests.exports.conftest import FIRST, SECOND, SYMBOLS
 from tests.exports.test_export_files import PUBLIC
-from tests.harness import free_port
+from tests.harness import Mill, free_port, simulated_prices
 from tests.live.postgresql import PASSWORD, postgresql_port  # noqa: F401
 from warehouse.exports.tables import PublishedTable
 
@@ -155,3 +158,60 @@ def test_a_nul_in_a_text_does_not_stop_the_export(project, on_postgresql, monkey
     monkeypatch.setattr(PublishedTable, "frames", lambda *_, **__: [rows])
     project.export(on_postgresql.to)
     assert ("0700\ufffd",) in on_postgresql("SELECT symbol FROM latest")
+
+
+HISTORIES = {"forecasts": ("as_of", "volatility"), "prices": ("date", "close")}
+
+
+@pytest.fixture(scope="session")
+def corrections(prefect_server, tmp_path_factory):
+    """Three states: days over a new year, one more day, and a correction with a removal."""
+    folder = tmp_path_factory.mktemp("corrections")
+    mill, prices = Mill(folder / "project"), simulated_prices([*SYMBOLS, *map(str, range(300))])
+    prices = prices.filter(pl.col("date") <= date(2022, 1, 5))
+    day, symbol = pl.col("date"), pl.col("symbol")
+    wrong = (day == date(2022, 1, 3)) & (symbol == SYMBOLS[2])
+    corrected = prices.with_columns(pl.col("close") * pl.when(wrong).then(1.02).otherwise(1))
+    for number, rows in enumerate([prices.filter(day < day.max()), prices, corrected]):
+        mill("backfill", mill.write(rows), "--start", "2021-12-29", "--end", rows["date"].max())
+        if number == 2:
+            mill("remove", SYMBOLS[0], "--start", "2022-01-05")
+        shutil.copytree(mill.folder / "data/results", folder / str(number), symlinks=True)
+    return folder
+
+
+def assert_copied(project, database):
+    for table, (day, value) in HISTORIES.items():
+        expected = project.published(table).select("symbol", pl.col(day).cast(pl.String), value)
+        found = database(f"SELECT symbol, CAST({day} AS TEXT), {value} FROM {table}")
+        assert Counter(found) == Counter(expected.rows())
+
+
+def test_only_the_changed_rows_of_a_history_are_sent(project, corrections, database):
+    project.show(corrections, 0)
+    project.export(database.to, *HISTORIES)
+    database("ALTER TABLE forecasts ADD COLUMN seen INTEGER")
+    sent = []
+    for state in 1, 2:
+        database("UPDATE forecasts SET seen = 1")
+        project.show(corrections, state)
+        assert project.export(database.to, *HISTORIES)
+        assert_copied(project, database)
+        unseen = "SELECT symbol, CAST(as_of AS TEXT) FROM forecasts WHERE seen IS NULL"
+        sent.append(sorted(database(unseen)))
+    assert [day for _, day in sent[0]] == ["2022-01-05"] * 304
+    assert sent[1] == [(SYMBOLS[2], f"2022-01-0{day}") for day in (3, 4, 5)]
+
+
+@pytest.mark.parametrize("trouble", ["rows deleted", "snapshot gone"])
+def test_a_history_is_sent_whole_where_changes_will_not_do(project, corrections, database, trouble):
+    project.show(corrections, 1)
+    project.export(database.to, *HISTORIES)
+    exported = project.snapshot.resolve()
+    project.show(corrections, 2)
+    if trouble == "rows deleted":
+        database("DELETE FROM forecasts WHERE symbol = '7'")
+    else:
+        shutil.rmtree(exported)
+    assert project.export(database.to, *HISTORIES)
+    assert_copied(project, database)

@@ -1,6 +1,6 @@
 """Exports to PostgreSQL and SQLite, in one transaction, through ADBC."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +13,7 @@ import polars.selectors as cs
 from schemas.errors import RunFailedError, VolmillError
 from schemas.settings.project import Project
 from schemas.tables.base import sql_type
+from warehouse.exports.changes import changes_since
 from warehouse.exports.tables import PublishedTable, project_id
 
 SQLITE, POSTGRESQL = "sqlite:///", ("postgresql://", "postgres://")
@@ -20,13 +21,14 @@ SECONDS_TO_WAIT = 30  # for a connection, and for a lock
 
 # The tables that volmill fills, with the version of each and the project that may empty it.
 _REGISTER = "volmill_exports"
+_KEYS = "volmill_removed_keys"
 _POSTGRESQL_TYPES = {"DOUBLE": "DOUBLE PRECISION", "VARCHAR": "TEXT"}
 # SQLite has no dates, and under any other type it would turn the symbol 0700 into 700.
 _SQLITE_TYPES = {"DOUBLE": "REAL", "VARCHAR": "TEXT", "DATE": "TEXT", "TIMESTAMPTZ": "TEXT"}
 
 
 def export_database(address: str, project: Project, tables: Sequence[PublishedTable]) -> bool:
-    """Replace the rows of the tables that are out of date. Views, grants and indexes stay."""
+    """Bring the tables up to date. Views, grants and indexes stay."""
     is_sqlite = address.startswith(SQLITE)
     try:
         driver = import_module(f"adbc_driver_{'sqlite' if is_sqlite else 'postgresql'}.dbapi")
@@ -42,7 +44,7 @@ def export_database(address: str, project: Project, tables: Sequence[PublishedTa
         # The driver's own transaction would ask for SQLite's write lock too late to wait for it.
         with driver.connect(address, autocommit=True) as connection, connection.cursor() as cursor:
             # Closing rolls a failure back.
-            return _Transaction(cursor, is_sqlite, project_id(project)).replace(tables)
+            return _Transaction(cursor, is_sqlite, project_id(project)).update(tables)
     except driver.Error as error:
         raise RunFailedError(" ".join(str(error).split())) from None
 
@@ -54,7 +56,7 @@ class _Transaction:
         self._query(f"{wait} = {SECONDS_TO_WAIT * 1000}")
         self._query("BEGIN IMMEDIATE" if is_sqlite else "BEGIN")
 
-    def replace(self, tables: Sequence[PublishedTable]) -> bool:
+    def update(self, tables: Sequence[PublishedTable]) -> bool:
         if not self._columns(_REGISTER):
             columns = "table_name TEXT PRIMARY KEY, version TEXT, exported_at TEXT, project TEXT"
             self._query(f"CREATE TABLE {_REGISTER} ({columns})")
@@ -62,8 +64,17 @@ class _Transaction:
         versions = {name: version for name, version, owner in register if owner == self.owner}
         due = [t for t in tables if versions.get(t.name) != t.version or self._is_lost(t)]
         for table in due:
-            self._prepare(table, ours=table.name in versions)
-            self._fill(table)
+            had_columns = self._prepare(table, ours=table.name in versions)
+            changes = changes_since(table, versions.get(table.name, "")) if had_columns else None
+            if changes:
+                self._delete(table, changes.removed())
+                self._insert(table.name, changes.added())
+            # A count that is off shows that somebody else has added or deleted rows.
+            if not changes or self._count(table) != table.count():
+                # TRUNCATE would block readers, or show them an empty table.
+                self._query(f'DELETE FROM "{table.name}"')
+                self._insert(table.name, table.frames(ordered=False))
+            self._register(table)
         self._query("COMMIT")
         return bool(due)
 
@@ -74,8 +85,11 @@ class _Transaction:
     def _has_rows(self, table: PublishedTable) -> bool:
         return bool(self._query(f'SELECT 1 FROM "{table.name}" LIMIT 1'))
 
-    def _prepare(self, table: PublishedTable, ours: bool) -> None:
-        """Leave an empty table with every declared column."""
+    def _count(self, table: PublishedTable) -> int:
+        return int(self._query(f'SELECT count(*) FROM "{table.name}"')[0][0])
+
+    def _prepare(self, table: PublishedTable, ours: bool) -> bool:
+        """Leave a table with every declared column. Returns whether it was there with them all."""
         types = _SQLITE_TYPES if self.is_sqlite else _POSTGRESQL_TYPES
         columns = {
             name: f'"{name}" {types.get(sql_type(dtype), sql_type(dtype))}'
@@ -83,7 +97,7 @@ class _Transaction:
         }
         if not (present := self._columns(table.name)):
             self._query(f'CREATE TABLE "{table.name}" ({", ".join(columns.values())})')
-            return
+            return False
         if not ours and self._has_rows(table):
             raise VolmillError(
                 f'Its table "{table.name}" has rows that volmill did not write for this project. '
@@ -92,18 +106,33 @@ class _Transaction:
         for name, definition in columns.items():
             if name not in present:
                 self._query(f'ALTER TABLE "{table.name}" ADD COLUMN {definition}')
-        # TRUNCATE would block readers, or show them an empty table.
-        self._query(f'DELETE FROM "{table.name}"')
+        return columns.keys() <= present
 
-    def _fill(self, table: PublishedTable) -> None:
-        for frame in table.frames(ordered=False):
+    def _delete(self, table: PublishedTable, frames: Iterable[pl.DataFrame]) -> None:
+        """One statement for all rows, since the table may have no index."""
+        key = table.declaration.__key__
+        listed = ", ".join(f'"{name}"' for name in key)
+        self._query(
+            f'CREATE TEMPORARY TABLE {_KEYS} AS SELECT {listed} FROM "{table.name}" LIMIT 0'
+        )
+        if self._insert(_KEYS, (frame.select(key) for frame in frames), temporary=True):
+            self._query(f'DELETE FROM "{table.name}" WHERE ({listed}) IN (SELECT * FROM {_KEYS})')
+        self._query(f"DROP TABLE {_KEYS}")
+
+    def _insert(self, name: str, frames: Iterable[pl.DataFrame], temporary: bool = False) -> int:
+        """Returns the number of rows."""
+        count = 0
+        for frame in filter(len, frames):
             if self.is_sqlite:
                 frame = frame.with_columns(cs.temporal().dt.to_string())
             else:  # its text cannot hold a NUL, as a rejected row's may
                 frame = frame.with_columns(cs.string().str.replace_all("\0", "\ufffd"))
-            if frame.height:
-                rows = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
-                self.cursor.adbc_ingest(table.name, rows, mode="append")
+            rows = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+            self.cursor.adbc_ingest(name, rows, mode="append", temporary=temporary)
+            count += frame.height
+        return count
+
+    def _register(self, table: PublishedTable) -> None:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         self._query(f"DELETE FROM {_REGISTER} WHERE table_name = '{table.name}'")
         entry = (table.name, table.version, now, self.owner)

@@ -67,12 +67,12 @@ class PublishedTable:
     @property
     def files(self) -> list[Path]:
         """Its Parquet files. A name is never used again for other rows."""
-        return sorted((self.results.snapshot / self.name).glob("*.parquet"))
+        return files_in(self.results.snapshot, self.name)
 
     @property
     def version(self) -> str:
         """Changes when its rows do."""
-        return hashlib.sha256(" ".join(file.name for file in self.files).encode()).hexdigest()[:16]
+        return version_of(self.files)
 
     def count(self) -> int:
         """The number of rows."""
@@ -81,11 +81,24 @@ class PublishedTable:
     def frames(self, ordered: bool = True) -> Iterator[pl.DataFrame]:
         """Its rows, by key unless the order is of no use; the first frame is empty."""
         yield self.declaration.no_rows()
-        schema = self.declaration.polars_schema()
         key = ", ".join(f'"{name}"' for name in self.declaration.__key__) or "ALL"
-        query = f'FROM "{self.name}"' + (f" ORDER BY {key}" if ordered else "")
+        yield from self.read(f'FROM "{self.name}"' + (f" ORDER BY {key}" if ordered else ""))
+
+    def read(self, query: str) -> Iterator[pl.DataFrame]:
+        """The rows of a query that has this table's columns."""
+        schema = self.declaration.polars_schema()
         for batch in self.results.connection.sql(query).to_arrow_reader(FRAME_ROWS):
             yield pl.DataFrame(batch).select(schema.names()).cast(schema)
+
+
+def files_in(snapshot: Path, table: str) -> list[Path]:
+    """A table's Parquet files in some snapshot."""
+    return sorted((snapshot / table).glob("*.parquet"))
+
+
+def version_of(files: list[Path]) -> str:
+    """A digest of their names."""
+    return hashlib.sha256(" ".join(file.name for file in files).encode()).hexdigest()[:16]
 
 
 def _public() -> dict[str, type[Table]]:

@@ -1,6 +1,7 @@
 """DuckDB views over one snapshot's Parquet files."""
 
 import glob
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -8,14 +9,17 @@ from uuid import uuid4
 import duckdb
 
 from warehouse.layout import PRIVATE_PREFIX, VIEWS, VIEWS_LOCATION, sync_to_disk, write_whole
-from warehouse.snapshots.manifest import Manifest, Part, declarations_digest
+from warehouse.snapshots.manifest import Manifest, declarations_digest
 
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 
 
 def view_definitions(snapshot: Path, manifest: Manifest, private: bool = False) -> dict[str, str]:
     """Each table's CREATE VIEW. What an earlier release did not write is NULL, or has no rows."""
-    queries = {name: [_files_of(snapshot / name, parts)] for name, parts in manifest.parts.items()}
+    queries = {
+        name: [rows_of(snapshot / name / part.name for part in parts)]
+        for name, parts in manifest.parts.items()
+    }
     if manifest.declarations != declarations_digest():
         from schemas.tables.base import sql_type
         from schemas.tables.catalog import TABLES
@@ -33,9 +37,9 @@ def view_definitions(snapshot: Path, manifest: Manifest, private: bool = False) 
     }
 
 
-def _files_of(folder: Path, parts: list[Part]) -> str:
-    """Named one by one: under a pattern, a lost file would be fewer rows and no error."""
-    names = (glob.escape(str(folder / part.name)).replace("'", "''") for part in parts)
+def rows_of(files: Iterable[Path]) -> str:
+    """A query that names each file: under a pattern, a lost one would be fewer rows, no error."""
+    names = (glob.escape(str(file)).replace("'", "''") for file in files)
     listed = ", ".join(f"'{name}'" for name in names)
     return f"FROM read_parquet([{listed}], hive_partitioning = false)"
 
