@@ -9,7 +9,7 @@ _ROOT_TWO = math.sqrt(2)
 _LOG_TWO = math.log(2)
 _WHOLE = 1.5 * 2**52  # adding this rounds to a whole number
 _LARGEST = 200.0  # so that products of a few results neither overflow nor become subnormal
-_TAYLOR = tuple((1 / math.factorial(k), 1 / math.factorial(k + 1)) for k in range(12, -1, -2))
+_TAYLOR = tuple(1 / math.factorial(k) for k in range(13))
 
 
 @inlined
@@ -31,13 +31,18 @@ def clip(value: simd.Lanes, limit: float) -> simd.Lanes:
 
 
 @inlined
+def _four_terms(x: simd.Lanes, square: simd.Lanes, k: int) -> simd.Lanes:
+    return (_TAYLOR[k] + x * _TAYLOR[k + 1]) + square * (_TAYLOR[k + 2] + x * _TAYLOR[k + 3])
+
+
+@inlined
 def exponential(value: simd.Lanes) -> simd.Lanes:
     """By Taylor's series around the nearest power of 2, for a value clipped to 200 either way."""
     value = clip(value, _LARGEST)
     exponent = (value * (1 / _LOG_TWO) + _WHOLE) - _WHOLE
     rest = value - exponent * _LOG_TWO
     square = rest * rest
-    even = odd = 0.0 * rest  # two short chains of operations take less time than one long one
-    for to_even, to_odd in _TAYLOR:
-        even, odd = even * square + to_even, odd * square + to_odd
-    return (even + odd * rest) * simd.power_of_two(exponent)
+    fourth = square * square  # by Estrin's scheme, since EGARCH waits for each result
+    low = _four_terms(rest, square, 0) + fourth * _four_terms(rest, square, 4)
+    high = _four_terms(rest, square, 8) + fourth * _TAYLOR[12]
+    return (low + (fourth * fourth) * high) * simd.power_of_two(exponent)

@@ -136,17 +136,6 @@ def load(_: Any, array: Any, offset: Any) -> Emission:
 
 
 @primitive
-def element(_: Any, array: Any, offset: Any) -> Emission:
-    """The first number of that vector."""
-
-    def emit(context: Any, builder: Any, values: Any, at: Any) -> Any:
-        address = _address(context, builder, array, values, at)
-        return builder.load(builder.bitcast(address, address.type.pointee.element.as_pointer()))
-
-    return array.dtype, emit
-
-
-@primitive
 def store(_: Any, array: Any, offset: Any, lanes: Any) -> Emission:
     """Write a vector from array[offset] on."""
 

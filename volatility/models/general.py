@@ -105,7 +105,7 @@ def run(model: Model, estimates: Estimates, windows: Windows) -> Filtered:
     ahead = np.empty((len(windows), 0))
     if model.x_lags and windows.next_regressors is not None:
         ahead = windows.next_regressors
-    paths = np.full((2, bounds[-1]), np.nan)
+    paths = np.empty((2, bounds[-1]))
     ends = np.full((len(windows), filtering.STATES + layout.memory + 1), np.nan)
     terms, presample = (
         read_only(array, np.float64) for array in (estimates.values, estimates.presample)
@@ -114,6 +114,8 @@ def run(model: Model, estimates: Estimates, windows: Windows) -> Filtered:
     filtering.filter_windows(
         series, known_ahead, *scratch, layout, terms, presample, bounds, paths, ends
     )
+    for left in np.flatnonzero(np.isnan(ends[:, filtering.MEAN])):
+        paths[:, bounds[left] : bounds[left + 1]] = np.nan
     mean = np.where(np.isnan(ahead).any(axis=1), np.nan, ends[:, filtering.MEAN])
     peak, known = ends[:, filtering.PEAK], ends[:, filtering.STATES :]
     return Filtered(paths[0], paths[1], bounds, mean, peak, known)

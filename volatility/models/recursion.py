@@ -22,9 +22,11 @@ def largest_root(feedback: Floats) -> Floats:
 
 def with_roots_within(feedback: Floats, limit: float) -> Floats:
     """Each row, with all its roots shrunk alike if the largest is past the limit."""
-    shrinkage = limit / np.maximum(largest_root(feedback), limit)
-    powers = np.float_power(shrinkage[:, None], np.arange(1, feedback.shape[1] + 1))
-    return np.asarray(feedback * powers)
+    lags, shrinkage = np.arange(1, feedback.shape[1] + 1), np.ones(len(feedback))
+    # The others' roots are surely within it, and finding roots is slow.
+    doubtful = (np.abs(feedback) / limit**lags).sum(axis=1) > 1
+    shrinkage[doubtful] = limit / np.maximum(largest_root(feedback[doubtful]), limit)
+    return np.asarray(feedback * np.float_power(shrinkage[:, None], lags))
 
 
 def padded(values: Floats, length: int) -> Floats:

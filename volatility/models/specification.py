@@ -12,7 +12,7 @@ from volatility.engine.general.coordinates import LARGEST_PARTIAL
 from volatility.engine.general.layout import BY_DELTA, BY_SHOCK, BY_STATE, NEWS, Layout
 from volatility.engine.parameters import LEAST_OMEGA, STUDENT_TAILS
 from volatility.models.terms import positions
-from volatility.models.tiles import tiles_of
+from volatility.models.tiles import derivative_tiles, product_tiles
 
 LARGEST_SKEW = 0.95  # at 1 one tail vanishes, and with it the quantiles
 POWERS = (0.5, 4.0)  # below, the likelihood has a sharp peak at every return
@@ -93,8 +93,10 @@ def layout_of(model: Model, held_mean: bool = False) -> Layout:
         source_slopes=source_slopes,
         paths=paths,
         tiles=np.empty(0, np.int64),
+        column_tiles=product_tiles([*range(codes.COLUMNS, feedback), codes.TARGET]),
+        score_tiles=product_tiles(range(scores, rows)),
     )
-    return layout._replace(tiles=tiles_of(layout))
+    return layout._replace(tiles=derivative_tiles(layout))
 
 
 def bounds_of(model: Model) -> Floats:

@@ -1,15 +1,13 @@
-"""The sums that make up a model's gradient and Hessian, packed for the processor.
+"""The sums in a model's derivatives and moments, packed for the processor.
 
 Each is of x[t - lag] * y[t] * z[t] over three rows. Fetching rows costs more than multiplying them,
 so a tile takes four pairs (x, lag, y) against four z at once. It has 20 lines of four integers:
     4 lines   x, lag, y and z
     16 lines  for each pair and z: the row and column of the sum's cell, and its weight in halves
-
-The Hessian is the square of cells plus its transpose. The gradient is the row after it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations_with_replacement, product
 from typing import TypeVar
 
@@ -20,6 +18,7 @@ from volatility.engine.general.layout import (
     BEND_ROWS,
     BY_SHOCK,
     BY_STATE,
+    COUNTED,
     ONES,
     SHOCK_ADJOINT,
     SLOPES,
@@ -30,17 +29,29 @@ from volatility.engine.general.layout import (
 
 _Pair = tuple[int, int, int]
 _Cell = tuple[int, int, int]
+_Group = dict[_Pair, dict[int, _Cell]]  # by pair and by z
 _Item = TypeVar("_Item")
 
 
-def tiles_of(layout: Layout) -> Ints:
-    """Tile x line x 4."""
+def derivative_tiles(layout: Layout) -> Ints:
+    """The Hessian is the square of cells plus its transpose. The gradient is the row after it."""
     # Pairs that meet the same variable's paths go together, so that few of a tile's sums are idle.
-    groups: dict[int, dict[_Pair, dict[int, _Cell]]] = defaultdict(lambda: defaultdict(dict))
+    groups: dict[int, _Group] = defaultdict(lambda: defaultdict(dict))
     for pair, variable, weight, cell in _sums(layout):
         groups[min(variable, BY_STATE + 1)][pair][layout.paths[variable, weight]] = cell
+    return _packed(*groups.values())
+
+
+def product_tiles(rows: Sequence[int]) -> Ints:
+    """The lower triangle of the rows' products, summed over the window."""
+    cells = ({z: (i, j, 2) for j, z in enumerate(rows[: i + 1])} for i in range(len(rows)))
+    return _packed({(x, 0, COUNTED): own for x, own in zip(rows, cells, strict=True)})
+
+
+def _packed(*groups: _Group) -> Ints:
+    """Tile x line x 4."""
     tiles = []
-    for cells in groups.values():
+    for cells in groups:
         for pairs in _fours(sorted(cells, key=lambda pair: -len(cells[pair]))):
             for thirds in _fours(sorted({z for pair in pairs for z in cells[pair]})):
                 tile = np.full((20, 4), ZERO)

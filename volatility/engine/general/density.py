@@ -21,6 +21,7 @@ from volatility.engine.general.layout import (
     COUNTED,
     EGARCH,
     GED,
+    SCALE,
     SHOCK,
     SLOPES,
     STATE,
@@ -91,11 +92,11 @@ def sum_densities(work: Floats, layout: Layout, weights: Floats, width: float) -
         if layout.variance < APARCH:  # which need not wait for the logarithm
             scale = counted / simd.square_root(state)
             log_s, log_s_s = scale * scale, (scale * scale) * (scale * scale) * -1.0
+        elif layout.variance == APARCH:
+            scale, log_s = exponential(-0.5 * log_h) * counted, (2 * per_delta) / state
+            log_s_s = log_s * log_s * (-0.5 * delta)
         else:
-            scale, log_s, log_s_s = exponential(-0.5 * log_h) * counted, zero + 1.0, zero
-            if layout.variance == APARCH:
-                log_s = (2 * per_delta) / state
-                log_s_s = log_s * log_s * (-0.5 * delta)
+            scale, log_s, log_s_s = simd.load(work, (SCALE, t)) * counted, zero + 1.0, zero
         shock = simd.load(work, (SHOCK, t))
         z, z_u, z_u_u = shock * scale, scale, zero
         # D less its constant, its jet's first half by z, and its second derivative by z.

@@ -37,7 +37,6 @@ from volatility.engine.general.rows import (
     add_product,
     add_tiles,
     dot,
-    fill,
     fill_margin,
 )
 from volatility.engine.simd import keep_compact, stack_matrix
@@ -160,15 +159,12 @@ def score_moments(work: Floats, layout: Layout, products: Floats, drift: Floats)
     keep_compact()
     first, size = layout.scores, layout.weights
     for i in range(size):
-        fill(work, first + i, 0.0)
+        so_far = ZERO
         for variable in range(VARIABLES):
             path = layout.paths[variable, i]
             if path != ZERO:
-                add_product(
-                    work, first + i, first + i, 1.0, SLOPES + variable, NO_LAG, path, NO_LAG
-                )
-    for moments in (products, drift):
-        for i in range(size):
-            for j in range(i + 1):
-                moments[i, j] = dot(work, first + i, first + j, COUNTED)
-        recurse(work, first, size, (ONES, ONE_LAG, NO_LAG), FORWARD)
+                add_product(work, first + i, so_far, 1.0, SLOPES + variable, NO_LAG, path, NO_LAG)
+                so_far = first + i
+    add_tiles(work, layout.score_tiles, products)
+    recurse(work, first, size, (ONES, ONE_LAG, NO_LAG), FORWARD)
+    add_tiles(work, layout.score_tiles, drift)

@@ -15,6 +15,7 @@ from volatility.engine.simd import keep_compact, stack_matrix, stack_vector
 
 _TOLERANCE = 1e-2  # of deviance
 _USUAL_PASSES, _MAX_PASSES = 8, 60
+_UNKNOWN = 1e300  # above any deviance, yet a finite ceiling
 _CHAOTIC = math.exp(2)  # the growth of a change in the first state, over the window
 
 
@@ -84,7 +85,7 @@ def descend(bounds: Floats, problem: Any, known: Floats, candidate: Floats) -> t
             limits[row, i] = bounds[row, i]
         if layout.free_means <= i < layout.omega:
             limits[LOWER, i] = limits[UPPER, i] = candidate[i]
-    value = opening = math.inf
+    value = opening = _UNKNOWN
     gain, damping, shortened = 0.0, 0.0, False
     for passes in range(_MAX_PASSES):
         reached = deviance(
@@ -96,7 +97,7 @@ def descend(bounds: Floats, problem: Any, known: Floats, candidate: Floats) -> t
             damping *= 0.2 if value - reached > gain / 4 else 1.0
             value, opening = reached, opening if passes else reached
             copy_point(size, target, candidate)
-        elif value == math.inf:
+        elif value == _UNKNOWN:
             break
         elif shortened:
             damping = max(10 * damping, 1e-3)
@@ -116,4 +117,4 @@ def descend(bounds: Floats, problem: Any, known: Floats, candidate: Floats) -> t
                 break
             damping /= 10
     candidate[size] = value
-    return value < math.inf, opening
+    return value < _UNKNOWN, opening

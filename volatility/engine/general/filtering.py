@@ -9,9 +9,9 @@ from volatility.engine.elementary import exponential
 from volatility.engine.general.coordinates import to_point, to_weights
 from volatility.engine.general.density import log_variance
 from volatility.engine.general.layout import COUNTED, SHOCK, SPARE, STATE, Layout
-from volatility.engine.general.mean import cut_window, find_shocks, load_window
-from volatility.engine.general.rows import FIRST_PLACE, LANES, dot, next_place
-from volatility.engine.general.variance import SHARP, delta_of, early_state, find_states
+from volatility.engine.general.mean import find_shocks, load_window
+from volatility.engine.general.rows import LANES, copy_in_order, dot, next_place, place_of
+from volatility.engine.general.variance import EXACT, SHARP, delta_of, early_state, find_states
 from volatility.engine.newton import copy_point
 
 # One window's end: the next value's expectation, the highest state so far, then the next states.
@@ -49,7 +49,6 @@ def filter_windows(
         to_weights(layout, point, weights)
         work = scratch[:, : lengths[window]]
         load_window(work, layout, values[rows], regressors[rows], ahead[window])
-        cut_window(work, layout)
         find_shocks(work, layout, weights)
         if not math.isfinite(dot(work, SHOCK, SHOCK, COUNTED)):
             continue
@@ -57,19 +56,23 @@ def filter_windows(
             early_state(layout, weights, presample[window])[0],
             delta_of(layout, weights),
         )
-        find_states(work, count, layout, weights, before, SHARP)
+        find_states(work, layout, weights, before, SHARP, EXACT)
+        after = place_of(work, count)
+        peak, peaks = work[STATE, after], simd.spread(work, -math.inf)
         for t in range(0, work.shape[1], LANES):
-            log_h = log_variance(simd.load(work, (STATE, t)), layout.variance, delta)
+            state = simd.load(work, (STATE, t))
+            log_h = log_variance(state, layout.variance, delta)
             simd.store(work, (SPARE, t), exponential(0.5 * log_h))
-        peak, t = -math.inf, FIRST_PLACE
-        for session in range(first, first + count):
-            paths[0, session], paths[1, session] = work[SHOCK, t], work[SPARE, t]
-            peak, t = max(peak, work[STATE, t]), next_place(work, t)
-        ends[window, MEAN], ends[window, PEAK] = 0.0 - work[SHOCK, t], max(peak, work[STATE, t])
+            peaks = simd.if_positive((state - peaks) * simd.load(work, (COUNTED, t)), state, peaks)
+        for stretch in range(LANES):
+            peak = max(peak, simd.lane(peaks, stretch))
+        copy_in_order(work, SHOCK, paths[0, first : first + count])
+        copy_in_order(work, SPARE, paths[1, first : first + count])
+        ends[window, MEAN], ends[window, PEAK] = 0.0 - work[SHOCK, after], peak
         for session in range(layout.memory + 1):
-            ends[window, STATES + session], t = work[STATE, t], next_place(work, t)
+            ends[window, STATES + session], after = work[STATE, after], next_place(work, after)
         # What those states add to each other is the forecast's to add.
-        links, lags, varies = layout.feedback
         for session in range(STATES + layout.memory, STATES, -1):
-            for lag in range(0 if varies else min(lags, session - STATES)):
-                ends[window, session] -= work[links + lag, 0] * ends[window, session - lag - 1]
+            for i in range(layout.size):
+                if layout.sources[i] == STATE and layout.lags[i] <= session - STATES:
+                    ends[window, session] -= weights[i] * ends[window, session - layout.lags[i]]

@@ -18,7 +18,7 @@ from volatility.engine.general.layout import (
     Layout,
 )
 from volatility.engine.general.likelihood import deviance
-from volatility.engine.general.mean import SCALES, cut_window, load_window, standardise
+from volatility.engine.general.mean import SCALES, load_window, standardise
 from volatility.engine.general.rows import FIRST_PLACE, dot, next_place
 from volatility.engine.general.variance import SHARP, delta_of, early_state
 from volatility.engine.inference import Terms, infer
@@ -63,7 +63,6 @@ def prepare(
     slopes = stack_vector(layout.size)
     load_window(work, layout, values, regressors, stack_vector(layout.size))
     peak = standardise(work, len(values) - layout.held_back, layout, units, slopes)
-    cut_window(work, layout)
     for index in range(len(starts)):
         for i in range(layout.columns):
             if math.isnan(starts[index, i]):

@@ -25,7 +25,8 @@ BY_SHOCK, BY_STATE, BY_DELTA, BY_TAIL, BY_SKEW, VARIABLES = range(6)
 _ROWS: Any = np.arange(64)
 ZERO, ONES, TINIES = _ROWS[:3]  # the same in every session
 COUNTED, TARGET, SHOCK, STATE, SPARE, STATE_ADJOINT, SHOCK_ADJOINT = _ROWS[3:10]
-NEWS = _ROWS[10]  # two kinds, each a jet by the shock and by `news_variable`
+SCALE = _ROWS[10]  # EGARCH's 1 / volatility
+NEWS = _ROWS[11]  # two kinds, each a jet by the shock and by `news_variable`
 SLOPES = NEWS + 12  # of the deviance, by each variable
 BENDS = SLOPES + VARIABLES  # its second derivatives, as a packed lower triangle
 BEND_ROWS = BENDS + np.cumsum(np.arange(VARIABLES))  # where each variable's begin
@@ -70,3 +71,5 @@ class Layout(NamedTuple):
     source_slopes: Ints  # variable x weight: the row of its source's derivative, maybe ZERO
     paths: Ints  # variable x weight: the row of the variable's derivative by it, maybe ZERO
     tiles: Ints  # the sums in the derivatives
+    column_tiles: Ints  # the summed products of the regression's columns and its target
+    score_tiles: Ints  # those of the scores

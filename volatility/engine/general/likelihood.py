@@ -10,7 +10,7 @@ from volatility.engine.general.derivatives import differentiate
 from volatility.engine.general.layout import COUNTED, SHOCK, Layout
 from volatility.engine.general.mean import find_shocks
 from volatility.engine.general.rows import dot
-from volatility.engine.general.variance import early_state, find_states
+from volatility.engine.general.variance import EXACT, ROUGH, early_state, find_states
 from volatility.engine.simd import keep_compact, stack_matrix, stack_vector
 
 
@@ -28,7 +28,8 @@ def deviance(
 ) -> float:
     """The deviance at `point`, with the kink of |shock| rounded over `width`.
 
-    If it is under the ceiling, fills the gradient, the Hessian and the weights' Jacobian.
+    If it is under the ceiling, fills the gradient, the Hessian and the weights' Jacobian. A finite
+    ceiling is a descent's, which needs fewer digits.
     """
     keep_compact()
     weights, derivatives = (
@@ -39,8 +40,9 @@ def deviance(
     to_weights(layout, point, weights)
     find_shocks(work, layout, weights)
     before = early_state(layout, weights, dot(work, SHOCK, SHOCK, COUNTED) / count)
+    error = ROUGH if math.isfinite(ceiling) else EXACT
     if not (
-        math.isfinite(before[0]) and find_states(work, count, layout, weights, before[0], width)
+        math.isfinite(before[0]) and find_states(work, layout, weights, before[0], width, error)
     ):
         return math.inf
     value = sum_densities(work, layout, weights, width)

@@ -12,6 +12,7 @@ from volatility.engine.general.layout import (
     COUNTED,
     FORWARD,
     NO_LAG,
+    ONE_LAG,
     ONE_ROW,
     ONES,
     SHOCK,
@@ -22,9 +23,29 @@ from volatility.engine.general.layout import (
     Layout,
 )
 from volatility.engine.general.recursion import recurse
-from volatility.engine.general.rows import TINY, add_product, dot, fill
+from volatility.engine.general.rows import (
+    LANES,
+    TINY,
+    add_product,
+    add_tiles,
+    copy_in_order,
+    dot,
+    fill,
+    load_run,
+    store_run,
+)
 from volatility.engine.newton import BOUND_ROWS, solve_on_face
-from volatility.engine.simd import keep_compact, spread, stack_matrix, stack_vector, store
+from volatility.engine.simd import (
+    add_scaled,
+    if_positive,
+    keep_compact,
+    load,
+    positions,
+    spread,
+    stack_matrix,
+    stack_vector,
+    store,
+)
 from volatility.engine.standardise import centre_and_scale, cut_into_stretches
 
 # The rows of a window's units. Each has the regression's columns, and then its target.
@@ -35,62 +56,58 @@ _FREE: Any = np.False_  # not integrated; numba would compile the solver anew fo
 
 
 @inlined
-def _difference(d: int, newest: float, previous: float, earlier: float) -> float:
+def _difference(d: int, series: Floats, t: int, newest: float) -> float:
     if d == 0:
         return newest
-    return newest - previous if d == 1 else (newest - previous) - (previous - earlier)
+    change = newest - series[t - 1]
+    return float(change if d == 1 else change - (series[t - 1] - series[t - 2]))
+
+
+@inner
+def _load_row(work: Floats, layout: Layout, row: int, series: Floats, ahead: float) -> None:
+    keep_compact()
+    first, d, end = layout.held_back, layout.d, len(series)
+    fill(work, SPARE, 0.0)
+    for t in range(first, end):
+        work[SPARE, np.uintp(t - first)] = _difference(d, series, t, series[np.uintp(t)])
+    work[SPARE, end - first] = _difference(d, series, end, ahead)
+    cut_into_stretches(work[SPARE], 0.0, 1.0, work[row])
 
 
 @inner
 def load_window(
     work: Floats, layout: Layout, values: Floats, regressors: Floats, ahead: Floats
 ) -> None:
-    """Difference and lag a window that is longer than is held back, with its sessions in order.
+    """Difference and lag a window that is longer than is held back.
 
     The next session follows, with a value of 0: its shock is then minus its expectation.
     """
     keep_compact()
-    first, end, d = layout.held_back, len(values), layout.d
+    first, lagged = layout.held_back, COLUMNS + layout.constant
     fill(work, ONES, 1.0)
     fill(work, TINIES, TINY)
-    fill(work, COUNTED, 1.0)
-    for t in range(end - first, work.shape[1]):
-        work[COUNTED, t] = 0.0
-    for column in range(-1, layout.columns):
-        row, lag = COLUMNS + column, column + 1 - layout.constant
-        if column < 0:
-            row, lag = TARGET, 0
-        intercept = column == 0 and layout.constant > 0
-        fill(work, row, 1.0 if intercept else 0.0)
-        if lag > layout.ar:
-            x = lag - layout.ar - 1
-            for t in range(first, end + 1):
-                newest = regressors[t, x] if t < end else ahead[x]
-                previous, earlier = regressors[max(t - 1, 0), x], regressors[max(t - 2, 0), x]
-                work[row, t - first] = _difference(d, newest, previous, earlier)
-        elif not intercept:
-            for t in range(first - lag, end + 1 - lag):
-                newest = values[t] if t < end else 0.0
-                previous, earlier = values[max(t - 1, 0)], values[max(t - 2, 0)]
-                work[row, t + lag - first] = _difference(d, newest, previous, earlier)
-
-
-@inner
-def cut_window(work: Floats, layout: Layout) -> None:
-    """Cut the rows of a loaded window into stretches."""
-    for index in range(-3, layout.columns):
-        row = (COUNTED, TARGET, SHOCK)[index] if index < 0 else COLUMNS + index
-        cut_into_stretches(work[row], 0.0, 1.0, work[SPARE])
-        add_product(work, row, ZERO, 1.0, SPARE, NO_LAG, ONES, NO_LAG)
+    left = (len(values) - first) - positions(work) * (work.shape[1] // LANES)
+    for t in range(0, work.shape[1], LANES):
+        store(work, (COUNTED, t), if_positive(left - t // LANES, 1.0, 0.0))
+    _load_row(work, layout, TARGET, values, 0.0)
+    if layout.constant:
+        fill(work, COLUMNS, 1.0)
+    for lag in range(layout.ar):
+        newer, t = lagged + lag - 1 if lag else TARGET, first - lag - 1
+        add_product(work, lagged + lag, ZERO, 1.0, newer, ONE_LAG, ONES, NO_LAG)
+        work[lagged + lag, 0] = _difference(layout.d, values, t, values[t])
+    for x in range(layout.columns - layout.constant - layout.ar):
+        _load_row(work, layout, lagged + layout.ar + x, regressors[:, x], ahead[x])
 
 
 @inner
 def _subtract_columns(work: Floats, layout: Layout, slopes: Floats) -> None:
-    if not layout.columns:
-        add_product(work, SHOCK, ZERO, 1.0, TARGET, NO_LAG, ONES, NO_LAG)
-    for column in range(layout.columns):
-        so_far, row = SHOCK if column else TARGET, COLUMNS + column
-        add_product(work, SHOCK, so_far, -slopes[column], row, NO_LAG, ONES, NO_LAG)
+    keep_compact()
+    for t in range(0, work.shape[1], 4 * LANES):
+        shocks = load_run(work, TARGET, t)
+        for column in range(layout.columns):
+            shocks = add_scaled(shocks, -slopes[column], load_run(work, COLUMNS + column, t))
+        store_run(work, SHOCK, t, shocks)
 
 
 @inner
@@ -104,8 +121,15 @@ def find_shocks(work: Floats, layout: Layout, weights: Floats) -> None:
 
 @inner
 def _rescale(work: Floats, row: int, centre: float, factor: float) -> None:
-    add_product(work, row, row, -centre, ONES, NO_LAG, ONES, NO_LAG)
-    add_product(work, row, ZERO, factor, row, NO_LAG, COUNTED, NO_LAG)
+    keep_compact()
+    for t in range(0, work.shape[1], LANES):
+        store(work, (row, t), (load(work, (row, t)) - centre) * factor * load(work, (COUNTED, t)))
+
+
+@inner
+def _moments(work: Floats, row: int, count: int, layout: Layout) -> tuple[float, float, float]:
+    copy_in_order(work, row, work[SPARE, :count])
+    return centre_and_scale(work[SPARE, :count], layout.constant > 0)
 
 
 @inner
@@ -117,10 +141,10 @@ def standardise(work: Floats, count: int, layout: Layout, units: Floats, slopes:
     """
     keep_compact()
     columns, constant = layout.columns, layout.constant > 0
-    centre, scale, _ = centre_and_scale(work[TARGET, :count], constant)
+    centre, scale, _ = _moments(work, TARGET, count, layout)
     _rescale(work, TARGET, centre, 1 / scale)
     units[CENTRES, columns] = centre
-    gram, solution = stack_matrix(columns, columns), stack_matrix(1, columns)
+    gram = stack_matrix(columns + 1, columns + 1)  # the last row is the target's
     for i in range(columns):
         row = COLUMNS + i
         # Uncentred, a price level's lags would be all but the intercept again.
@@ -129,14 +153,16 @@ def standardise(work: Floats, count: int, layout: Layout, units: Floats, slopes:
         size = math.sqrt(dot(work, row, row, COUNTED) / count)
         _rescale(work, row, 0.0, 1 / size if size > _NOISE * abs(offset) else math.nan)
         units[CENTRES, i], units[SCALES, i] = offset, size
-        solution[0, i] = dot(work, row, TARGET, COUNTED) / count
+    add_tiles(work, layout.column_tiles, gram)
+    for i in range(columns + 1):
         for j in range(i + 1):
-            gram[i, j] = gram[j, i] = dot(work, row, COLUMNS + j, COUNTED) / count
+            gram[i, j] = gram[j, i] = gram[i, j] / count
+    solution = gram[columns:]
     unbounded, held = stack_matrix(BOUND_ROWS, columns), stack_vector(columns)
     if columns and not solve_on_face(columns, unbounded, held, _FREE, gram, solution):
         return math.nan
     _subtract_columns(work, layout, solution[0])
-    _, left, peak = centre_and_scale(work[SHOCK, :count], constant)
+    _, left, peak = _moments(work, SHOCK, count, layout)
     unit = units[SCALES, columns] = left * scale
     if not unit > _NOISE * (scale + abs(centre)):
         return math.nan

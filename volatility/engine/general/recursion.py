@@ -18,7 +18,9 @@ from volatility.engine.general.rows import (
     fill,
     fill_margin,
     load_four,
+    load_run,
     pass_on,
+    store_run,
 )
 
 Feedback = tuple[int, int, int]
@@ -89,25 +91,12 @@ def _join_stretches(work: Floats, row: int, feedback: Feedback, origin: int, str
                 value += link * simd.load(before, (back, 0))
             simd.store(inflows, (step, 0), value)
     for t in range(0, work.shape[1], 4 * LANES):
-        sums = _load_run(work, row, t)
+        sums = load_run(work, row, t)
         for step in range(lags):
             response, delay = _response(feedback, step, stride)
-            effects = _load_run(work, response, t - delay)
+            effects = load_run(work, response, t - delay)
             sums = simd.add_scaled(sums, simd.load(inflows, (step, 0)), effects)
-        simd.store(work, (row, t), sums[0])
-        simd.store(work, (row, t + LANES), sums[1])
-        simd.store(work, (row, t + 2 * LANES), sums[2])
-        simd.store(work, (row, t + 3 * LANES), sums[3])
-
-
-@inlined
-def _load_run(work: Floats, row: int, t: int) -> simd.Bundle:
-    return (
-        simd.load(work, (row, t)),
-        simd.load(work, (row, t + LANES)),
-        simd.load(work, (row, t + 2 * LANES)),
-        simd.load(work, (row, t + 3 * LANES)),
-    )
+        store_run(work, row, t, sums)
 
 
 @inlined

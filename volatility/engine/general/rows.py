@@ -39,6 +39,16 @@ def in_order(rows: Floats, count: int) -> Floats:
     return rows.take(np.arange(rows.shape[-1]).reshape(-1, LANES).T.ravel()[:count], axis=-1)
 
 
+@inner
+def copy_in_order(work: Floats, row: int, target: Floats) -> None:
+    """Fill `target` with the row's first sessions, oldest first."""
+    simd.keep_compact()
+    steps = work.shape[1] // LANES
+    for stretch in range(LANES):
+        for step in range(min(steps, len(target) - stretch * steps)):
+            target[np.uintp(stretch * steps + step)] = work[row, np.uintp(step * LANES + stretch)]
+
+
 @inlined
 def place_of(work: Floats, session: int) -> int:
     """Where a session is in its row."""
@@ -116,6 +126,26 @@ def load_four(work: Floats, rows: tuple[int, int, int, int], t: int) -> simd.Bun
     """The vector at t in each of the rows."""
     first = simd.load(work, (rows[0], t)), simd.load(work, (rows[1], t))
     return first + (simd.load(work, (rows[2], t)), simd.load(work, (rows[3], t)))  # noqa: RUF005
+
+
+@inlined
+def load_run(work: Floats, row: int, t: int) -> simd.Bundle:
+    """Four vectors of a row, from t on."""
+    return (
+        simd.load(work, (row, t)),
+        simd.load(work, (row, t + LANES)),
+        simd.load(work, (row, t + 2 * LANES)),
+        simd.load(work, (row, t + 3 * LANES)),
+    )
+
+
+@inlined
+def store_run(work: Floats, row: int, t: int, run: simd.Bundle) -> None:
+    """The reverse of `load_run`."""
+    simd.store(work, (row, t), run[0])
+    simd.store(work, (row, t + LANES), run[1])
+    simd.store(work, (row, t + 2 * LANES), run[2])
+    simd.store(work, (row, t + 3 * LANES), run[3])
 
 
 @inlined

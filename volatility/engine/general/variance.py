@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
 from volatility.arrays import Floats
 from volatility.engine import simd
-from volatility.engine.compilation import fused, inlined, inner
+from volatility.engine.compilation import inlined, inner
 from volatility.engine.elementary import clip, exponential, logarithm
 from volatility.engine.general import jets
 from volatility.engine.general.layout import (
@@ -19,32 +17,23 @@ from volatility.engine.general.layout import (
     GJR,
     NEWS,
     NO_LAG,
+    ONE_LAG,
     ONE_ROW,
     ONES,
+    SCALE,
     SHOCK,
-    SPARE,
     STATE,
     ZERO,
     Layout,
 )
 from volatility.engine.general.recursion import recurse
-from volatility.engine.general.rows import (
-    FIRST_PLACE,
-    LANES,
-    add_product,
-    fill,
-    next_place,
-    pass_on,
-)
+from volatility.engine.general.rows import LANES, add_product, fill, fill_margin
 
 SHARP = 1e-30  # a width that rounds nothing, yet keeps the logarithm of a zero shock finite
 MEAN_SIZE = math.sqrt(2 / math.pi)  # E|z| for the normal; as in arch, omega absorbs any other's
-_RANGE = math.log(1e8)  # how far EGARCH's variance may get from the window's mean square
-_FINENESS = 256
-_LIMIT = _RANGE / 2 * _FINENESS
-_REACH = math.ceil(_LIMIT)
-_EXPONENTIALS = np.exp(np.arange(-_REACH, _REACH + 1) / _FINENESS)
-_TAYLOR = tuple(_FINENESS**-k / math.factorial(k) for k in range(1, 5))
+_RANGE = math.log(1e4)  # how far EGARCH's volatility may get from the window's root mean square
+# Errors in its logarithm: one that is lost in the deviance's rounding, and one fit for a descent.
+EXACT, ROUGH = 1e-12, 1e-5
 
 
 @inlined
@@ -93,7 +82,7 @@ def _find_news(work: Floats, variance: int, delta: float, width: float) -> None:
         shock = simd.load(work, (SHOCK, t))
         size, sign, bend, third = rounded_size(shock, width)
         if variance == EGARCH:
-            scale = exponential(-0.5 * simd.load(work, (STATE, t)))
+            scale = simd.load(work, (SCALE, t))
             by_state = (scale, zero, -0.5 * scale, zero, zero, 0.25 * scale)
             first = jets.times((size, sign, zero, bend, zero, zero), by_state)
             first = (first[0] - MEAN_SIZE, first[1], first[2], first[3], first[4], first[5])
@@ -119,86 +108,95 @@ def _find_news(work: Floats, variance: int, delta: float, width: float) -> None:
 
 
 @inlined
-def _moved_up(later: simd.Bundle) -> simd.Bundle:
-    """Three vectors' values as one queue, without its first."""
-    return simd.advance(later[0], later[1]), simd.advance(later[1], later[2]), pass_on(later[2], -1)
+def _effect(work: Floats, lagged: Floats, lag: int, t: int) -> simd.Lanes:
+    """What the session `lag` before t adds to EGARCH's state."""
+    then = t - lag * LANES
+    news = lagged[lag, 0] * simd.load(work, (NEWS, then))
+    news += lagged[lag, 1] * simd.load(work, (NEWS + 6, then))
+    return news + lagged[lag, 2] * simd.load(work, (STATE, then))
 
 
-@inlined
-def _add_later(later: simd.Bundle, lagged: Floats, sources: tuple[float, ...]) -> simd.Bundle:
-    for kind in range(3):
-        first, second = simd.load(lagged, (kind, 2)), simd.load(lagged, (kind, 2 + LANES))
-        weights = first, second, simd.load(lagged, (kind, 2 + 2 * LANES))
-        later = simd.add_scaled(later, sources[kind], weights)
-    return later
-
-
-@fused
-def _run_egarch(
-    work: Floats, count: int, layout: Layout, weights: Floats, before: float, width: float
+@inner
+def _sweep(
+    work: Floats, lagged: Floats, unit: float, width: float, error: float, again: bool
 ) -> bool:
-    """Its news depend on the state, so it goes one session at a time.
+    """Run the stretches side by side, each from where the one before it has ended so far.
 
-    Each session waits for the last one's exponential. To shorten that wait the state is carried
-    as y, a place in a table of exp((before - state) / 2), and a short series does the rest.
+    Returns whether they rejoined the last sweep's states, and so stopped.
     """
     simd.keep_compact()
-    for t in range(0, work.shape[1], LANES):
-        simd.store(work, (SPARE, t), rounded_size(simd.load(work, (SHOCK, t)), width)[0])
-    lagged = simd.stack_matrix(3, 2 + 3 * LANES)  # alpha, gamma and beta by lag
-    later = simd.repeat(simd.spread(work, 0.0), 3)  # what is due to the sessions after the next
+    memory, agreed, length = len(lagged) - 1, 0, work.shape[1]
+    for row in (STATE, NEWS, NEWS + 6):
+        for t in range(length if again else length - memory * LANES, length, LANES):
+            simd.store(work, (row, t), simd.spread(work, 0.0))
+        fill_margin(work, row, memory)
+    drift, alpha1, gamma1, beta1 = lagged[0, 0], lagged[1, 0], lagged[1, 1], lagged[1, 2]
+    known = _effect(work, lagged, ONE_LAG, 0)
+    response = scale = simd.spread(work, 0.0)
+    for t in range(0, length, LANES):
+        for lag in range(memory, 1, -1):
+            known += _effect(work, lagged, lag, t)
+        free = (drift + known) + response * scale  # the scale is what each session waits for
+        state, scale = clip(free, _RANGE), exponential(free)
+        counted, shock = simd.load(work, (COUNTED, t)), simd.load(work, (SHOCK, t))
+        size, shock = rounded_size(shock, width)[0] * (unit * counted), shock * (unit * counted)
+        response = alpha1 * size + gamma1 * shock
+        known = beta1 * state - alpha1 * MEAN_SIZE * counted
+        change = state - simd.load(work, (STATE, t))
+        simd.store(work, (STATE, t), state)
+        simd.store(work, (SCALE, t), unit * scale)
+        simd.store(work, (NEWS, t), size * scale - MEAN_SIZE * counted)
+        simd.store(work, (NEWS + 6, t), shock * scale)
+        agreed = agreed + 1 if again and simd.total(change * change) < error**2 else 0
+        if agreed == memory:
+            return True
+    return False
+
+
+@inner
+def _run_egarch(
+    work: Floats, layout: Layout, weights: Floats, before: float, width: float, error: float
+) -> bool:
+    """Its news depend on the state, so what flows into a stretch has no formula.
+
+    Each sweep settles one more stretch, but a filter that forgets its start needs only two or
+    three. They carry the state as (before - state) / 2, which is 0 before the window.
+    """
+    simd.keep_compact()
+    lagged = simd.stack_matrix(layout.memory + 1, 3)  # the drift; alpha, gamma and beta by lag
+    lagged[0, 0] = (before - weights[layout.omega]) / 2
     for i in range(layout.omega + 1, layout.size):
         kind = min((i - layout.omega - 1) // layout.arch_lags, 2)
-        lagged[kind, layout.lags[i]] = weights[i]
-    alpha1, gamma1, beta1 = lagged[0, 1], lagged[1, 1], lagged[2, 1]
-    per_state, unit, memory = -_FINENESS / 2, math.exp(-before / 2), layout.memory
-    drift = (beta1 - 1) * before - alpha1 * MEAN_SIZE
-    y, inside, place, t = per_state * (work[STATE, 0] - before), True, FIRST_PLACE, 0
-    while t < count:
-        # In a loop of its own, the limit is no part of each session's wait.
-        if not abs(y) <= _LIMIT:
-            y, inside = math.copysign(_LIMIT, y), False
-        while t < count and abs(y) <= _LIMIT:
-            state, whole = before + y / per_state, np.rint(y)
-            coarse, rest = _EXPONENTIALS[np.uintp(int(whole) + _REACH)], y - whole
-            square = rest * rest
-            high = _TAYLOR[1] + rest * _TAYLOR[2] + square * _TAYLOR[3]
-            fine = 1 + rest * _TAYLOR[0] + square * high
-            size = unit * simd.element(work, (SPARE, place))
-            shock = unit * simd.element(work, (SHOCK, place))
-            work[STATE, np.uintp(place)] = state
-            place, t = next_place(work, place), t + 1
-            known = simd.element(work, (STATE, place)) + drift
-            if memory > 1:
-                known += simd.lane(later[0], 0)
-                sources = size * coarse * fine - MEAN_SIZE, shock * coarse * fine, state
-                later = _add_later(_moved_up(later), lagged, sources)
-            response = per_state * (alpha1 * size + gamma1 * shock)
-            y = (per_state * known + beta1 * y) + (response * coarse) * fine
-    inside &= abs(y) <= _LIMIT
-    work[STATE, place] = before + min(max(y / per_state, -_RANGE), _RANGE)
-    for _ in range(1, memory):
-        place = next_place(work, place)
-        work[STATE, place] += simd.lane(later[0], 0)
-        later = _moved_up(later)
-    return bool(inside)
+        if layout.lags[i]:
+            lagged[layout.lags[i], kind] = weights[i] if kind == 2 else -weights[i] / 2
+            lagged[0, 0] -= layout.early_shares[i] * weights[i] * before / 2
+    for sweep in range(LANES):
+        if _sweep(work, lagged, math.exp(-before / 2), width, error, sweep > 0):
+            break
+    clamped = simd.spread(work, 0.0)
+    for t in range(0, work.shape[1], LANES):
+        state, counted = simd.load(work, (STATE, t)), simd.load(work, (COUNTED, t))
+        clamped += simd.if_positive(_RANGE * _RANGE - state * state, 0.0, counted)
+        simd.store(work, (STATE, t), before - 2.0 * state)
+    return bool(simd.total(clamped) == 0)
 
 
 @inner
 def find_states(
-    work: Floats, count: int, layout: Layout, weights: Floats, before: float, width: float
+    work: Floats, layout: Layout, weights: Floats, before: float, width: float, error: float
 ) -> bool:
     """Fill the states, the news and the feedback. Returns whether no state had to be clamped.
 
-    Past the window there are no news. Nor do EGARCH's states there add to each other.
+    Past the window there are no news.
     """
     simd.keep_compact()
-    fill(work, STATE, weights[layout.omega])
-    for i in range(layout.weights):
-        for t in range(layout.lags[i]):
-            work[STATE, t * LANES] += layout.early_shares[i] * weights[i] * before
     linear = layout.variance != EGARCH
-    inside = linear or _run_egarch(work, count, layout, weights, before, width)
+    if linear:
+        fill(work, STATE, weights[layout.omega])
+        for i in range(layout.weights):
+            for t in range(layout.lags[i]):
+                work[STATE, t * LANES] += layout.early_shares[i] * weights[i] * before
+    inside = linear or _run_egarch(work, layout, weights, before, width, error)
     if layout.arch_lags:
         _find_news(work, layout.variance, delta_of(layout, weights), width)
     links, filled = layout.feedback[0], 0  # lags are first met in rising order
