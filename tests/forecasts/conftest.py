@@ -13,11 +13,11 @@ from volatility.screening import Context
 def forecasts():
     """The checked forecasts at some rows of the prices, whose symbols must be in order."""
 
-    def compute(prices, rows, context=None, **settings):
+    def compute(prices, rows, context=None, table=Forecasts, **settings):
         rows = np.arange(len(prices))[rows]
         batch = PriceBatch(prices, context or Context())
         tables = walk_forward(Model(**settings), batch, rows, rows[-1:], "test")
-        return {table: table.checked(frame) for table, frame in tables.items()}[Forecasts]
+        return {each: each.checked(frame) for each, frame in tables.items()}[table]
 
     return compute
 

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from schemas.tables.heads import Heads
 from tests.harness import DATA, simulated_prices
 from volatility.screening import Context
 
@@ -84,6 +85,8 @@ def test_egarchs_response_to_a_shock_larger_than_any_before_is_not_trusted(forec
     before, after = forecasts(prices, np.s_[-2:], context, variance="egarch", **mean).to_dicts()
     assert before["status"] == "ok"
     assert_ewma_stands_in(after, returns)
+    head = forecasts(prices, np.s_[-1:], context, Heads, variance="egarch", **mean)
+    assert head["change_from_market"].item() == after["volatility"] - before["volatility"]
 
 
 def test_a_t_with_next_to_no_variance_is_not_trusted(forecasts):

@@ -12,7 +12,7 @@ from schemas.tables.heads import ConditionalVolatility, Heads
 from volatility.arrays import Estimates, Ints, Windows
 from volatility.forecasts.filters import project, residuals
 from volatility.forecasts.fit_tables import finite, fit_tables
-from volatility.forecasts.forecasting import floor, forecast, model_returns
+from volatility.forecasts.forecasting import ceiling, floor, forecast, model_returns
 from volatility.forecasts.refits import fit_at
 from volatility.forecasts.samples import gather_samples
 from volatility.forecasts.status import status_on_the_day
@@ -79,8 +79,9 @@ class _TableBuilder:
         volatility, held = result.figures["volatility"], result.figures["ewma_volatility"][now]
         by_model = result.by_model[before] & ~self.samples.lacks_regressor[self._sample_at(now)]
         fits, windows = self._model_path(now[by_model], result.fit[before[by_model]])
-        least = floor(self.model, held[by_model], fits.presample)
-        held[by_model] = np.fmax(project(self.model, fits, windows).volatility, least)
+        own, ewma = project(self.model, fits, windows).volatility, held[by_model]
+        least, most = (limit(self.model, ewma, fits.presample) for limit in (floor, ceiling))
+        held[by_model] = np.where(own > most, ewma, np.fmax(own, least))
         known = previous < rows
         earlier = np.where(known, volatility[before], np.nan)
         held = np.where(np.isfinite(earlier), held, np.nan)
