@@ -61,9 +61,10 @@ class Problem:
 
 
 @pytest.mark.parametrize("settings", MODELS)
-def test_the_deviance_is_archs(settings, textbook):
+@pytest.mark.parametrize("sessions", [90, 403, 2519])  # EGARCH takes from eight sweeps to two
+def test_the_deviance_is_archs(settings, sessions, textbook):
     model = Model(**settings)
-    problem = Problem(model, textbook.simulate(1, 403))
+    problem = Problem(model, textbook.simulate(1, sessions))
     layout, table = problem.layout, in_order(problem.work, problem.count)
     errors = table[TARGET] - problem.terms[: layout.columns] @ table[COLUMNS:][: layout.columns]
     ma = TermValues(model.terms, problem.terms).lags("ma")
