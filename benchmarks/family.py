@@ -1,18 +1,22 @@
-"""A year's backfill of each kind of model, whole command, beside a plain arch loop.
+"""A backfill of each kind of model, whole command, beside a plain arch loop.
 
-python -m benchmarks.family [--prices FILE] [--symbols N] [NAME ...]
+python -m benchmarks.family [--prices FILE] [--batches N] [NAME ...]
 
-Start-up is left out: the time of a one-day backfill is subtracted from ours. The loop's is its CPU
-time for one fit and forecast on a sample of the same windows. The ratio by the clock assumes that
-the loop uses every core perfectly, and needs an idle machine; the ratio of CPU times does not.
-arch has no joint ARMA mean, so the loop fits only the AR terms. The last column is the CPU ratio
-to arch's optimiser on the whole ARMA model, from one start. HIGH_ORDERS run only when named.
+Each is of a year of 16 symbols, with more symbols or fewer dates so that it fills about N batches.
+Start-up is left out: the time of the same model's one-day backfill is subtracted from ours. The
+loop's is its CPU time for one fit and forecast on a sample of the same windows. The ratio by the
+clock assumes that the loop uses every core perfectly, and needs an idle machine; the ratio of CPU
+times does not. arch has no joint ARMA mean, so the loop fits only the AR terms. The last column is
+the CPU ratio to arch's optimiser on the whole ARMA model, from one start.
+
+CORNERS, the limits of the settings, run only when named; `corners` names them all.
 """
 
 import argparse
 import json
 import os
 import resource
+import shutil
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -30,7 +34,8 @@ from benchmarks.plain import returns_by_symbol
 from benchmarks.workbench import workbench, write_prices
 from schemas.settings.model import Model
 from volatility.arrays import Floats
-from volatility.models import general
+from volatility.batches.planning import BATCH_COST
+from volatility.models import fit_cost, general
 from volatility.models.arch_model import JointModel
 
 MODELS: dict[str, dict[str, Any]] = {
@@ -48,8 +53,15 @@ MODELS: dict[str, dict[str, Any]] = {
     "garch22_ged": {"arch_lags": 2, "garch_lags": 2, "distribution": "ged"},
     "egarch22_t": {"variance": "egarch", "arch_lags": 2, "garch_lags": 2, "distribution": "t"},
     "arma22_t": {"ar": 2, "ma": 2, "distribution": "t"},
+    "adl": {"ar": 1, "x_lags": [0, 1]},
+    "adl_egarch": {"variance": "egarch", "x_lags": [0, 1]},
+    "adl_constant": {"variance": "constant", "ar": 1, "x_lags": [0, 1]},
 }
-HIGH_ORDERS: dict[str, dict[str, Any]] = {
+_LONGEST = {"arch_lags": 20, "garch_lags": 5}
+_WIDEST = {"ar": 20, "x_lags": list(range(21))}
+CORNERS: dict[str, dict[str, Any]] = {
+    "constant": {"variance": "constant"},
+    "arch1": {"garch_lags": 0},
     "arch20": {"arch_lags": 20, "garch_lags": 0},
     "ar20": {"ar": 20},
     "ma10": {"ma": 10},
@@ -58,18 +70,43 @@ HIGH_ORDERS: dict[str, dict[str, Any]] = {
     "egarch55": {"variance": "egarch", "arch_lags": 5, "garch_lags": 5},
     "aparch22_t": {"variance": "aparch", "arch_lags": 2, "garch_lags": 2, "distribution": "t"},
     "arma11_constant": {"variance": "constant", "ar": 1, "ma": 1},
+    "ar20_constant": {"variance": "constant", "ar": 20},
+    "ma10_constant": {"variance": "constant", "ma": 10},
+    "arma55_constant": {"variance": "constant", "ar": 5, "ma": 5},
+    "adl20": _WIDEST,
+    "adl20_constant": {"variance": "constant", **_WIDEST},
+    "arima121": {"returns": "none", "ar": 1, "d": 2, "ma": 1},
+    "arma33": {"ar": 3, "ma": 3},
     "arma55": {"ar": 5, "ma": 5},
+    "arma20_10": {"ar": 20, "ma": 10},
+    "garch20_5": _LONGEST,
+    "gjr20_5_skewt": {"variance": "gjr", "distribution": "skewt", **_LONGEST},
+    "egarch20_5": {"variance": "egarch", **_LONGEST},
+    "aparch20_5": {"variance": "aparch", **_LONGEST},
 }
+SYMBOLS = 16
+
+Window = tuple[Floats, Floats | None]  # the series, and its regressor
 
 
-def sample_windows(model: Model, prices: pl.DataFrame) -> list[Floats]:
-    """Each symbol's first and last windows."""
-    if model.returns == "none":
-        closes = prices.sort("date").partition_by("symbol")
-        histories = [own["close"].tail(WINDOW + DATES).to_numpy() for own in closes]
-    else:
-        histories = list(returns_by_symbol(prices.lazy(), WINDOW + DATES).values())
-    return [window for values in histories for window in (values[:WINDOW], values[-WINDOW:])]
+def histories(model: Model, prices: pl.DataFrame, dates: int) -> dict[str, Floats]:
+    """Each symbol's modelled series, over all its windows."""
+    if model.returns != "none":
+        return returns_by_symbol(prices.lazy(), WINDOW + dates)
+    closes = prices.sort("symbol", "date").partition_by("symbol")
+    return {own["symbol"][0]: own["close"].tail(WINDOW + dates).to_numpy() for own in closes}
+
+
+def sample_windows(model: Model, prices: pl.DataFrame, dates: int) -> list[Window]:
+    """The first and last windows of an even sample of the symbols. Large models take fewer."""
+    series = histories(model, prices, dates)
+    regressor = series.pop(model.x) if model.x else None
+    own = list(series.values())[:: max(len(series) // SYMBOLS, len(model.terms) // 8, 1)]
+    return [
+        (values[rows], None if regressor is None else regressor[rows])
+        for values in own
+        for rows in (np.s_[:WINDOW], np.s_[-WINDOW:])
+    ]
 
 
 def mean_seconds(fit: Callable[[Any], object], windows: Sequence[Any]) -> float:
@@ -82,16 +119,17 @@ def mean_seconds(fit: Callable[[Any], object], windows: Sequence[Any]) -> float:
         return (time.process_time() - began) / len(windows)
 
 
-def joint_seconds(model: Model, windows: list[Floats]) -> float:
+def joint_seconds(model: Model, windows: list[Window]) -> float:
     """For arch's optimiser to fit the whole model from one start."""
-    regressions = general.regressions(model, rolling_windows(windows[::5], WINDOW)).values()
-    return mean_seconds(lambda each: JointModel(model, each).fit(disp="off"), list(regressions))
+    some = rolling_windows([values for values, _ in windows[::5]], WINDOW)
+    regressions = list(general.regressions(model, some).values())
+    return mean_seconds(lambda each: JointModel(model, each).fit(disp="off"), regressions)
 
 
-def plain_seconds(model: Model, windows: list[Floats]) -> float:
+def plain_seconds(model: Model, windows: list[Window]) -> float:
     """For one fit and forecast."""
     equations: Any = {
-        "mean": "AR" if model.ar else "Constant",
+        "mean": "ARX" if model.x else "AR" if model.ar else "Constant",
         "lags": model.ar,
         "vol": "garch" if model.variance == "gjr" else model.variance,
         "p": model.arch_lags,
@@ -99,9 +137,16 @@ def plain_seconds(model: Model, windows: list[Floats]) -> float:
         "q": model.garch_lags,
         "dist": model.distribution,
     }
-    return mean_seconds(
-        lambda window: arch_model(window, **equations).fit(disp="off").forecast(horizon=1), windows
-    )
+
+    def fit_and_forecast(window: Window) -> object:
+        values, regressor = window
+        if regressor is None:
+            return arch_model(np.diff(values, model.d), **equations).fit(disp="off").forecast()
+        x = np.column_stack([np.roll(regressor, lag) for lag in model.x_lags])
+        fit = arch_model(values, x, hold_back=model.held_back, **equations).fit(disp="off")
+        return fit.forecast(x=x[-1, :, None, None])
+
+    return mean_seconds(fit_and_forecast, windows)
 
 
 def our_seconds(folder: Path, dates: pl.Series) -> Floats:
@@ -122,38 +167,48 @@ def write_real_prices(source: Path, target: Path, symbols: int) -> None:
     long.filter(pl.col("symbol").is_in(chosen.implode())).write_parquet(target / "real.parquet")
 
 
+def measure(folder: Path, settings: dict[str, Any], source: Path | None, batches: int) -> str:
+    """One model's figures. A regressor is the first symbol."""
+    regressed = {"x": "X"} if "x_lags" in settings else {}
+    count = int(batches * BATCH_COST / fit_cost(Model(**settings, **regressed)))
+    symbols, days = max(count // DATES, SYMBOLS), min(max(count // SYMBOLS, 4), DATES)
+    shutil.rmtree(folder / "prices", ignore_errors=True)
+    if source:
+        write_real_prices(source, folder / "prices", symbols)
+    else:
+        write_prices(folder / "prices", symbols, WINDOW + DATES)
+    prices = pl.read_parquet(folder / "prices")
+    dates, (first, *others) = prices["date"].unique().sort()[-days:], sorted(set(prices["symbol"]))
+    if regressed:
+        settings = settings | {"x": first, "symbols": others}
+    lines = (f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+    (folder / "volmill.toml").write_text("[[models]]\n" + "".join(lines))
+
+    start_up = np.minimum(*(our_seconds(folder, dates[-1:]) for _ in range(2)))  # it may compile
+    seconds = our_seconds(folder, dates) - start_up
+    fits = pl.read_parquet(folder / "data/results/current/fits")
+    verified = len(fits.filter("converged", engine="numba")) / len(fits)
+    ours, clock = seconds / len(fits.remove(as_of=dates[-1]))
+    model = Model(**settings)
+    windows = sample_windows(model, prices, days)
+    theirs = plain_seconds(model, windows)
+    ratios = f"{theirs / ours:>7.1f}x{theirs / (os.cpu_count() or 1) / clock:>7.1f}x"
+    joint = f"{joint_seconds(model, windows) / ours:>7.1f}x" if model.ma else ""
+    return f"{1e3 * ours:>9.2f}{1e3 * theirs:>8.1f}{ratios}{verified:>10.1%}{joint}"
+
+
 def main() -> None:
     """Print a line for each model."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(MODELS))
-    parser.add_argument("--symbols", type=int, default=20)
+    parser.add_argument("--batches", type=int, default=8)
     parser.add_argument("--prices", type=Path, help="Parquet with symbol, date, adj_close")
     options = parser.parse_args()
+    headings = f"{'volmill':>9}{'arch':>8}{'ratio':>8}{'clock':>8}{'verified':>10}{'ARMA':>8}"
     with workbench() as folder:
-        if options.prices:
-            write_real_prices(options.prices, folder / "prices", options.symbols)
-        else:
-            write_prices(folder / "prices", options.symbols, WINDOW + DATES)
-        prices = pl.read_parquet(folder / "prices")
-        dates, cores = prices["date"].unique().sort()[-DATES:], os.cpu_count() or 1
-        headings = f"{'volmill':>9}{'arch':>8}{'ratio':>8}{'clock':>8}{'verified':>10}{'ARMA':>8}"
         print(f"{'CPU ms a fit':<16}{headings}")
-        start_up = our_seconds(folder, dates[-1:])
-        for name in options.names:
-            settings = (MODELS | HIGH_ORDERS)[name]
-            lines = (f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
-            (folder / "volmill.toml").write_text("[[models]]\n" + "".join(lines))
-            start_up = np.minimum(start_up, our_seconds(folder, dates[-1:]))  # it may compile
-            seconds = our_seconds(folder, dates) - start_up
-            fits = pl.read_parquet(folder / "data/results/current/fits")
-            verified = len(fits.filter("converged", engine="numba")) / len(fits)
-            ours, clock = seconds / len(fits)
-            model = Model(**settings)
-            windows = sample_windows(model, prices)
-            theirs = plain_seconds(model, windows)
-            ratios = f"{theirs / ours:>7.1f}x{theirs / cores / clock:>7.1f}x"
-            joint = f"{joint_seconds(model, windows) / ours:>7.1f}x" if model.ma else ""
-            figures = f"{1e3 * ours:>9.2f}{1e3 * theirs:>8.1f}{ratios}{verified:>10.1%}{joint}"
+        for name in CORNERS if options.names == ["corners"] else options.names:
+            figures = measure(folder, (MODELS | CORNERS)[name], options.prices, options.batches)
             print(f"{name:<16}{figures}", flush=True)
 
 

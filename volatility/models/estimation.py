@@ -32,7 +32,7 @@ def fit_cost(model: Model) -> float:
     if is_first_order(model):
         return 1 if model.distribution == "normal" else 3
     weight = {"constant": 0.5, "egarch": 2, "aparch": 3}.get(model.variance, 1)
-    return weight * (3 + len(model.terms) ** 2 / 6) * (1.5 if model.ma else 1)
+    return weight * (3 + len(model.terms) ** 2 / 6) * (1 + min(model.ar, model.ma))
 
 
 def estimate(model: Model, windows: Windows) -> Estimates:
