@@ -24,8 +24,10 @@ def quadratic_form(size: int, matrix: Floats, vector: Floats) -> float:
     """v'Mv."""
     result = 0.0
     for i in range(size):
+        row = 0.0  # a sum of its own need not wait for the last row's
         for j in range(size):
-            result += vector[i] * matrix[i, j] * vector[j]
+            row += matrix[i, j] * vector[j]
+        result += vector[i] * row
     return result
 
 

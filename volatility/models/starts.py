@@ -14,7 +14,7 @@ _Memory = tuple[float, float, int | None]  # total alpha, total beta, and the la
 _MEMORIES = ((0.08, 0.88), (0.25, 0.35), (0.015, 0.98))
 # For windows where those disagree.
 _WIDER = ((0.03, 0.7), (0.3, 0.0), (0.002, 0.996), (0.3, 0.68))
-# APARCH's gamma and delta. With little memory, they often have an optimum in each corner.
+# APARCH's gamma and delta. With one lag and little memory, each corner often has an optimum.
 _CORNERS = ((0.9, 0.6), (-0.9, 0.6), (0.9, 3.8), (-0.9, 3.8))
 # By the shorter order: AR terms that the MA terms cancel. Optima lie all along that ridge. No start
 # is near a root of 1, where mean reversion found by accident would understate long horizons' risk.
@@ -40,7 +40,7 @@ def starts(model: Model) -> tuple[Floats, int, int]:
     means = _mean_starts(model)
     table = [mean + _variance_start(model, *usual) for mean in means]
     table += [means[0] + _variance_start(model, *memory) for memory in memories + wider]
-    for gamma, delta in _CORNERS if model.variance == "aparch" else ():
+    for gamma, delta in _CORNERS if model.variance == "aparch" and model.arch_lags == 1 else ():
         table.append(means[0] + _variance_start(model, 0.05, 0.0, None))
         table[-1][positions(model.terms, "gamma")] = gamma
         table[-1][positions(model.terms, "delta")] = delta

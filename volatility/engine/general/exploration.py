@@ -51,6 +51,9 @@ def explore(
     """Fill `room` with candidates, and count them."""
     count, work, layout, jacobian, width, ceiling = problem
     starts, means, always = plan
+    if layout.size == layout.columns + 1:  # with omega the only other term, least squares is exact
+        copy_point(layout.size, starts[0], room[0])
+        return 1
     found, short_start = np.intp(0), -math.inf
     for index in range(len(starts)):
         known, candidate = room[:found], room[found]
