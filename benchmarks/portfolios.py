@@ -1,11 +1,14 @@
 """How the VaR of random books held up on real prices, beside three other methods.
 
-python -m benchmarks.portfolios DIR [--tuning] [--india] [--books N] [--every N]
+python -m benchmarks.portfolios DIR [--stocks NAME] [--tuning] [--books N] [--every N]
 
-DIR is as for benchmarks.panels. The book's filter was chosen with --tuning: one half of the
-symbols, in odd years. Without it, this takes the other half. --india draws the stocks from the NSE.
-skfolio is compared if it is installed. A mixed book is held only once coins have a history.
-`error` is the standard error of `breaches`, with each date as one observation.
+DIR is as for benchmarks.panels. The method was tuned on sp500 and nse, of which this takes one half
+of the symbols; --tuning takes the other, in odd years. The tests are us-other, the US stocks that
+are not in sp500, and nse-later, the years after nse. They take each year's most traded stocks of
+the year before, and draw their books with other seeds. Tune nothing on them.
+
+skfolio is compared if it is installed. The standard error of `breaches` takes each date as one
+observation, and that of `loss` each month.
 """
 
 import argparse
@@ -35,11 +38,26 @@ from volatility.price_batch import PriceBatch
 from volatility.screening import Context
 
 MODEL = Model(refit="monthly")  # a twentieth of the cost of daily refits
-YEARS, FIRST_MIXED = range(2013, 2023), 2019
+MIXED_YEARS = range(2019, 2025)  # in which rates, coins and oil all have prices and a history
 # The most symbols of each panel, and the usual size of a position in them.
-PANELS = {"stocks": (500, 1.0), "fx": (12, 3.0), "crypto": (10, 0.3), "oil": (2, 0.7)}
-LEVEL, HISTORY = 0.01, 500
-MOST_TRADED = 100  # of the NSE's stocks
+PANELS = {"stocks": (10_000, 1.0), "fx": (12, 3.0), "crypto": (10, 0.3), "oil": (2, 0.7)}
+LEVEL, HISTORY, MONTH = 0.01, 500, 21
+
+
+@dataclass(frozen=True)
+class Stocks:
+    file: str
+    years: range
+    most_traded: int | None = None
+    is_test: bool = False
+
+
+STOCKS = {
+    "sp500": Stocks("sp500", range(2013, 2023)),
+    "nse": Stocks("nse_raw", range(2013, 2023), 100),
+    "us-other": Stocks("us_all_caps", range(2015, 2021), 200, is_test=True),
+    "nse-later": Stocks("nse_raw", range(2023, 2027), 100, is_test=True),
+}
 
 
 @dataclass(frozen=True)
@@ -49,11 +67,28 @@ class Book:
     values: Floats
 
 
-def read_india(folder: Path, held_out: bool) -> pl.DataFrame:
-    """The most traded stocks' closes, rebuilt from screened returns, so that no split is a loss."""
-    prices, context = read_half(folder, "nse_raw", held_out=held_out)
-    traded = prices.group_by("symbol").agg(value=(pl.col("close") * pl.col("volume")).sum())
-    prices = prices.join(traded.top_k(MOST_TRADED, by="value"), "symbol", "semi")
+def read_stocks(folder: Path, stocks: Stocks, held_out: bool, year: int) -> pl.DataFrame:
+    """Those that a year's books are drawn from."""
+    halves = (False, True) if stocks.is_test else (held_out,)
+    frames, contexts = zip(
+        *(read_half(folder, stocks.file, held_out=h) for h in halves), strict=True
+    )
+    prices, turnover = pl.concat(frames), pl.col("close") * pl.col("volume")
+    if stocks.file == "us_all_caps":
+        prices = prices.join(pl.read_parquet(folder / "sp500.parquet"), "symbol", "anti")
+    if stocks.is_test:
+        before = prices.filter(pl.col("date").dt.year() == year - 1)
+        traded = before.group_by("symbol").agg(value=turnover.median(), sessions=pl.len())
+        traded = traded.filter(pl.col("sessions") >= pl.col("sessions").median() - 5)
+    else:
+        traded = prices.group_by("symbol").agg(value=turnover.sum())
+    chosen = traded.top_k(stocks.most_traded or traded.height, by="value")
+    prices = prices.join(chosen, "symbol", "semi")
+    return prices if stocks.file == "sp500" else screened_closes(prices, contexts[0])
+
+
+def screened_closes(prices: pl.DataFrame, context: Context) -> pl.DataFrame:
+    """The closes, rebuilt from screened returns, so that no split or false price is a loss."""
     batch = PriceBatch(prices.sort("symbol", "date"), context)
     names = batch.screen.histories.symbols
     returns = screened_paths(batch, names).returns
@@ -65,16 +100,15 @@ def read_india(folder: Path, held_out: bool) -> pl.DataFrame:
     )
 
 
-def read_prices(folder: Path, held_out: bool, india: bool = False) -> pl.DataFrame:
+def read_prices(folder: Path, stocks: Stocks, held_out: bool, year: int) -> pl.DataFrame:
     """Sorted by symbol and date. Oil has two symbols, so both halves use both."""
     frames = []
     for name, (most, _) in PANELS.items():
         halves = (False, True) if name == "oil" else (held_out,)
-        if name == "stocks" and india:
-            prices = read_india(folder, held_out)
+        if name == "stocks":
+            prices = read_stocks(folder, stocks, held_out, year)
         else:
-            file = "sp500" if name == "stocks" else name
-            prices = pl.concat(read_half(folder, file, held_out=half)[0] for half in halves)
+            prices = pl.concat(read_half(folder, name, held_out=half)[0] for half in halves)
         chosen = prices["symbol"].unique().sort().shuffle(seed=0).head(most)
         frames.append(
             prices.filter(pl.col("symbol").is_in(chosen.to_list())).select(
@@ -91,8 +125,10 @@ def read_prices(folder: Path, held_out: bool, india: bool = False) -> pl.DataFra
     )
 
 
-def draw_books(panels: np.ndarray, listed: np.ndarray, year: int, count: int) -> Iterator[Book]:
-    random = np.random.default_rng(year)
+def draw_books(
+    panels: np.ndarray, listed: np.ndarray, year: int, count: int, is_test: bool
+) -> Iterator[Book]:
+    random = np.random.default_rng([year, 1] if is_test else year)
 
     def some(panel: str, size: int) -> Ints:
         return random.permutation(np.flatnonzero(listed & (panels == panel)))[:size]
@@ -104,7 +140,7 @@ def draw_books(panels: np.ndarray, listed: np.ndarray, year: int, count: int) ->
         yield Book("four names", np.sort(some("stocks", 4)), sizes[:4])
         sides = np.append(sizes[:15] / sizes[:15].sum(), -sizes[15:] / sizes[15:].sum())
         yield Book("market-neutral", np.sort(some("stocks", 30)), random.permutation(sides))
-        if year >= FIRST_MIXED:
+        if year in MIXED_YEARS:
             counts = {"stocks": 10, "fx": 3, "crypto": 3, "oil": 1}
             symbols = np.sort(np.concatenate([some(*each) for each in counts.items()]))
             usual = np.array([PANELS[panel][1] for panel in panels[symbols]])
@@ -112,7 +148,9 @@ def draw_books(panels: np.ndarray, listed: np.ndarray, year: int, count: int) ->
             yield Book("mixed", symbols, usual * signs * sizes[: len(symbols)])
 
 
-def one_year(prices: pl.DataFrame, year: int, books: int, every: int) -> pl.DataFrame:
+def one_year(
+    prices: pl.DataFrame, year: int, books: int, every: int, is_test: bool
+) -> pl.DataFrame:
     """Each book's P&L on each session, with each method's VaR of the day before."""
     prices = prices.filter(pl.col("date") <= date(year + 1, 1, 7))
     batch = PriceBatch(prices, Context())
@@ -135,11 +173,9 @@ def one_year(prices: pl.DataFrame, year: int, books: int, every: int) -> pl.Data
     days, closes = wide["date"].to_physical().to_numpy(), wide.select(names.to_list()).to_numpy()
     returns = np.nan_to_num(closes[1:] / closes[:-1] - 1)  # row t follows days[t]
     sessions = np.flatnonzero(wide["date"].dt.year()[:-1] == year)
-    has_forecasts = forecasts.group_by("owner").agg(
-        ok=pl.col("volatility").count() >= len(sessions) - 5
-    )
-    listed = np.isin(np.arange(len(names)), has_forecasts.filter("ok")["owner"])
-    drawn = list(draw_books(panels, listed & np.isfinite(closes[sessions[0] - 30]), year, books))
+    listed = dated.values("volatility", dated.find(np.arange(len(names)), days[sessions[0]])) > 0
+    listed &= np.isfinite(closes[sessions[0] - 30])
+    drawn = list(draw_books(panels, listed, year, books, is_test))
 
     results = []
     for t in sessions:
@@ -149,10 +185,11 @@ def one_year(prices: pl.DataFrame, year: int, books: int, every: int) -> pl.Data
         for number, book in enumerate(drawn):
             if (t + number) % every:
                 continue
-            own = book.symbols
-            held = Exposures(book.values, own, own, 0 * own)
+            has_forecast = volatility[book.symbols] > 0  # the rest have been delisted
+            own, values = book.symbols[has_forecast], book.values[has_forecast]
+            held = Exposures(values, own, own, 0 * own)
             risk = simulate(MODEL, held, paths.of(own), mean[own], volatility[own], int(days[t]))
-            pnl = returns[t - HISTORY : t + 1, own] @ book.values
+            pnl = returns[t - HISTORY : t + 1, own] @ values
             variance = np.average(pnl[:-1] ** 2, weights=0.94 ** np.arange(HISTORY)[::-1])
             row = {"book": number, "t": t, "kind": book.kind, "pnl": pnl[-1]}
             row["volmill"] = risk.figures["value_at_risk_99"] if risk else None
@@ -189,29 +226,40 @@ def summarise(results: pl.DataFrame) -> pl.DataFrame:
         breaches=100 * (excess < 0).mean(),
         loss=(excess * (LEVEL - (excess < 0))).mean(),
     )
+    benchmark = pl.col("loss").filter(pl.col("method") == "RiskMetrics").first()
+    by_date = by_date.with_columns(benchmark=benchmark.over("kind", "year", "t"))
+    ratio = pl.sum("loss") / pl.sum("benchmark")
+    unexplained = (pl.col("loss") - ratio * pl.col("benchmark")) / pl.sum("benchmark")
+    months = (
+        by_date.with_columns(part=unexplained.over("kind", "method"))
+        .group_by("kind", "method", "year", pl.col("t") // MONTH)
+        .agg(pl.sum("part"))
+    )
+    errors = months.group_by("kind", "method").agg(loss_error=pl.col("part").pow(2).sum().sqrt())
     scores = by_date.group_by("kind", "method").agg(
         days=pl.sum("books"),
         breaches=pl.mean("breaches"),
         error=pl.std("breaches") / pl.len().sqrt(),
-        loss=pl.mean("loss"),
+        loss=ratio,
     )
-    benchmark = pl.col("loss").filter(pl.col("method") == "RiskMetrics").first().over("kind")
-    return scores.with_columns(pl.col("loss") / benchmark).sort("kind", "method")
+    return scores.join(errors, ["kind", "method"]).sort("kind", "method")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--india", action="store_true")
+    parser.add_argument("--stocks", choices=STOCKS, default="sp500")
     parser.add_argument("--books", type=int, default=12, help="of each kind, drawn anew each year")
     parser.add_argument("--every", type=int, default=1, help="score a book on one session in N")
     options = parser.parse_args()
-    prices = read_prices(options.folder, not options.tuning, options.india)
-    years = [year for year in YEARS if year % 2 or not options.tuning]
-    results = pl.concat(one_year(prices, year, options.books, options.every) for year in years)
+    stocks, results = STOCKS[options.stocks], []
+    for year in stocks.years:
+        if year % 2 or not options.tuning:
+            prices = read_prices(options.folder, stocks, not options.tuning, year)
+            results.append(one_year(prices, year, options.books, options.every, stocks.is_test))
     with pl.Config(tbl_rows=-1, float_precision=3):
-        print(summarise(results))
+        print(summarise(pl.concat(results)))
 
 
 if __name__ == "__main__":
