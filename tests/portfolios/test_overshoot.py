@@ -22,7 +22,10 @@ def risk_of(returns, volatilities, value=100.0):
     paths = Paths(SYMBOLS, [PathGroup(own, windows, (returns / past).ravel(), past.ravel(), stops)])
     book = Exposures(np.full(SYMBOLS, value), own, own, 0 * own)
     forecast = np.zeros(SYMBOLS), volatilities[:, -1]
-    return simulation.simulate(Model(), book, paths, *forecast, days[-1]).figures
+    risk = simulation.simulate(Model(), book, paths, *forecast, days[-1])
+    assert risk.volatilities.sum() == pytest.approx(risk.figures["volatility"])
+    assert risk.shortfalls.sum() == pytest.approx(risk.figures["expected_shortfall_975"])
+    return risk.figures
 
 
 @pytest.mark.parametrize("forecasts", ["right", "noise"])
@@ -54,10 +57,23 @@ def test_a_books_scale_does_not_compound_a_shorts_loss_nor_take_a_long_past_its_
     assert in_step(worst_doubled, 1.0)["value_at_risk_99"] == pytest.approx(SYMBOLS)
 
 
-def test_a_book_is_no_more_volatile_than_its_symbols_moving_as_one(in_step):
-    risk = in_step(2.2, 1.0)
+@pytest.mark.parametrize("value", [1.0, -1.0])
+def test_a_book_is_no_more_volatile_than_its_symbols_moving_as_one(in_step, value):
+    risk = in_step(2.2, value)
     assert risk["volatility"] == pytest.approx(0.4 * SYMBOLS)
-    assert risk["value_at_risk_99"] == pytest.approx(in_step(1.0, 1.0)["value_at_risk_99"])
+    assert risk["value_at_risk_99"] == pytest.approx(in_step(1.0, value)["value_at_risk_99"])
+
+
+@pytest.mark.parametrize(("shock", "counted"), [(7, 7), (30, 10)])
+def test_a_shorts_loss_compounds_up_to_ten_deviations_as_its_symbols_does(
+    monkeypatch, shock, counted
+):
+    monkeypatch.setattr(simulation, "scenario_scales", lambda *_: np.ones(SESSIONS))
+    shocks = np.random.default_rng(4).standard_normal(SESSIONS)
+    shocks[:30] = shock
+    risk = risk_of(np.tile(40 * shocks, (SYMBOLS, 1)), np.full((SYMBOLS, SESSIONS + 1), 40.0), -1.0)
+    for name in "value_at_risk_99", "expected_shortfall_975":
+        assert risk[name] == pytest.approx(SYMBOLS * np.expm1(0.4 * counted))
 
 
 def test_a_frozen_spell_does_not_shrink_the_rest():

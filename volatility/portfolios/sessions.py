@@ -11,7 +11,7 @@ from volatility.portfolios.calendars import is_weekend
 from volatility.portfolios.holdings import LONGEST_CLOSURE, Holdings
 
 # Raise it when a release gives other figures for the same inputs: all rows are then made again.
-METHOD_VERSION = 4
+METHOD_VERSION = 5
 
 
 class Session(NamedTuple):

@@ -21,6 +21,7 @@ from volatility.portfolios.paths import Paths, as_log
 from volatility.portfolios.scenarios import fill_gaps
 
 _DAYS_BACK = 2 * TAIL_WINDOW  # that hold the scenarios, with weekends and holidays
+_LARGEST_RISE = np.log(1e6)
 _EWMA_WEIGHTS = 0.94 ** np.arange(100)[::-1]
 
 
@@ -63,7 +64,7 @@ def simulate(
     shocks *= volatility[:, None]
     shocks += mean[:, None]
     returns = book.by_position(as_log(shocks, model.returns))
-    np.expm1(returns.clip(max=np.log(1e6), out=returns), out=returns)
+    np.expm1(returns.clip(max=_LARGEST_RISE, out=returns), out=returns)
     # The scales are the book's, and say nothing of one symbol's moves. In logs they would compound.
     drifts = book.by_position(mean / 100)
     returns *= scales
@@ -72,8 +73,7 @@ def simulate(
     # A symbol's allowance is for what its own fit has missed, which averages out over many.
     concentration = np.sum(exposures**2) / (undiversified**2 or 1)
     allowance = 1 - (1 - allowance_of(model)) * concentration
-    expected = float(book.values @ drifts)
-    losses, shortfalls = _tail(book.values, returns, expected, total, allowance)
+    losses, shortfalls = _tail(book.values, returns, drifts, volatilities, allowance)
     figures = {"volatility": total, "n_scenarios": len(edges) - 1} | losses
     figures["ewma_volatility"] = _riskmetrics(book, paths, sessions)
     return Risk(figures, volatilities, shortfalls)
@@ -100,15 +100,23 @@ def _volatility(
 
 
 def _tail(
-    values: Floats, returns: Floats, expected: float, volatility: float, allowance: float
+    values: Floats, returns: Floats, drifts: Floats, volatilities: Floats, allowance: float
 ) -> tuple[dict[str, float], Floats]:
     """VaR and ES by the symbols' own rule, and each position's part of the ES."""
-    pnl, unit = values @ returns, volatility or 1.0
-    shocks = Residuals((pnl - expected) / unit, pnl, np.array([0, len(pnl)]))
-    losses = -expected - volatility * empirical_tails(shocks, allowance)[0]
+    pnl, expected, volatility = values @ returns, values @ drifts, volatilities.sum()
+    shocks = Residuals((pnl - expected) / (volatility or 1), pnl, np.array([0, len(pnl)]))
+    tails = empirical_tails(shocks, allowance)[0]
     count = max(int(allowance * LEVELS[SHORTFALL] * (len(pnl) + 1)), 1)
-    parts = -values * returns[:, np.argsort(pnl, kind="stable")[:count]].mean(axis=1)
-    # What the floor on a short history adds is shared out by size.
+    worst = returns[:, np.argsort(pnl, kind="stable")[:count]]
+    parts = -values * worst.mean(axis=1)
+    # That rule stops at so many deviations, which a short's loss outgrows as its price compounds.
+    # Out there the ES is a mean of logs, as a symbol's is, or one scenario would decide it.
+    shortfall = min(parts.sum(), values @ (1 - np.prod((1 + worst) ** (1 / count), axis=1)))
+    seen = np.append(-np.quantile(pnl, allowance * np.array(LEVELS), method="weibull"), shortfall)
+    moves = drifts + np.outer(tails, volatilities / np.where(values, values, 1))
+    compounded = -np.expm1(moves.clip(max=_LARGEST_RISE)) @ values
+    losses = np.maximum(-expected - volatility * tails, np.minimum(seen, compounded))
+    # What the floor on a short history adds, or the stop takes, is shared out by size.
     sizes = np.abs(parts) if parts.any() else np.abs(values)
     parts += (losses[-1] - parts.sum()) * sizes / sizes.sum()
     return dict(zip(LOSSES, losses.tolist(), strict=True)), parts
