@@ -1,5 +1,6 @@
 """Files of a portfolio's positions."""
 
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -22,6 +23,7 @@ _ALIASES = {
     **dict.fromkeys(["ccy", "curr", "crncy", "currency_code"], "currency"),
     **dict.fromkeys(["local_currency", "local_ccy", "trading_currency"], "price_currency"),
     **dict.fromkeys(["long_short", "direction", "l_s", "buy_sell", "b_s"], "side"),
+    **dict.fromkeys(["mult", "contract_multiplier", "contract_size", "point_value"], "multiplier"),
     "book": "portfolio",
 }
 _SIDES = {"long": 1, "l": 1, "buy": 1, "b": 1, "short": -1, "s": -1, "sell": -1}
@@ -29,6 +31,7 @@ _PENCE, _PENCE_SPELLINGS = "GBX", ["GBp", "GBx"]
 # The codes that each sign can stand for, as patterns.
 _SIGNS = {"€": "EUR", "£": "GBP", "¥": "JPY|CN[YH]", "₹": "INR", "$": "..D|USD.|MXN|BRL|ARS|C[LO]P"}
 _LARGEST = 1e30
+_OPTIONAL = {"value", "quantity", "multiplier", "currency", "price_currency", "side", "portfolio"}
 
 
 def read_positions(
@@ -97,9 +100,22 @@ def _read_file(path: Path, portfolio: Portfolio) -> pl.DataFrame:
         )
     if "side" not in rows.columns and (side := _column_of_sides(rows)):
         rows = rows.rename({side: "side"})
-    absent = {"value", "quantity", "currency", "price_currency", "side", "portfolio"}
-    rows = rows.with_columns(pl.lit(None, pl.String).alias(n) for n in absent - set(rows.columns))
+    if not {"currency", "price_currency"} & set(rows.columns):
+        _refuse_unread_currencies(path, rows, portfolio.currency)
+    absent = _OPTIONAL - set(rows.columns)
+    rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
     return rows.with_columns(implies_dot=grids[0].implies_dot)
+
+
+def _refuse_unread_currencies(path: Path, rows: pl.DataFrame, own: str | None) -> None:
+    """Under another header they may be the amounts' or not, and to pass over them is a guess."""
+    for name in filter(re.compile("currency|ccy").search, rows.columns):
+        codes = set(rows[name].str.extract("^([A-Za-z]{3})$").drop_nulls().str.to_uppercase())
+        if len(codes.union([own] if own else [])) > 1:
+            raise VolmillError(
+                f"{path}: the column {name} has {', '.join(sorted(codes))}. Name it currency if "
+                "the values are in those, or local_currency if only the prices are."
+            )
 
 
 def _column_of_sides(rows: pl.DataFrame) -> str | None:
@@ -143,6 +159,7 @@ def _positions(
     rows = rows.with_columns(
         pl.col("symbol").replace(dict(renames)),
         quantity=pl.when(counted).then("quantity"),
+        multiplier=pl.when(counted).then("multiplier"),
         currency=currency.fill_null(pl.lit(portfolio.currency, pl.String)),
     )
     _refuse_other_currencies(path, rows)
@@ -153,7 +170,10 @@ def _positions(
         refuse(path, rows, rows[name].is_not_null() & ~usable, name, "a number")
         signed = (numbers.abs() * side).fill_null(numbers).fill_null(0)
         rows = rows.with_columns((signed / (1 + 99 * in_pence.cast(pl.Int64))).alias(name))
-    rows = rows.with_columns(pl.col("currency").replace(_PENCE, "GBP"))
+    rows = rows.with_columns(
+        pl.col("currency").replace(_PENCE, "GBP"),
+        pl.col("quantity") * _multipliers(path, rows, decimal),
+    )
     lots = rows.filter(pl.struct("date", "symbol").is_duplicated())
     refuse_conflicts(path, lots, "currency")
     return (
@@ -161,6 +181,15 @@ def _positions(
         .agg(pl.sum("value", "quantity"), pl.max("currency"))
         .with_columns(file=pl.lit(str(path)))
     )
+
+
+def _multipliers(path: Path, rows: pl.DataFrame, decimal: str) -> pl.Series:
+    """The units in one contract; 1 where a row does not say."""
+    text = rows["multiplier"]
+    numbers = parse_numbers(text, str(path), decimal)
+    usable = ((numbers > 0) & (numbers < _LARGEST)).fill_null(False)
+    refuse(path, rows, text.is_not_null() & ~usable, "multiplier", "a positive number")
+    return numbers.fill_null(1)
 
 
 def _sides(path: Path, rows: pl.DataFrame) -> pl.Series:
@@ -187,7 +216,7 @@ def _sides(path: Path, rows: pl.DataFrame) -> pl.Series:
 
 def _decimal_mark(path: Path, rows: pl.DataFrame) -> str:
     """As for prices: that which the amounts prove, or else the other columns."""
-    amounts = decimal_evidence([rows["value"].fill_null(rows["quantity"])])
+    amounts = decimal_evidence([rows["value"].fill_null(rows["quantity"]), rows["multiplier"]])
     if mark := amounts.verdict(str(path)):
         return mark
     rest = decimal_evidence(rows.drop("symbol", "portfolio"))

@@ -90,6 +90,23 @@ def test_a_local_currency_is_that_of_the_prices(tmp_path):
     assert rows.select("rate", "power").rows() == [("YEN", -1), (None, 0)]
 
 
+@pytest.mark.parametrize("header", ["Multiplier", "Contract Size"])
+def test_contracts_count_by_their_multiplier(tmp_path, header):
+    lines = "ES,,-2,50", "NQ,700,3,20", "XOM,,5,"
+    text = f"date,symbol,value,qty,{header}\n" + "".join(f"{DAY},{line}\n" for line in lines)
+    rows, _ = read(tmp_path, text)
+    assert rows.select("value", "quantity").rows() == [(0, -100), (700, 0), (0, 5)]
+
+
+def test_currencies_under_another_header_are_not_passed_over(tmp_path):
+    text = f"date,symbol,value,CurrencyPrimary\n{DAY},SAP,9,EUR\n"
+    assert read(tmp_path, text, currency="EUR")[0]["value"].to_list() == [9]
+    with pytest.raises(VolmillError, match="currencyprimary has EUR"):
+        read(tmp_path, text, currency="USD")
+    with pytest.raises(VolmillError, match="currencyprimary has EUR, USD"):
+        read(tmp_path, f"{text}{DAY},XOM,5,USD\n")
+
+
 def test_pence_are_hundredths_of_the_pound(tmp_path):
     text = "date,symbol,quantity,ccy\n2024-03-28,BP.L,500,GBp\n2024-03-28,XOM,5,usd\n"
     rows, currency = read(tmp_path, text, currency="USD", exchange_rates={"GBP/USD": "CABLE"})
@@ -104,6 +121,8 @@ def test_pence_are_hundredths_of_the_pound(tmp_path):
         (["date,symbol,value\n"], "has no positions"),
         (["date,symbol,weight\n2024-03-28,A,1\n"], "no value or quantity column"),
         (["symbol,value\nA,1\n"], "no date column"),
+        (["date,symbol,qty,multiplier\n2024-03-28,A,1,0\n"], 'line 2: multiplier is "0"'),
+        (['date,symbol,qty,multiplier\n2024-03-28,A,1,"1,000"\n'], "decimal"),
         (["date,symbol,value\n2024-03-28,A,1\n2024-03-28,B,\n"], 'line 3: value is ""'),
         (["date,symbol,value\n2024-03-28,A,5%\n"], 'line 2: value is "5%"'),
         (["date,symbol,value\n2024-03-28,A,inf\n"], 'line 2: value is "inf"'),
