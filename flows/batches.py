@@ -4,28 +4,26 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import cast
 from uuid import UUID
 
 import httpx
-import polars as pl
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.logging import get_run_logger
 
 from flows.runners import Submitted, Workers
 from schemas.errors import RunFailedError, VolmillError
 from schemas.run import Run
-from schemas.tables.bookkeeping import Coverage
+from sources.read_ahead import read_ahead
 from tasks.failures import result_of
-from tasks.fit import describe_errors, load_batch, stage_batch
+from tasks.fit import Staged, describe_errors, load_batch
 from tasks.progress import say
 from volatility.batches.compute import BatchResult
 from volatility.batches.heads import head_thresholds
 from volatility.batches.planning import Batch
 from volatility.screening import Context
-from warehouse.snapshots.coverage import extend_coverage
 from warehouse.snapshots.definitions import is_defined
 from warehouse.snapshots.heads import head_dates
 from warehouse.writer import Warehouse
@@ -68,22 +66,24 @@ class Fitter:
     problems: list[VolmillError] = field(default_factory=list)
 
     def fit(self, warehouse: Warehouse, context: Context, batches: Sequence[Batch]) -> None:
-        """While the workers fit, this thread reads the next batch and writes out the last."""
+        """While the workers fit, a thread reads the next batch, and this one writes the last."""
         batches = self._still_defined(warehouse, batches)
         thresholds = head_thresholds(batches, head_dates(warehouse.draft))
+        loaded = read_ahead(
+            load_batch(warehouse, batch, context, threshold, self.recompute)
+            for batch, threshold in zip(batches, thresholds, strict=True)
+        )
         running: deque[tuple[Batch, Submitted]] = deque()
-        covered = [Coverage.no_rows()]
-        with self.run.timing("fit"), warehouse.store.scanning():
-            for batch, threshold in zip(batches, thresholds, strict=True):
-                inputs = load_batch(warehouse, batch, context, threshold, self.recompute)
-                running.append((batch, self.workers.submit(inputs)))
+        staged = Staged(warehouse)
+        with self.run.timing("fit"), warehouse.store.scanning(), closing(loaded):
+            for inputs in loaded:
+                running.append((inputs.batch, self.workers.submit(inputs)))
                 if len(running) > self.workers.count:
-                    covered.append(self._collect(warehouse, *running.popleft()))
+                    self._collect(staged, *running.popleft())
             while running:
-                covered.append(self._collect(warehouse, *running.popleft()))
+                self._collect(staged, *running.popleft())
         with self.run.timing("publish"):
-            warehouse.update.finish()
-            extend_coverage(warehouse.draft, pl.concat(covered, how="diagonal"))
+            staged.finish()
 
     def _still_defined(self, warehouse: Warehouse, batches: Sequence[Batch]) -> list[Batch]:
         """Between a backfill's pieces, its model's name may have been given other settings."""
@@ -95,12 +95,12 @@ class Fitter:
         ]
         return [batch for batch in batches if batch.model not in changed]
 
-    def _collect(self, warehouse: Warehouse, batch: Batch, future: Submitted) -> pl.DataFrame:
+    def _collect(self, staged: Staged, batch: Batch, future: Submitted) -> None:
         try:
             result = result_of(future.result)
         except Exception as lost:  # the worker itself failed; the other batches still count
             result = BatchResult(errors=dict.fromkeys(batch.spans["symbol"], lost))
-        covered = stage_batch(warehouse, batch, result)
+        staged.add(batch, result)
         if result.errors:
             error = next(iter(result.errors.values()))
             get_run_logger().error("".join(traceback.format_exception(error)))
@@ -109,4 +109,3 @@ class Fitter:
             self.run.batches_left -= 1
         result.tables.clear()  # Prefect holds on to a task's result until the flow ends
         self.progress.advance(batch)
-        return covered

@@ -8,12 +8,13 @@ from prefect.cache_policies import NO_CACHE
 
 from reports.text.formatting import some_of
 from schemas.errors import VolmillError
+from schemas.tables.bookkeeping import Coverage
 from schemas.tables.heads import Heads
 from tasks.failures import PartialFailureError
 from volatility.batches.compute import BatchInputs, BatchResult, compute_batch
 from volatility.batches.planning import Batch
 from volatility.screening import Context
-from warehouse.snapshots.coverage import up_to_date_rows
+from warehouse.snapshots.coverage import extend_coverage, up_to_date_rows
 from warehouse.snapshots.heads import as_published
 from warehouse.writer import Warehouse
 
@@ -51,11 +52,27 @@ def describe_errors(batch: Batch, result: BatchResult) -> str:
     return f"{batch.model.name} failed for {some_of(list(result.errors))}: {cause}"
 
 
-def stage_batch(warehouse: Warehouse, batch: Batch, result: BatchResult) -> pl.DataFrame:
-    """Add a batch's tables to the draft, and return the spans that it has covered."""
-    for tables in result.tables:
-        if Heads in tables:
-            tables[Heads] = as_published(warehouse.draft, tables[Heads])
-        warehouse.update.add(tables)
-    done = batch.spans.filter(~pl.col("symbol").is_in(list(result.errors)))
-    return done.with_columns(model=pl.lit(batch.model.name))
+class Staged:
+    """Batches on their way into the draft."""
+
+    def __init__(self, warehouse: Warehouse) -> None:
+        self._draft, self._update = warehouse.draft, warehouse.update
+        self._covered = [Coverage.no_rows()]
+        self._heads: list[pl.DataFrame] = []  # a row a series, so they can wait for one lookup
+
+    def add(self, batch: Batch, result: BatchResult) -> None:
+        """Stage a batch's tables."""
+        for tables in result.tables:
+            if Heads in tables:
+                self._heads.append(tables[Heads].select(Heads.polars_schema().names()))
+                tables[Heads] = Heads.no_rows()
+            self._update.add(tables)
+        done = batch.spans.filter(~pl.col("symbol").is_in(list(result.errors)))
+        self._covered.append(done.with_columns(model=pl.lit(batch.model.name)))
+
+    def finish(self) -> None:
+        """Let the batches' rows take the place of the published ones."""
+        if self._heads:
+            self._update.add({Heads: as_published(self._draft, pl.concat(self._heads))})
+        self._update.finish()
+        extend_coverage(self._draft, pl.concat(self._covered, how="diagonal"))

@@ -22,7 +22,7 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[1]
-_IMPORT = re.compile(r"(?:from ([\w.]+) )?import (\([^)]*\)|.*)")  # ruff bans relative imports
+_IMPORT = re.compile(r"\n *(?:from ([\w.]+) )?import (\([^)]*\)|.*)")  # ruff bans relative ones
 _CONFIG: Any = numba.config
 _REDIRECTING = Lock()
 
@@ -53,7 +53,7 @@ def _cache_folder(source: Path) -> Path | None:
         with suppress(OSError):
             if private := _private_folder(parent):
                 versions = private / f"{source.stem}-{_digest(bytes(source))}"
-                current = versions / _digest(b"".join(map(Path.read_bytes, sources)))
+                current = versions / _digest("".join(map(_text_of, sources)).encode())
                 current.mkdir(parents=True, exist_ok=True)
                 for old in set(versions.iterdir()) - {current}:
                     shutil.rmtree(old, ignore_errors=True)
@@ -66,13 +66,18 @@ def _imports(source: Path) -> set[Path]:
     """The files of our own packages that a file imports."""
     modules = [
         module.replace(".", "/")
-        for package, names in _IMPORT.findall(source.read_text(encoding="utf-8"))
+        for package, names in _IMPORT.findall(_text_of(source))
         for name in re.findall(r"[\w.]+", names)
         for module in ((package, f"{package}.{name}") if package else (name,))
         if module.partition(".")[0] in ("volatility", "schemas")
     ]
     files = (f"{_ROOT}/{module}{end}" for module in set(modules) for end in (".py", "/__init__.py"))
     return set(map(Path, filter(os.path.isfile, files)))
+
+
+@functools.cache
+def _text_of(source: Path) -> str:
+    return "\n" + source.read_text(encoding="utf-8")
 
 
 def _cache_parents() -> Iterator[Path]:

@@ -103,8 +103,8 @@ _FORMER_NAMES = {("prices", "recent"): "loose"}
 
 def stored_columns(connection: duckdb.DuckDBPyConnection) -> dict[str, list[str]]:
     """The tables that the file has, with their columns."""
-    listing = "SELECT table_name, list(column_name) FROM duckdb_columns() WHERE NOT internal"
-    return dict(connection.sql(f"{listing} GROUP BY ALL").fetchall())
+    tables = connection.sql("SELECT table_name FROM duckdb_tables()").fetchall()
+    return {name: connection.table(name).columns for (name,) in tables}
 
 
 def create_or_migrate(connection: duckdb.DuckDBPyConnection) -> None:
