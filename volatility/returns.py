@@ -35,16 +35,29 @@ def daily_returns(
     moves: pl.DataFrame, kind: ReturnKind, factor: pl.Series | None = None
 ) -> pl.Series:
     """Each move's return, without the `factor` that is no return: 0.5 for a 2:1 split."""
-    ratio = moves["ratio"] if factor is None else moves["ratio"] / factor
+    return as_returns(changes(moves, kind, factor), kind)
+
+
+def changes(moves: pl.DataFrame, kind: ReturnKind, factor: pl.Series | None = None) -> pl.Series:
+    """What each move's return is made from: a ratio of prices, their difference, or a level."""
     match kind:
-        case "log":
-            return 100 * ratio.log()
-        case "simple":
-            return 100 * (ratio - 1)
+        case "log" | "simple":
+            return moves["ratio"] if factor is None else moves["ratio"] / factor
         case "difference":
             return moves["level"] - moves["previous_level"] * (1 if factor is None else factor)
         case "none":
             return moves["level"]
+
+
+def as_returns(changes: pl.Series, kind: ReturnKind) -> pl.Series:
+    """Ratios in percent. A step of its own, since a fit needs only the newest of them."""
+    match kind:
+        case "log":
+            return 100 * changes.log()
+        case "simple":
+            return 100 * (changes - 1)
+        case "difference" | "none":
+            return changes
 
 
 def _ratios(price: pl.Series) -> pl.Series:

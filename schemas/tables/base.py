@@ -14,7 +14,7 @@ SERIES = ("symbol", "model")
 ROW = (*SERIES, "as_of")
 DECLARED: list[type["Table"]] = []  # read it as schemas.tables.catalog.TABLES, which fills it
 
-_SHORTEST_STRETCH = 3  # rows, on average, from which stretches cost less than rows
+_MANY_ROWS = 50_000  # from which looking at stretches costs less than looking at rows
 _SQL_TYPES = {
     pl.String: "VARCHAR",
     pl.Date: "DATE",
@@ -174,9 +174,9 @@ def _declare_superseded(table: type[Table]) -> None:
 def _plainly_unique(keys: pl.DataFrame) -> bool:
     """A quick proof that spares most frames pandera's own, which takes ten times as long."""
     *leading, last = keys.columns
-    # Stretches in which only the last column changes, and rises.
-    falls = (keys[last][1:] <= keys[last][:-1]).fill_null(True).arg_true() + 1
-    if leading and falls.len() * _SHORTEST_STRETCH < keys.height:
+    if leading and keys.schema[last] == pl.Date and keys.height >= _MANY_ROWS:
+        # Stretches in which only the date changes, and rises.
+        falls = (keys[last][1:] <= keys[last][:-1]).fill_null(True).arg_true() + 1
         changes = [runs(keys, name)["len"].cum_sum()[:-1] for name in leading]
         edges = pl.concat([falls, *changes]).extend_constant(0, 1).unique()
         if _hashes_differ(keys.select(pl.col(leading).gather(edges))):

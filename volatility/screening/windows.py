@@ -6,7 +6,7 @@ import polars as pl
 from schemas.settings.model import ReturnKind
 from volatility.arrays import Days, Flags, Floats, Ints, Windows
 from volatility.compilation import compiled
-from volatility.returns import daily_returns
+from volatility.returns import as_returns, changes
 from volatility.screening.findings import Findings
 from volatility.screening.labels import (
     FILTER_ONLY,
@@ -47,11 +47,11 @@ def lay_out(
     room = int(samples.sum() + (samples + extra)[extra > 0].sum())
 
     values, days, edges = np.empty(room), np.empty(room, np.int32), np.empty((4, len(rows)), int)
-    plain = daily_returns(histories.moves, returns).to_numpy()
+    plain = changes(histories.moves, returns).to_numpy()
     plain.flags.writeable = False
     moves = histories.moves[factors.rows]
     early, final = (
-        daily_returns(moves, returns, pl.Series(factor)).to_numpy(writable=True)
+        changes(moves, returns, pl.Series(factor)).to_numpy(writable=True)
         for factor in (factors.early, factors.final)
     )
     begin = _fill(
@@ -59,6 +59,7 @@ def lay_out(
         found.sparse, in_price_units, rows, firsts, groups, lookback, values, days, edges,
     )  # fmt: skip
     values, days, edges = values[begin:], days[begin:], edges - begin
+    values[:] = as_returns(pl.Series(values), returns).to_numpy()
     return Windows(values, days, edges[0], edges[1]), Windows(values, days, edges[2], edges[3])
 
 
@@ -83,7 +84,7 @@ def _fill(
 ) -> int:
     """Write each group's sample, and its path if that differs, from the end of `values` down.
 
-    `plain` has each row's return; `early` and `final` replace it at the rows of `factors`. `edges`
+    `plain` has each row's change; `early` and `final` replace it at the rows of `factors`. `edges`
     gets each row's sample start and stop, then its path's. Returns the first place used.
     """
     place = len(values)

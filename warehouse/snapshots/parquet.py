@@ -60,6 +60,9 @@ def _has_long_runs(pieces: Sequence[pl.DataFrame], name: str) -> bool:
 
 
 def _as_enum(pieces: Sequence[pl.DataFrame], name: str) -> pl.Series:
+    own = pieces[0][name]
+    if len(pieces) == 1 and isinstance(own.dtype, pl.Enum) and own.dtype.categories.is_sorted():
+        return own
     found = pl.concat(runs(piece, name).cast({"value": pl.String}) for piece in pieces)
     values = found["value"].alias(name)
     return repeated(values.cast(pl.Enum(values.unique().sort())), found["len"].to_numpy())
