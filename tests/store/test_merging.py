@@ -38,7 +38,7 @@ def test_each_bad_row_is_rejected_with_its_line_and_reason(ingester):
         (9, "non_positive"),
     ]
     assert ingester.prices()["close"].to_list() == [10, 11]
-    assert ingester.store.symbols().drop("source", "digest").rows() == [
+    assert ingester.store.symbols().drop("source", "digest", "n_columns").rows() == [
         ("A", date(2020, 1, 2), date(2020, 1, 6), 2, None),
         ("Z", None, None, 0, None),
     ]

@@ -14,7 +14,8 @@ from volatility.models import fit_cost
 
 # Costs are in fits of the default model. A batch is a second or two of one core's time.
 BATCH_COST = 16_000
-BATCH_PRICES = 1_600_000
+BATCH_PRICES = 2_100_000  # of closes alone
+_PER_COLUMN = 0.16  # the memory that each further column adds
 _LEAST_COST = 500  # that is worth a batch of its own
 _SESSIONS_PER_DAY = 5 / 7
 _SESSIONS_PER_REFIT = {"daily": 1, "weekly": 5, "monthly": 21}
@@ -96,7 +97,8 @@ def cut(model: Model, spans: pl.DataFrame, symbols: pl.DataFrame, cores: int) ->
         piece for span in spans.select(_SPANS.names()).rows() for piece in _split(span, longest)
     ]
     pieces.sort(key=lambda span: (span[1].year, span[0], span[1]))
-    history = dict(symbols.select("symbol", "n_prices").iter_rows())
+    size = pl.col("n_prices") * (1 + _PER_COLUMN * (pl.col("n_columns") - 1))
+    history = dict(symbols.select("symbol", size).iter_rows())
     costs = [2 * each_fit + day_cost * (last - first).days for _, first, last, _ in pieces]
     all_prices = sum(history[symbol] for symbol in {span[0] for span in pieces})
     rounds = math.ceil(max(sum(costs) / BATCH_COST, all_prices / BATCH_PRICES, 1) / cores)

@@ -125,7 +125,10 @@ class PriceStore:
         return {name: (first, last) for name, first, last in rows.iter_rows()}
 
     def symbols(self, through: date | None = None) -> pl.DataFrame:
-        """symbol, first_date, last_date, n_prices, calendar, source, digest; up to `through`."""
+        """symbol, first_date, last_date, n_prices, n_columns, calendar, source and digest.
+
+        Dates, `n_prices` and the digest go up to `through`. `n_columns` counts those with values.
+        """
         known = self._symbols()
         later = known.filter(pl.col("last_date") > (through or date.max))
         if later.height:
@@ -139,7 +142,8 @@ class PriceStore:
                 digests = digests_through(database, later.with_columns(through=through))
             cut = later.select("symbol_id", digests).join(counted, on="symbol_id", how="left")
             known = known.update(cut, on="symbol_id", include_nulls=True)
-        counts = "first_date", "last_date", pl.col("n_prices").fill_null(0)
+        n_columns = pl.col("filled").bitwise_count_ones().alias("n_columns")
+        counts = "first_date", "last_date", pl.col("n_prices").fill_null(0), n_columns
         return known.select("symbol", *counts, "calendar", "source", "digest").sort("symbol")
 
     def digests(self, wanted: pl.DataFrame) -> pl.DataFrame:
