@@ -4,16 +4,19 @@ python -m benchmarks.nightly [--history] [--wide]
 """
 
 import argparse
+import math
 import shutil
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import polars as pl
 
 from benchmarks.workbench import Timing, median, sessions, timed, volmill, workbench, write_prices
-from tests.harness import DATA, ROOT
+from tests.harness import DATA, ROOT, Mill
+from tests.operations.servers import serving
 
-NIGHTS = 3
+NIGHTS = 5
 TEN_YEARS = 2520
 
 
@@ -34,6 +37,30 @@ def nights(folder: Path, symbols: int, days: int, history: int = 0, more: str = 
         prices.filter(date=pl.lit(day).str.to_date()).sink_csv(folder / f"prices/{day}.csv")
         timings.append(volmill("run", "--as-of", day, folder=folder))
     return median(timings)
+
+
+def deliver_another_day(folder: Path, day: str, corrected: int = 0) -> None:
+    """The last night's prices, moved a little, and perhaps some corrections of the week before."""
+    week = pl.scan_parquet(folder / "all").filter(
+        pl.col("date") >= pl.lit(sessions(5)[0]).str.to_date()
+    )
+    moved = pl.col("close") * (0.99 + pl.col("symbol").hash(int(day[-2:])) % 200 / 1e4)
+    new = week.filter(date=pl.col("date").max()).with_columns(moved, date=pl.lit(day).str.to_date())
+    old = week.filter(date=pl.col("date").min()).with_columns(moved).collect()
+    rows = pl.concat([old.sample(corrected, seed=0), new.collect()])
+    rows.write_csv(folder / f"prices/{day}.csv")
+
+
+def served_night(folder: Path, day: str) -> Timing:
+    """Under `volmill serve`, from the runner's taking the run up to its end."""
+    deliver_another_day(folder, day)
+    with serving(Mill(folder)) as served:  # type: ignore[no-untyped-call]
+        run = served.api.start("nightly", as_of=day)
+        if (outcome := served.api.outcome(run))["type"] != "COMPLETED":
+            raise SystemExit(outcome["message"])
+        states = served.api(f"/flow_run_states/?flow_run_id={run}")
+    times = [datetime.fromisoformat(s["timestamp"]) for s in states if s["type"] != "SCHEDULED"]
+    return Timing((max(times) - min(times)).total_seconds(), math.nan)
 
 
 def reading_commands(folder: Path) -> None:
@@ -62,6 +89,9 @@ def main() -> None:
         show("plain script, 5,000 symbols", plain := timed(sys.executable, *script, folder=ROOT))
         show("volmill run", base, f"{plain.seconds / base.seconds:.1f}x faster")
         show("  again, with nothing new", volmill("run", folder=folder))
+        deliver_another_day(folder, "2025-01-01", corrected=500)
+        show("  with 500 corrections", volmill("run", "--as-of", "2025-01-01", folder=folder))
+        show("  under volmill serve", served_night(folder, "2025-01-02"))
         reading_commands(folder)
         shutil.rmtree(folder)
 
