@@ -32,17 +32,8 @@ def tuned_import(name: str) -> ModuleType:
     # Imports make millions of objects and no garbage; searching them is slow, at exit too.
     gc.disable()
     try:
-        return _import_in_large_frame(name)
+        return importlib.import_module(name)
     finally:
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
-
-
-def _import_in_large_frame(name: str) -> ModuleType:
-    return importlib.import_module(name)
-
-
-# CPython maps 16 kB of stack whenever a call passes the end of the last piece, and unmaps it on
-# return: 27,000 times in these imports. A large frame gets a piece with as much room again.
-_import_in_large_frame.__code__ = _import_in_large_frame.__code__.replace(co_stacksize=1 << 16)
