@@ -31,6 +31,8 @@ def fit_cost(model: Model) -> float:
         return 500
     if is_first_order(model):
         return 1 if model.distribution == "normal" else 3
+    if model.variance == "constant" and model.distribution == "normal" and not model.ma:
+        return 2 + len(model.terms) ** 2 / 90  # least squares
     weight = {"constant": 0.5, "egarch": 2, "aparch": 3}.get(model.variance, 1)
     return weight * (3 + len(model.terms) ** 2 / 6) * (1 + min(model.ar, model.ma))
 
