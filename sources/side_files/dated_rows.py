@@ -23,8 +23,8 @@ def read_dated_rows(
     """`line`, `symbol` and `date`, and the other columns as text. Blank rows are dropped."""
     cells = read_cells(path, file_format)
     for alias, name in {"ticker": "symbol", **aliases}.items():
-        if alias in cells.columns and name not in cells.columns:
-            cells = cells.rename({alias: name})
+        if (found := headers_like(cells, alias)) and name not in cells.columns:
+            cells = cells.rename({found[0]: name})
     for name in "symbol", "date":
         if name not in cells.columns:
             raise VolmillError(f"{path}: no {name} column. Its first line should be {layout}")
@@ -34,6 +34,12 @@ def read_dated_rows(
     refuse(path, cells, cells["symbol"].is_null(), "symbol", "a symbol")
     dates = read_dates(path, cells, "date", dated, file_format.date_format if file_format else None)
     return cells.with_columns(as_typed("symbol"), date=dates)
+
+
+def headers_like(cells: pl.DataFrame, *names: str) -> list[str]:
+    """The columns of these names, whose words may be run together, as in BuySell."""
+    letters = {name.replace("_", "") for name in names}
+    return [header for header in cells.columns if header.replace("_", "") in letters]
 
 
 def as_typed(column: str) -> pl.Expr:

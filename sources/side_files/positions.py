@@ -12,18 +12,23 @@ from sources.files.formats.containers import disk_file, grids_of, read_errors
 from sources.files.layout.column_names import normalise
 from sources.files.paths import find_files
 from sources.files.values.numbers import decimal_evidence, doubtful_mark, parse_numbers, to_numbers
-from sources.side_files.dated_rows import read_dated_rows, refuse, refuse_conflicts
+from sources.side_files.dated_rows import headers_like, read_dated_rows, refuse, refuse_conflicts
 
 _LAYOUT = "date,symbol,value or date,symbol,quantity"
+_MULTIPLIERS = "mult", "contract_multiplier", "price_multiplier", "point_value", "contract_size"
 _ALIASES = {
-    **dict.fromkeys(["as_of", "as_of_date", "asof", "position_date", "valuation_date"], "date"),
+    **dict.fromkeys(
+        ["as_of", "as_of_date", "position_date", "valuation_date", "report_date"], "date"
+    ),
     **dict.fromkeys(["instrument", "security", "asset"], "symbol"),
     **dict.fromkeys(["market_value", "position_value", "mv", "exposure", "notional"], "value"),
     **dict.fromkeys(["qty", "shares", "units"], "quantity"),
-    **dict.fromkeys(["ccy", "curr", "crncy", "currency_code"], "currency"),
-    **dict.fromkeys(["local_currency", "local_ccy", "trading_currency"], "price_currency"),
+    **dict.fromkeys(["ccy", "cur", "curr", "crncy", "currency_code"], "currency"),
+    **dict.fromkeys(
+        ["price_currency", "local_currency", "local_ccy", "trading_currency"], "price_currency"
+    ),
     **dict.fromkeys(["long_short", "direction", "l_s", "buy_sell", "b_s"], "side"),
-    **dict.fromkeys(["mult", "contract_multiplier", "contract_size", "point_value"], "multiplier"),
+    **dict.fromkeys(_MULTIPLIERS, "multiplier"),
     "book": "portfolio",
 }
 _SIDES = {"long": 1, "l": 1, "buy": 1, "b": 1, "short": -1, "s": -1, "sell": -1}
@@ -100,22 +105,28 @@ def _read_file(path: Path, portfolio: Portfolio) -> pl.DataFrame:
         )
     if "side" not in rows.columns and (side := _column_of_sides(rows)):
         rows = rows.rename({side: "side"})
-    if not {"currency", "price_currency"} & set(rows.columns):
-        _refuse_unread_currencies(path, rows, portfolio.currency)
     absent = _OPTIONAL - set(rows.columns)
     rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
     return rows.with_columns(implies_dot=grids[0].implies_dot)
 
 
-def _refuse_unread_currencies(path: Path, rows: pl.DataFrame, own: str | None) -> None:
-    """Under another header they may be the amounts' or not, and to pass over them is a guess."""
-    for name in filter(re.compile("currency|ccy").search, rows.columns):
-        codes = set(rows[name].str.extract("^([A-Za-z]{3})$").drop_nulls().str.to_uppercase())
-        if len(codes.union([own] if own else [])) > 1:
+def _refuse_unread_currencies(path: Path, rows: pl.DataFrame, portfolio: Portfolio) -> None:
+    """Of rows without a currency. Those under another header may be the amounts' or not."""
+    own = {portfolio.currency} if portfolio.currency else set()
+    for name in rows.drop("line", "date", "symbol", "implies_dot", *_OPTIONAL).columns:
+        found = rows.select(_as_code(pl.col(name).str.extract("^([A-Za-z]{3})$")))
+        codes = set(found.to_series().drop_nulls())
+        of_currencies = re.search("currency|ccy|crncy", name) or codes & {*portfolio.conversions}
+        if of_currencies and (len(codes | own) > 1 or _PENCE in codes):
             raise VolmillError(
                 f"{path}: the column {name} has {', '.join(sorted(codes))}. Name it currency if "
-                "the values are in those, or local_currency if only the prices are."
+                "the values are in those, or local_currency if only the prices are; "
+                "otherwise take it out."
             )
+
+
+def _as_code(currency: pl.Expr) -> pl.Expr:
+    return currency.replace(dict.fromkeys(_PENCE_SPELLINGS, _PENCE)).str.to_uppercase()
 
 
 def _column_of_sides(rows: pl.DataFrame) -> str | None:
@@ -154,8 +165,10 @@ def _positions(
     # Where a row has both, the value counts: it needs no price or contract size.
     counted = pl.col("value").is_null()
     decimal = portfolio.decimal or _decimal_mark(path, rows)
-    currency = pl.coalesce("currency", pl.when(counted).then("price_currency"))
-    currency = currency.replace(dict.fromkeys(_PENCE_SPELLINGS, _PENCE)).str.to_uppercase()
+    stated, quoted = _as_code(pl.col("currency")), _as_code(pl.col("price_currency"))
+    # Beside the prices' own currency, the other is the account's, unless it says pence.
+    currency = pl.coalesce(pl.when(counted & stated.ne_missing(_PENCE)).then(quoted), stated)
+    _refuse_unread_currencies(path, rows.filter(currency.is_null()), portfolio)
     rows = rows.with_columns(
         pl.col("symbol").replace(dict(renames)),
         quantity=pl.when(counted).then("quantity"),
@@ -189,6 +202,11 @@ def _multipliers(path: Path, rows: pl.DataFrame, decimal: str) -> pl.Series:
     numbers = parse_numbers(text, str(path), decimal)
     usable = ((numbers > 0) & (numbers < _LARGEST)).fill_null(False)
     refuse(path, rows, text.is_not_null() & ~usable, "multiplier", "a positive number")
+    counted = rows["quantity"] != 0
+    for name in headers_like(rows, *_MULTIPLIERS):  # corn has 5,000 bushels, and $50 a point
+        other = to_numbers(rows[name], decimal).fill_nan(None)
+        differs = counted & other.is_not_null() & other.ne_missing(numbers)
+        refuse(path, rows, differs, name, "one multiplier: what a price change of 1 is worth")
     return numbers.fill_null(1)
 
 

@@ -33,10 +33,12 @@ def read(folder, *texts, **settings):
         "date,symbol,qty,value\n2024-03-28,0700,5,1500.5\n2024-03-28,NA,-7,2000\n",
         "date,symbol,Position,value\n2024-03-28,0700,Long,1500.5\n2024-03-28,NA,Short,2000\n",
         "date,symbol,Buy/Sell,value\n2024-03-28,0700,B,1500.5\n2024-03-28,NA,S,2000\n",
+        "ReportDate,Symbol,BuySell,MarketValue\n20240328,0700,B,1500.5\n20240328,NA,S,2000\n",
     ],
     ids=[
         *("clean", "excel", "european", "lots", "sides", "several books"),
         *("sign on the quantity", "sides under any header", "bought and sold"),
+        "words run together",
     ],
 )
 def test_spellings_give_the_same_book(tmp_path, text):
@@ -90,7 +92,9 @@ def test_a_local_currency_is_that_of_the_prices(tmp_path):
     assert rows.select("rate", "power").rows() == [("YEN", -1), (None, 0)]
 
 
-@pytest.mark.parametrize("header", ["Multiplier", "Contract Size"])
+@pytest.mark.parametrize(
+    "header", ["Multiplier", "Contract Size", "ContractMultiplier", "Price Multiplier"]
+)
 def test_contracts_count_by_their_multiplier(tmp_path, header):
     lines = "ES,,-2,50", "NQ,700,3,20", "XOM,,5,"
     text = f"date,symbol,value,qty,{header}\n" + "".join(f"{DAY},{line}\n" for line in lines)
@@ -105,6 +109,41 @@ def test_currencies_under_another_header_are_not_passed_over(tmp_path):
         read(tmp_path, text, currency="USD")
     with pytest.raises(VolmillError, match="currencyprimary has EUR, USD"):
         read(tmp_path, f"{text}{DAY},XOM,5,USD\n")
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "found"),
+    [
+        ("qty,Quote Currency", "5,GBp", "quote_currency has GBX"),
+        ("qty,Devise", "5,EUR", "devise has EUR"),
+        ("qty,Trade Crncy", "5,JPY", "trade_crncy has JPY"),
+        ("value,Local Currency,Value Currency", "5,EUR,EUR", "value_currency has EUR"),
+        ("value,Currency,Position Currency", "5,,EUR", "position_currency has EUR"),
+    ],
+)
+def test_no_row_takes_the_books_currency_while_it_names_another(tmp_path, columns, cells, found):
+    text = f"date,symbol,{columns}\n{DAY},A,{cells}\n"
+    with pytest.raises(VolmillError, match=found):
+        read(tmp_path, text, currency="GBP", exchange_rates={"EUR/GBP": "EURO"})
+
+
+def test_another_portfolios_currencies_are_no_concern(tmp_path):
+    text = f"book,date,symbol,value,Base Currency\nbook,{DAY},A,9,USD\nother,{DAY},B,5,EUR\n"
+    assert read(tmp_path, text, currency="USD")[0]["value"].to_list() == [9]
+
+
+def test_a_quantity_is_in_its_prices_currency_whatever_the_accounts(tmp_path):
+    lines = "A,,5,USD,GBP", "B,9,5,USD,GBP", "C,,500,GBp,GBP"
+    text = "date,symbol,value,qty,ccy,local ccy\n" + "".join(f"{DAY},{line}\n" for line in lines)
+    rows, _ = read(tmp_path, text, currency="USD", exchange_rates={"GBP/USD": "CABLE"})
+    assert rows.select("quantity", "rate").rows() == [(5, "CABLE"), (0, None), (5, "CABLE")]
+
+
+def test_two_multipliers_must_agree_where_they_count(tmp_path):
+    text = f"date,symbol,value,qty,Contract Size,Point Value\n{DAY},ES,,2,50,50.0\n"
+    assert read(tmp_path, f"{text}{DAY},ZC,9,2,5000,50\n")[0]["quantity"].to_list() == [100, 0]
+    with pytest.raises(VolmillError, match='line 3: contract_size is "5000"'):
+        read(tmp_path, f"{text}{DAY},ZC,,2,5000,50\n")
 
 
 def test_pence_are_hundredths_of_the_pound(tmp_path):
