@@ -1,7 +1,7 @@
 """Finding the stored files that are missing, cut short or altered."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -59,6 +59,15 @@ def relink(data: Path, snapshot: Path, manifest: Manifest) -> None:
             if whole := next((copy for copy in copies if not _fault(copy, part, True)), None):
                 path.parent.mkdir(exist_ok=True)
                 path.hardlink_to(whole)
+
+
+def are_whole(snapshot: Path, paths: Collection[Path]) -> bool:
+    """Whether some of a snapshot's files are as they were written."""
+    try:
+        files = Manifest.of(snapshot).files(snapshot)
+    except DamageError:
+        return False
+    return all(path in files and not _fault(path, files[path], True) for path in paths)
 
 
 @contextmanager

@@ -203,7 +203,7 @@ def test_only_the_changed_rows_of_a_history_are_sent(project, corrections, datab
     assert sent[1] == [(SYMBOLS[2], f"2022-01-0{day}") for day in (3, 4, 5)]
 
 
-@pytest.mark.parametrize("trouble", ["rows deleted", "snapshot gone"])
+@pytest.mark.parametrize("trouble", ["rows deleted", "snapshot gone", "snapshot damaged"])
 def test_a_history_is_sent_whole_where_changes_will_not_do(project, corrections, database, trouble):
     project.show(corrections, 1)
     project.export(database.to, *HISTORIES)
@@ -211,7 +211,11 @@ def test_a_history_is_sent_whole_where_changes_will_not_do(project, corrections,
     project.show(corrections, 2)
     if trouble == "rows deleted":
         database("DELETE FROM forecasts WHERE symbol = '7'")
-    else:
+    elif trouble == "snapshot gone":
         shutil.rmtree(exported)
+    else:
+        for file in exported.parent.glob("*/forecasts/*.parquet"):
+            if not (project.snapshot / "forecasts" / file.name).exists():
+                file.write_bytes(bytes(file.stat().st_size))
     assert project.export(database.to, *HISTORIES)
     assert_copied(project, database)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from warehouse.damage import are_whole
 from warehouse.exports.tables import PublishedTable, files_in, version_of
 from warehouse.layout import snapshot_folders
 from warehouse.snapshots.views import rows_of
@@ -36,8 +37,8 @@ class Changes:
 def changes_since(table: PublishedTable, version: str) -> Changes | None:
     """None where only the whole table will do.
 
-    That is so without a key to delete by, if that version is no longer kept, or if the two share
-    no file, as after a change of columns.
+    That is so without a key to delete by, if that version is no longer kept whole, or if the two
+    share no file, as after a change of columns. `check` does not look at earlier snapshots.
     """
     now = {file.name: file for file in table.files}
     for snapshot in reversed(snapshot_folders(table.results.snapshot.parents[2])):
@@ -45,5 +46,6 @@ def changes_since(table: PublishedTable, version: str) -> Changes | None:
         if version_of(files) == version:
             shared = now.keys() & {file.name for file in files}
             old, new = ([f for f in side if f.name not in shared] for side in (files, now.values()))
-            return Changes(table, old, new) if shared and table.declaration.__key__ else None
+            usable = shared and table.declaration.__key__ and are_whole(snapshot, old)
+            return Changes(table, old, new) if usable else None
     return None
