@@ -5,7 +5,8 @@ python -m benchmarks.portfolios DIR [--stocks NAME] [--tuning] [--books N] [--ev
 DIR is as for benchmarks.panels. The method was tuned on sp500 and nse, of which this takes one half
 of the symbols; --tuning takes the other, in odd years. The tests are us-other, the US stocks that
 are not in sp500, and nse-later, the years after nse. They take each year's most traded stocks of
-the year before, and draw their books with other seeds. Tune nothing on them.
+the year before, and draw their books with other seeds. They have chosen between two
+weights of the filter; tune nothing more on them.
 
 skfolio is compared if it is installed. The standard error of `breaches` takes each date as one
 observation, and that of `loss` each month.
