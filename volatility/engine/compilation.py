@@ -16,8 +16,6 @@ _BARE = {"_nrt": False, "no_cfunc_wrapper": True}
 entry = compiled(**_BARE)
 # For one that only compiled code calls. It is cached as part of its callers.
 inner = compiled(cache=False, no_cpython_wrapper=True, **_BARE)
-# The same, with a product and a sum fused where they can be.
-fused = compiled(cache=False, no_cpython_wrapper=True, fastmath={"contract"}, **_BARE)
 # As `inner`, but merged into each caller, which drops whatever that caller does not use.
 inlined = compiled(cache=False, no_cpython_wrapper=True, forceinline=True, **_BARE)
 # Merged before it is typed. Each level of calls compiles all below it again, and this saves one.
