@@ -6,7 +6,7 @@ _REASONS = {
     "no_clustering": "the fit found no clustering",
     "unresponsive": "the model is far below EWMA, so it is raised to a floor",
     "not_converged": "the fit reached no verified optimum",
-    "implausible": "the model's forecast is far above both recent and usual moves",
+    "implausible": "the model is far above recent and usual moves, so it is cut to a ceiling",
     "missing_regressor": "the regressor's prices are missing",
     "missing_market": "the index has no recent prices, so the ensemble does without it",
     "unsettled_move": "an unsettled price alert still moves the forecast",

@@ -5,8 +5,9 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 
-from schemas.tables.heads import Heads
+from schemas.tables.heads import ConditionalVolatility, Heads
 from tests.harness import DATA, simulated_prices
 from volatility.screening import Context
 
@@ -66,15 +67,14 @@ def prices_of(returns):
     return prices.with_columns(close=100 * np.exp(np.cumsum(returns) / 100))
 
 
-def assert_ewma_stands_in(row, returns):
+def assert_at_the_ceiling(row, returns, method):
     ewma = np.sqrt(0.06 * 0.94 ** np.arange(len(returns)) @ returns[::-1] ** 2)
-    assert (row["status"], row["reason"], row["method"]) == ("fallback", "implausible", "ewma")
-    assert row["volatility"] == pytest.approx(ewma)
-    assert row["volatility_21d"] == pytest.approx(ewma * np.sqrt(21))
+    assert (row["status"], row["reason"], row["method"]) == ("fallback", "implausible", method)
+    assert row["volatility"] == pytest.approx(max(3 * ewma, 1.5 * returns.std()), 0.002)
 
 
 @pytest.mark.parametrize("mean", [{}, {"ar": 1}])
-def test_egarchs_response_to_a_shock_larger_than_any_before_is_not_trusted(forecasts, mean):
+def test_egarchs_response_to_a_shock_larger_than_any_before_is_cut(forecasts, mean):
     returns, variance = np.random.default_rng(0).standard_normal(1000), 1.0
     for t, shock in enumerate(returns):
         returns[t] *= np.sqrt(variance)
@@ -84,16 +84,30 @@ def test_egarchs_response_to_a_shock_larger_than_any_before_is_not_trusted(forec
     context = decided(prices, -1, "accept")
     before, after = forecasts(prices, np.s_[-2:], context, variance="egarch", **mean).to_dicts()
     assert before["status"] == "ok"
-    assert_ewma_stands_in(after, returns)
+    assert_at_the_ceiling(after, returns, "egarch")
+    for sessions in 5, 21, 252:
+        assert 1 < after[f"volatility_{sessions}d"] / after["volatility"] < 1.1 * sessions**0.5
+    assert after["value_at_risk_95"] / after["volatility"] == pytest.approx(1.645, 0.15)
     head = forecasts(prices, np.s_[-1:], context, Heads, variance="egarch", **mean)
     assert head["change_from_market"].item() == after["volatility"] - before["volatility"]
+    assert head["change_from_refit"].item() == 0
 
 
-def test_a_t_with_next_to_no_variance_is_not_trusted(forecasts):
+@pytest.mark.parametrize("quantiles", ["empirical", "distribution"])
+def test_a_t_with_next_to_no_variance_is_cut_but_keeps_its_value_at_risk(forecasts, quantiles):
     returns = np.clip(0.3 * np.random.default_rng(0).standard_cauchy(1000), -4, 4)
     returns[-30:] = np.clip(returns[-30:], -0.5, 0.5)
-    made = forecasts(prices_of(returns), np.s_[-1:], variance="constant", distribution="t")
-    assert_ewma_stands_in(made.row(0, named=True), returns)
+    prices, settings = prices_of(returns), {"variance": "constant", "distribution": "t"}
+    row = forecasts(prices, np.s_[-1:], quantiles=quantiles, **settings).row(0, named=True)
+    assert_at_the_ceiling(row, returns, "constant")
+    assert row["volatility_21d"] == pytest.approx(row["volatility"] * np.sqrt(21))
+    expected = -np.quantile(returns[-750:], 0.9 * 0.05, method="weibull")
+    if quantiles == "distribution":
+        expected = -stats.t.ppf(0.05, *stats.t.fit(returns[1:], fdf=2.05))
+    assert row["value_at_risk_95"] == pytest.approx(expected, 1e-3)
+    # Portfolios multiply these residuals by the forecast.
+    path = forecasts(prices, np.s_[-1:], None, ConditionalVolatility, **settings)
+    assert path["std_residual"].std() * row["volatility"] == pytest.approx(returns[1:].std(ddof=1))
 
 
 @pytest.mark.parametrize("settings", [{"variance": "constant"}, {"garch_lags": 0}])

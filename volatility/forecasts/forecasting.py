@@ -8,23 +8,15 @@ import polars as pl
 from schemas.settings.model import Model
 from volatility.arrays import HORIZONS, Estimates, Flags, Floats, Ints
 from volatility.forecasts.filters import project, residuals
+from volatility.forecasts.limits import clip, inflation, limits
 from volatility.forecasts.refits import Fitted, chunks
 from volatility.forecasts.samples import ReturnWindows, Samples
 from volatility.forecasts.tail_risk import empirical_tails
 from volatility.formulas.outcomes import LOSSES, SIDES
-from volatility.models import EWMA, ewma_estimates, ignores_shocks
+from volatility.models import EWMA, ewma_estimates, horizon_multiples, ignores_shocks
 
 FEWEST_RETURNS = 10  # for any forecast at all
 MATERIAL_SHARE = 0.05  # an unsettled move that shifts the forecast by more makes it suspect
-# A fit with next to no alpha1 can stay calm through a crash, so no forecast falls below this.
-# A switch to EWMA itself would be a step, and three times too high after most lone jumps.
-LEAST_SHARE_OF_EWMA = 1 / 3
-# Where many returns are 0, a fit can expect next to nothing after one more.
-LEAST_SHARE_OF_SHOCKS = 1 / 10
-# Above both of these, a model's forecasts proved three times too high, and EWMA's about right.
-MOST_TIMES_EWMA, MOST_TIMES_SHOCKS = 3, 1.5
-# The ensemble foresees earnings reports, and is right to go further.
-ENSEMBLE_MOST_TIMES_EWMA = 10
 # By horizon, the sessions' worth of what the floor adds, which fades as EWMA's weights do.
 _FADING = (1 - 0.94 ** np.array(HORIZONS)) / (1 - 0.94)
 
@@ -72,9 +64,6 @@ def forecast(
     series = model_returns(samples, fitted, at[usable], fit[usable])
     figures[usable] = _filter(model, fitted.estimates.take(fit[usable]), series)
     fallbacks["not_converged"] |= usable & ~_is_usable(figures)
-    usual = np.append(fitted.estimates.presample, np.nan)[fit, None]
-    # A cut to the ceiling would understate VaR: an inflated volatility has shrunken residuals.
-    fallbacks["implausible"] = (figures > ceiling(model, benchmark, usual))[:, _VOLATILITY]
     by_model = ~np.any(list(fallbacks.values()), axis=0)
 
     refitted = by_model & of_fit(fitted.unsettled)
@@ -86,8 +75,13 @@ def forecast(
         benchmark[refitted, _VOLATILITY],
     )
 
-    # With these two the model still makes the figures.
-    fallbacks["unresponsive"] = _raise_to_floor(figures, floor(model, benchmark, usual))
+    # With these three the model still makes the figures.
+    usual = np.append(fitted.estimates.presample, np.nan)[fit, None]
+    raised, cut = _limit(figures, *limits(model, benchmark, usual))
+    fallbacks |= {"implausible": cut, "unresponsive": raised}
+    cut_fits, cut_to = fitted.estimates.take(fit[cut]), figures[cut, _VOLATILITY]
+    steady = cut_to[:, None] * horizon_multiples(model.fitted, cut_fits)
+    figures[cut, _FIRST_HORIZON:] = np.fmin(figures[cut, _FIRST_HORIZON:], steady)
     fallbacks["missing_market"] = samples.lacks_market[at]
     by_ewma = ~by_model & _is_usable(benchmark)
     figures[~by_model] = np.nan
@@ -95,6 +89,8 @@ def forecast(
 
     tails = np.full((len(rows), 2 * len(LOSSES)), np.nan)
     tails[by_model] = fitted.tails[fit[by_model]]
+    paths = model_returns(samples, fitted, at[cut], fit[cut]).path
+    tails[cut] *= inflation(model, cut_fits, paths, cut_to)[:, None]
     for chunk in chunks(np.flatnonzero(by_ewma), changes.path):
         windows = changes.path.take(chunk)
         tails[chunk] = empirical_tails(residuals(EWMA, ewma_estimates(windows), windows), sides=2)
@@ -140,38 +136,15 @@ def _no_clustering(model: Model, fits: Estimates) -> Flags:
     return ignores_shocks(model.fitted, fits) & (model.variance != "ensemble")
 
 
-def floor(model: Model, ewma: Floats, mean_squared_shock: Floats) -> Floats:
-    """The least volatility that is published.
-
-    A model with a short memory, or whose mean explains much, may rightly be far below EWMA, but
-    not below its own window's shocks as well.
-    """
-    remembers = model.variance != "constant" and model.garch_lags > 0
-    if remembers and model.x is None and model.returns != "none":
-        return LEAST_SHARE_OF_EWMA * ewma
-    return np.asarray(LEAST_SHARE_OF_SHOCKS * np.minimum(ewma, np.sqrt(mean_squared_shock)))
-
-
-def ceiling(model: Model, ewma: Floats, mean_squared_shock: Floats) -> Floats:
-    """The highest volatility that is trusted.
-
-    No likelihood tests a fit's response to the newest shock, which in EGARCH is exponential. Nor
-    does it pin down the variance of a t whose shape is near 2. In a calm spell a model may rightly
-    be far above EWMA, but not far above its own window's shocks as well.
-    """
-    times = ENSEMBLE_MOST_TIMES_EWMA if model.variance == "ensemble" else MOST_TIMES_EWMA
-    return np.asarray(np.maximum(times * ewma, MOST_TIMES_SHOCKS * np.sqrt(mean_squared_shock)))
-
-
-def _raise_to_floor(figures: Floats, floors: Floats) -> Flags:
-    """Raise the volatilities in place, and tell which rows needed it."""
-    lacking = floors[:, _VOLATILITY] ** 2 - figures[:, _VOLATILITY] ** 2
-    raised: Flags = lacking > 0
-    horizons = figures[raised, _FIRST_HORIZON:] ** 2 + lacking[raised, None] * _FADING
+def _limit(figures: Floats, least: Floats, most: Floats) -> tuple[Flags, Flags]:
+    """Clip the volatilities in place, and tell which rows were raised and which were cut."""
+    own, next_session = figures[:, _VOLATILITY].copy(), np.s_[:, _VOLATILITY:_FIRST_HORIZON]
+    figures[next_session] = clip(figures[next_session], least[next_session], most[next_session])
+    added = figures[:, _VOLATILITY] ** 2 - own**2
+    raised = added > 0
+    horizons = figures[raised, _FIRST_HORIZON:] ** 2 + added[raised, None] * _FADING
     figures[raised, _FIRST_HORIZON:] = np.sqrt(horizons)
-    next_session = np.s_[:, _VOLATILITY:_FIRST_HORIZON]
-    np.copyto(figures[next_session], floors[next_session], where=(floors > figures)[next_session])
-    return raised
+    return raised, added < 0
 
 
 def _is_usable(figures: Floats) -> Flags:

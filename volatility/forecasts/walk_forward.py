@@ -9,10 +9,11 @@ from schemas.settings.model import Model
 from schemas.tables.base import Tables, repeated
 from schemas.tables.forecasts import Forecasts
 from schemas.tables.heads import ConditionalVolatility, Heads
-from volatility.arrays import Estimates, Ints, Windows
+from volatility.arrays import Estimates, Ints, Residuals, Windows
 from volatility.forecasts.filters import project, residuals
 from volatility.forecasts.fit_tables import finite, fit_tables
-from volatility.forecasts.forecasting import ceiling, floor, forecast, model_returns
+from volatility.forecasts.forecasting import forecast, model_returns
+from volatility.forecasts.limits import clip, limits, residuals_behind
 from volatility.forecasts.refits import fit_at
 from volatility.forecasts.samples import gather_samples
 from volatility.forecasts.status import status_on_the_day
@@ -80,8 +81,7 @@ class _TableBuilder:
         by_model = result.by_model[before] & ~self.samples.lacks_regressor[self._sample_at(now)]
         fits, windows = self._model_path(now[by_model], result.fit[before[by_model]])
         own, ewma = project(self.model, fits, windows).volatility, held[by_model]
-        least, most = (limit(self.model, ewma, fits.presample) for limit in (floor, ceiling))
-        held[by_model] = np.where(own > most, ewma, np.fmax(own, least))
+        held[by_model] = clip(np.fmax(own, 0), *limits(self.model, ewma, fits.presample))
         known = previous < rows
         earlier = np.where(known, volatility[before], np.nan)
         held = np.where(np.isfinite(earlier), held, np.nan)
@@ -105,10 +105,13 @@ class _TableBuilder:
         keys = keys.cast({"symbol": pl.Enum(keys["symbol"])})
         fits, windows = self._model_path(at[by_model], self.result.fit[at[by_model]])
         changes = self.samples.changes.take(self._sample_at(at[by_ewma]))
+        published = self.result.figures["volatility"][at[by_model]]
+        own = residuals_behind(self.model, fits, windows, published)
+        ewmas = residuals(EWMA, ewma_estimates(changes.sample), changes.path)
         paths = pl.concat(
             [
-                _path(keys.filter(by_model), self.model, fits, windows),
-                _path(keys.filter(by_ewma), EWMA, ewma_estimates(changes.sample), changes.path),
+                _path(keys.filter(by_model), own, windows),
+                _path(keys.filter(by_ewma), ewmas, changes.path),
             ]
         )
         if self.model.returns == "none":  # the model's path is of levels
@@ -127,8 +130,7 @@ class _TableBuilder:
         return self.fitted.estimates.take(fit), series.path
 
 
-def _path(keys: pl.DataFrame, model: Model, fits: Estimates, windows: Windows) -> pl.DataFrame:
-    shocks = residuals(model, fits, windows)
+def _path(keys: pl.DataFrame, shocks: Residuals, windows: Windows) -> pl.DataFrame:
     filtered = replace(windows, start=windows.stop - np.diff(shocks.bounds))
     path = _dated(keys, filtered).with_columns(
         volatility=shocks.volatility, std_residual=shocks.standardized

@@ -44,6 +44,12 @@ def project(model: Model, estimates: Estimates, windows: Windows) -> Projection:
         return Projection(mean, np.sqrt(variance), np.sqrt(horizons))
 
 
+def horizon_multiples(model: Model, estimates: Estimates) -> Floats:
+    """Fit x horizon: the volatility if every session's were 1."""
+    weights = _shock_weights(model, TermValues(estimates.terms, estimates.values))
+    return np.sqrt(np.cumsum(weights**2, axis=1))[:, np.array(HORIZONS) - 1]
+
+
 def _expected_variances(
     model: Model, estimates: Estimates, windows: Windows
 ) -> tuple[Floats, Floats]:
