@@ -118,6 +118,15 @@ def test_a_calm_spell_leaves_a_model_with_no_memory_ok(forecasts, settings):
     assert row["volatility"] > 5 * row["ewma_volatility"]
 
 
+def test_a_price_far_from_its_mean_leaves_a_model_of_that_distance_ok(forecasts):
+    closes = pl.read_csv(DATA / "eustocks.csv")["DAX"].to_numpy()
+    prices = prices_of(100 * np.diff(np.log(closes)))
+    head = forecasts(prices, np.s_[-1:], None, Heads, returns="none").row(0, named=True)
+    assert head["status"] == "ok"
+    assert head["volatility"] == pytest.approx(prices["close"][-1] - head["mean"], 0.1)
+    assert abs(head["change_from_refit"]) < 0.01 * head["volatility"]
+
+
 @pytest.mark.parametrize("variance", ["garch", "gjr", "egarch", "aparch", "ensemble"])
 def test_a_crash_stays_ok(forecasts, variance):
     closes = pl.read_csv(DATA / "eustocks.csv")["DAX"].to_numpy()

@@ -8,7 +8,7 @@ import polars as pl
 from schemas.settings.model import Model
 from volatility.arrays import HORIZONS, Estimates, Flags, Floats, Ints
 from volatility.forecasts.filters import project, residuals
-from volatility.forecasts.limits import clip, inflation, limits
+from volatility.forecasts.limits import clip, ewma_of_shocks, inflation, limits
 from volatility.forecasts.refits import Fitted, chunks
 from volatility.forecasts.samples import ReturnWindows, Samples
 from volatility.forecasts.tail_risk import empirical_tails
@@ -62,7 +62,9 @@ def forecast(
     }
     usable = ~np.any(list(fallbacks.values()), axis=0)
     series = model_returns(samples, fitted, at[usable], fit[usable])
-    figures[usable] = _filter(model, fitted.estimates.take(fit[usable]), series)
+    fits, recent = fitted.estimates.take(fit[usable]), np.zeros((len(rows), 1))
+    figures[usable] = _filter(model, fits, series)
+    recent[usable, 0] = ewma_of_shocks(model, fits, series.path)
     fallbacks["not_converged"] |= usable & ~_is_usable(figures)
     by_model = ~np.any(list(fallbacks.values()), axis=0)
 
@@ -77,7 +79,7 @@ def forecast(
 
     # With these three the model still makes the figures.
     usual = np.append(fitted.estimates.presample, np.nan)[fit, None]
-    raised, cut = _limit(figures, *limits(model, benchmark, usual))
+    raised, cut = _limit(figures, *limits(model, benchmark, recent, usual))
     fallbacks |= {"implausible": cut, "unresponsive": raised}
     cut_fits, cut_to = fitted.estimates.take(fit[cut]), figures[cut, _VOLATILITY]
     steady = cut_to[:, None] * horizon_multiples(model.fitted, cut_fits)

@@ -5,6 +5,8 @@ import numpy as np
 from schemas.settings.model import Model
 from volatility.arrays import Estimates, Floats, Residuals, Windows
 from volatility.forecasts.filters import project, residuals
+from volatility.forecasts.refits import chunks
+from volatility.models import EWMA, ewma_estimates
 
 # A fit with next to no alpha1 can stay calm through a crash, so no forecast falls below this.
 # A switch to EWMA itself would be a step, and three times too high after most lone jumps.
@@ -17,7 +19,9 @@ MOST_TIMES_EWMA, MOST_TIMES_SHOCKS = 3, 1.5
 ENSEMBLE_MOST_TIMES_EWMA = 10
 
 
-def limits(model: Model, ewma: Floats, mean_squared_shock: Floats) -> tuple[Floats, Floats]:
+def limits(
+    model: Model, ewma: Floats, recent_shocks: Floats, mean_squared_shock: Floats
+) -> tuple[Floats, Floats]:
     """The least volatility that is published, and the most.
 
     A model with a short memory, or whose mean explains much, may rightly be far below EWMA, and in
@@ -28,11 +32,25 @@ def limits(model: Model, ewma: Floats, mean_squared_shock: Floats) -> tuple[Floa
     """
     usual = np.sqrt(mean_squared_shock)
     times = ENSEMBLE_MOST_TIMES_EWMA if model.variance == "ensemble" else MOST_TIMES_EWMA
-    most = np.maximum(times * ewma, MOST_TIMES_SHOCKS * usual)
+    most = np.maximum(times * np.maximum(ewma, recent_shocks), MOST_TIMES_SHOCKS * usual)
     remembers = model.variance != "constant" and model.garch_lags > 0
     if remembers and model.x is None and model.returns != "none":
         return LEAST_SHARE_OF_EWMA * ewma, most
     return LEAST_SHARE_OF_SHOCKS * np.minimum(ewma, usual), most
+
+
+def ewma_of_shocks(model: Model, fits: Estimates, windows: Windows) -> Floats:
+    """For levels with no `ar` or `d`, whose shocks can dwarf the changes. For other models, 0."""
+    sizes = np.zeros(len(windows))
+    if model.returns == "none" and not (model.ar or model.d):
+        for some in chunks(np.arange(len(windows)), windows):
+            own = residuals(model, fits.take(some), windows.take(some))
+            values = own.standardized * own.volatility
+            shocks = Windows(
+                values, np.zeros(len(values), np.int32), own.bounds[:-1], own.bounds[1:]
+            )
+            sizes[some] = project(EWMA, ewma_estimates(shocks), shocks).volatility
+    return sizes
 
 
 def clip(volatility: Floats, least: Floats, most: Floats) -> Floats:

@@ -13,7 +13,7 @@ from volatility.arrays import Estimates, Ints, Residuals, Windows
 from volatility.forecasts.filters import project, residuals
 from volatility.forecasts.fit_tables import finite, fit_tables
 from volatility.forecasts.forecasting import forecast, model_returns
-from volatility.forecasts.limits import clip, limits, residuals_behind
+from volatility.forecasts.limits import clip, ewma_of_shocks, limits, residuals_behind
 from volatility.forecasts.refits import fit_at
 from volatility.forecasts.samples import gather_samples
 from volatility.forecasts.status import status_on_the_day
@@ -81,7 +81,8 @@ class _TableBuilder:
         by_model = result.by_model[before] & ~self.samples.lacks_regressor[self._sample_at(now)]
         fits, windows = self._model_path(now[by_model], result.fit[before[by_model]])
         own, ewma = project(self.model, fits, windows).volatility, held[by_model]
-        held[by_model] = clip(np.fmax(own, 0), *limits(self.model, ewma, fits.presample))
+        recent = ewma_of_shocks(self.model, fits, windows)
+        held[by_model] = clip(np.fmax(own, 0), *limits(self.model, ewma, recent, fits.presample))
         known = previous < rows
         earlier = np.where(known, volatility[before], np.nan)
         held = np.where(np.isfinite(earlier), held, np.nan)
