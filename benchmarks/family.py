@@ -3,11 +3,12 @@
 python -m benchmarks.family [--prices FILE] [--batches N] [NAME ...]
 
 Each is of a year of 16 symbols, with more symbols or fewer dates so that it fills about N batches.
-Start-up is left out: the time of the same model's one-day backfill is subtracted from ours. The
-loop's is its CPU time for one fit and forecast on a sample of the same windows. The ratio by the
-clock assumes that the loop uses every core perfectly, and needs an idle machine; the ratio of CPU
-times does not. arch has no joint ARMA mean, so the loop fits only the AR terms. The last column is
-the CPU ratio to arch's optimiser on the whole ARMA model, from one start.
+Start-up is left out: the time of a one-day backfill of one symbol is subtracted from ours, which
+still includes storing and screening the prices. The loop's is its CPU time for one fit and forecast
+on a sample of the same windows. The ratio by the clock assumes that the loop uses every core
+perfectly, and needs an idle machine; the ratio of CPU times does not. arch has no joint ARMA mean,
+so the loop fits only the AR terms. The last column is the CPU ratio to arch's optimiser on the
+whole ARMA model, from one start.
 
 CORNERS, the limits of the settings, run only when named; `corners` names them all.
 """
@@ -149,8 +150,10 @@ def plain_seconds(model: Model, windows: list[Window]) -> float:
     return mean_seconds(fit_and_forecast, windows)
 
 
-def our_seconds(folder: Path, dates: pl.Series) -> Floats:
+def our_seconds(folder: Path, settings: dict[str, Any], dates: pl.Series) -> Floats:
     """A backfill's CPU time, and its time by the clock."""
+    lines = (f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+    (folder / "volmill.toml").write_text("[[models]]\n" + "".join(lines))
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     clock = backfill(folder, dates).seconds
     return np.array([sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, clock])
@@ -181,14 +184,16 @@ def measure(folder: Path, settings: dict[str, Any], source: Path | None, batches
     dates, (first, *others) = prices["date"].unique().sort()[-days:], sorted(set(prices["symbol"]))
     if regressed:
         settings = settings | {"x": first, "symbols": others}
-    lines = (f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
-    (folder / "volmill.toml").write_text("[[models]]\n" + "".join(lines))
+    small, one = folder / "start_up", settings | {"symbols": others[:1]}
+    (small / "prices").mkdir(parents=True, exist_ok=True)
+    needed = pl.col("symbol").is_in([others[0], first] if regressed else others[:1])
+    prices.filter(needed).write_parquet(small / "prices/one.parquet")
 
-    start_up = np.minimum(*(our_seconds(folder, dates[-1:]) for _ in range(2)))  # it may compile
-    seconds = our_seconds(folder, dates) - start_up
+    tries = [our_seconds(small, one, dates[-1:]) for _ in range(2)]  # the first may compile
+    seconds = our_seconds(folder, settings, dates) - np.minimum(*tries)
     fits = pl.read_parquet(folder / "data/results/current/fits")
     verified = len(fits.filter("converged", engine="numba")) / len(fits)
-    ours, clock = seconds / len(fits.remove(as_of=dates[-1]))
+    ours, clock = seconds / (len(fits) - 1)
     model = Model(**settings)
     windows = sample_windows(model, prices, days)
     theirs = plain_seconds(model, windows)
