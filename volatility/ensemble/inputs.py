@@ -10,7 +10,8 @@ from volatility.arrays import Days, Floats, Ints, Windows, spread
 from volatility.compilation import compiled
 from volatility.screening.histories import Histories
 
-_CACHED_VALUES = 20_000  # handled at a time, so that their terms stay in the CPU's cache
+# Handled at a time. More would leave the CPU's cache; with fewer, threads wait for the GIL.
+_CACHED_VALUES = 80_000
 _BAR = ("high", "low", "volume")
 _ROUNDING = 0.01  # percent by which a close may lie outside its day's range
 
