@@ -45,8 +45,12 @@ def term_structure_chart(tab: ModelTab) -> Figure | None:
 
 def news_impact_chart(tab: ModelTab) -> Figure | None:
     """What the next session's shock would do to the volatility after it."""
-    # The ensemble responds to the range and volume too, and a raised forecast to EWMA.
-    if not tab.used_fit or tab.is_ensemble or tab.latest["reason"] == "unresponsive":
+    # The ensemble responds to the range and volume too, and a clipped forecast to EWMA.
+    if (
+        not tab.used_fit
+        or tab.is_ensemble
+        or tab.latest["reason"] in ("unresponsive", "implausible")
+    ):
         return None
     volatility = tab.latest["volatility"]
     shocks = volatility * np.linspace(-_LARGEST_SHOCK, _LARGEST_SHOCK, 101)

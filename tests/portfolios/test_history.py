@@ -2,6 +2,7 @@
 
 import logging
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -34,6 +35,18 @@ def test_a_backfill_equals_the_nights(desk, model):
     assert desk.table("portfolio_forecasts")["as_of"].to_list() == DAYS[-5:]
     desk.assert_equals(other)
     assert desk.table("superseded_portfolio_forecasts").is_empty()
+
+
+def test_a_forecast_that_was_cut_keeps_its_value_at_risk_on_every_date(desk):
+    returns = np.clip(0.3 * np.random.default_rng(0).standard_cauchy(len(DAYS)), -4, 4)
+    returns[-30:] = np.clip(returns[-30:], -0.5, 0.5)
+    prices = correlated_prices(["AAA"]).with_columns(close=100 * np.exp(returns.cumsum() / 100))
+    model = '[[models]]\nvariance = "constant"\ndistribution = "t"'
+    desk.set_up({"AAA": 100}, prices, model).backfill(-3)
+    own, book = desk.table("forecasts"), desk.table("portfolio_forecasts")
+    assert own["reason"].to_list() == ["implausible"] * 3
+    losses = -100 * np.expm1(-own["value_at_risk_95"].to_numpy() / 100)
+    assert book["value_at_risk_95"].to_numpy() == pytest.approx(losses, 1e-4)
 
 
 def test_a_row_knows_no_later_price_or_position_and_needs_no_earlier_row(desk):

@@ -47,9 +47,10 @@ def test_equal_moves_are_no_clustering():
     assert findings(tab(Model(), returns=ticks))[0].startswith("There is no clear sign")
 
 
-def test_a_forecast_that_was_raised_has_no_news_impact():
+def test_a_forecast_that_was_raised_or_cut_has_no_news_impact():
     terms = {"mu": 0, "omega": 0.1, "alpha1": 0.1, "beta1": 0.8}
     rows = [{"term": term, "estimate": value} for term, value in terms.items()]
     assert news_impact_chart(tab(Model(), coefficients=rows))
-    raised = {"status": "fallback", "reason": "unresponsive"}
-    assert news_impact_chart(tab(Model(), raised, coefficients=rows)) is None
+    for reason in "unresponsive", "implausible":
+        clipped = {"status": "fallback", "reason": reason}
+        assert news_impact_chart(tab(Model(), clipped, coefficients=rows)) is None

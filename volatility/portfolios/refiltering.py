@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from schemas.settings.model import Model
-from volatility.arrays import Estimates, Ints, Windows
+from volatility.arrays import Ints, Residuals, Windows
 from volatility.forecasts.filters import residuals
+from volatility.forecasts.limits import residuals_behind
 from volatility.forecasts.samples import gather_samples
 from volatility.models import EWMA, ewma_estimates
 from volatility.models.terms import blank_estimates
@@ -49,6 +50,7 @@ class Refilter:
         at = samples.rows.searchsorted(unfrozen)
         self._model, self._numbers = model, found["number"].to_numpy()
         self._owners = found["holder"].to_numpy()
+        self._published = found["volatility"].to_numpy()
         self._fitted = found["window_start"].is_not_null().to_numpy()
         first_days = found["window_start"].to_physical().fill_null(0).to_numpy()
         self._modelled = samples.modelled.path.take(at).since(first_days)
@@ -65,15 +67,15 @@ class Refilter:
         at = self._numbers.searchsorted(numbers)
         at = at[self._numbers.searchsorted(numbers, "right") > at]
         if len(own := at[self._fitted[at]]):
-            yield self._group(own, self._model, self._fits.take(own), self._modelled.take(own), 0)
+            fits, windows = self._fits.take(own), self._modelled.take(own)
+            shocks = residuals_behind(self._model, fits, windows, self._published[own])
+            yield self._group(own, shocks, windows, 0)
         if len(own := at[~self._fitted[at]]):
             changes = self._changes.take(own)
-            yield self._group(own, EWMA, ewma_estimates(changes.sample), changes.path, 1)
+            shocks = residuals(EWMA, ewma_estimates(changes.sample), changes.path)
+            yield self._group(own, shocks, changes.path, 1)
 
-    def _group(
-        self, at: Ints, model: Model, fits: Estimates, windows: Windows, logs: int
-    ) -> PathGroup:
-        shocks = residuals(model, fits, windows)
+    def _group(self, at: Ints, shocks: Residuals, windows: Windows, logs: int) -> PathGroup:
         start = windows.stop - np.diff(shocks.bounds)
         returns = Windows(self._logs[logs], windows.days, start, windows.stop)
         filtered = shocks.standardized, shocks.volatility
