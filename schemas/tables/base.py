@@ -112,7 +112,7 @@ class Table(pa.DataFrameModel):
     @classmethod
     def checked(cls, rows: pl.DataFrame) -> pl.DataFrame:
         """`rows`, once they have passed the declaration's checks and its key is unique."""
-        (_checks_of_values(cls) if _fits(cls, rows) else cls.to_schema()).validate(rows)
+        (_checks_of_values(cls) if _conforms(cls, rows) else cls.to_schema()).validate(rows)
         if cls.__key__ and not _plainly_unique(rows.select(cls.__key__)):
             pa.DataFrameSchema(unique=list(cls.__key__), name=cls.__table__).validate(rows)
         return rows
@@ -131,24 +131,24 @@ def _in_range(numbers: pl.Series, low: float) -> bool:
     return bool(np.count_nonzero(np.isfinite(values) & (values >= low)) == numbers.count())
 
 
-def _fits(table: type[Table], rows: pl.DataFrame) -> bool:
+def _conforms(table: type[Table], rows: pl.DataFrame) -> bool:
     """Whether all columns are there, with their types and no NULL where none may be.
 
     An Enum is text, with less to copy and compare.
     """
     declared, types = table.to_schema().columns, table.polars_schema()
-    fitting = {
+    sound = {
         own.name
         for own in rows
         if types.get(own.name) == (pl.String if own.dtype == pl.Enum else own.dtype)
         and (declared[own.name].nullable or not own.has_nulls())
     }
-    return len(fitting) == len(declared)
+    return len(sound) == len(declared)
 
 
 @cache
 def _checks_of_values(table: type[Table]) -> pa.DataFrameSchema:
-    """What is left to check of rows that fit. pandera takes longer over a column than polars."""
+    """What is left to check of rows that conform. pandera is slow over each column."""
     declared = table.to_schema()
     columns = {
         name: pa.Column(checks=spec.checks, nullable=True)
